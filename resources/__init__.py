@@ -1,0 +1,1 @@
+"""What an object is and how it is kept."""

@@ -1,0 +1,1 @@
+"""The built-in kinds: strategies, defaults and table columns, by API group."""

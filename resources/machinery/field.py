@@ -1,0 +1,84 @@
+"""Faults in single fields. Clients match on the reason and the path, so both are Kubernetes' own."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import orjson
+
+SHOWN_LENGTH = 256
+OMITTED: Any = object()  # in place of a value that must not be shown
+
+
+@dataclass(frozen=True, slots=True)
+class Path:
+    text: str = ""
+
+    def child(self, *names: str) -> "Path":
+        return Path(".".join((self.text, *names) if self.text else names))
+
+    def index(self, position: int) -> "Path":
+        return Path(f"{self.text}[{position}]")
+
+    def key(self, key: str) -> "Path":
+        return Path(f"{self.text}[{key}]")
+
+    def __str__(self) -> str:
+        return self.text or "<nil>"
+
+
+@dataclass(frozen=True, slots=True)
+class FieldError:
+    reason: str
+    path: Path
+    message: str
+
+    def __str__(self) -> str:
+        return f"{self.path}: {self.message}"
+
+
+def show(value: Any) -> str:
+    """A user's value for a message: quoted, on one line, and short."""
+    text = orjson.dumps(value, default=str).decode()
+    return text if len(text) <= SHOWN_LENGTH else f"{text[:SHOWN_LENGTH]}..."
+
+
+def _error(reason: str, path: Path, title: str, value: Any = OMITTED, detail: str = "") -> FieldError:
+    return FieldError(reason, path, ": ".join(filter(None, (title, "" if value is OMITTED else show(value), detail))))
+
+
+def required(path: Path, detail: str = "") -> FieldError:
+    return _error("FieldValueRequired", path, "Required value", detail=detail)
+
+
+def invalid(path: Path, value: Any, detail: str) -> FieldError:
+    return _error("FieldValueInvalid", path, "Invalid value", value, detail)
+
+
+def type_invalid(path: Path, value: Any, detail: str) -> FieldError:
+    return _error("FieldValueTypeInvalid", path, "Invalid value", value, detail)
+
+
+def forbidden(path: Path, detail: str) -> FieldError:
+    return _error("FieldValueForbidden", path, "Forbidden", detail=detail)
+
+
+def duplicate(path: Path, value: Any, detail: str = "") -> FieldError:
+    return _error("FieldValueDuplicate", path, "Duplicate value", value, detail)
+
+
+def not_found(path: Path, value: Any) -> FieldError:
+    return _error("FieldValueNotFound", path, "Not found", value)
+
+
+def not_supported(path: Path, value: Any, supported: Iterable[Any]) -> FieldError:
+    detail = f"supported values: {', '.join(map(show, supported))}"
+    return _error("FieldValueNotSupported", path, "Unsupported value", value, detail)
+
+
+def too_long(path: Path, limit: int, unit: str = "bytes") -> FieldError:
+    return _error("FieldValueTooLong", path, "Too long", detail=f"may not be more than {limit} {unit}")
+
+
+def too_many(path: Path, count: int, limit: int) -> FieldError:
+    return _error("FieldValueTooMany", path, "Too many", count, f"must have at most {limit} items")

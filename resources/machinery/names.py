@@ -1,0 +1,71 @@
+"""How resources, kinds and objects are named."""
+
+from typing import NamedTuple
+
+
+class GroupVersionResource(NamedTuple):
+    group: str
+    version: str
+    resource: str
+
+    @property
+    def api_version(self) -> str:
+        return join_api_version(self.group, self.version)
+
+    @property
+    def group_resource(self) -> str:
+        """The name that is the same in every version, such as `deployments.apps`."""
+        return f"{self.resource}.{self.group}" if self.group else self.resource
+
+
+class GroupVersionKind(NamedTuple):
+    group: str
+    version: str
+    kind: str
+
+    @property
+    def api_version(self) -> str:
+        return join_api_version(self.group, self.version)
+
+
+class ObjectKey(NamedTuple):
+    """An object among those of its resource. The namespace is empty for a cluster-scoped one."""
+
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.namespace}/{self.name}" if self.namespace else self.name
+
+    @classmethod
+    def parse(cls, text: str) -> "ObjectKey":
+        namespace, _, name = text.rpartition("/")
+        return cls(namespace, name)
+
+
+def join_api_version(group: str, version: str) -> str:
+    return f"{group}/{version}" if group else version
+
+
+def split_api_version(api_version: str) -> tuple[str, str]:
+    """The group and the version."""
+    group, _, version = api_version.rpartition("/")
+    return group, version
+
+
+CONFIG_MAPS = GroupVersionResource("", "v1", "configmaps")
+EVENTS = GroupVersionResource("", "v1", "events")
+NAMESPACES = GroupVersionResource("", "v1", "namespaces")
+NODES = GroupVersionResource("", "v1", "nodes")
+PERSISTENT_VOLUME_CLAIMS = GroupVersionResource("", "v1", "persistentvolumeclaims")
+PERSISTENT_VOLUMES = GroupVersionResource("", "v1", "persistentvolumes")
+PODS = GroupVersionResource("", "v1", "pods")
+REPLICATION_CONTROLLERS = GroupVersionResource("", "v1", "replicationcontrollers")
+SECRETS = GroupVersionResource("", "v1", "secrets")
+SERVICE_ACCOUNTS = GroupVersionResource("", "v1", "serviceaccounts")
+SERVICES = GroupVersionResource("", "v1", "services")
+DEPLOYMENTS = GroupVersionResource("apps", "v1", "deployments")
+REPLICA_SETS = GroupVersionResource("apps", "v1", "replicasets")
+STATEFUL_SETS = GroupVersionResource("apps", "v1", "statefulsets")
+POD_DISRUPTION_BUDGETS = GroupVersionResource("policy", "v1", "poddisruptionbudgets")
+STORAGE_CLASSES = GroupVersionResource("storage.k8s.io", "v1", "storageclasses")

@@ -1,0 +1,1 @@
+"""The one write path: strategies, and a module per verb."""

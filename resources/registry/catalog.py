@@ -1,0 +1,30 @@
+"""The resources that the server serves. A catalog never changes: a new one takes its place."""
+
+from collections.abc import Iterable, Iterator
+
+from resources.machinery.errors import NotFound
+from resources.machinery.names import GroupVersionResource, split_api_version
+from resources.registry.resource import Resource
+
+
+class Catalog:
+    def __init__(self, resources: Iterable[Resource]) -> None:
+        self._by_name = {resource.name: resource for resource in resources}
+        self._by_kind = {resource.kind: resource for resource in self}
+        self._by_storage = {resource.storage_name: resource.stored for resource in self if not resource.action}
+
+    def __iter__(self) -> Iterator[Resource]:
+        return iter(self._by_name.values())
+
+    def __getitem__(self, name: GroupVersionResource) -> Resource:
+        try:
+            return self._by_name[name]
+        except KeyError:
+            raise NotFound.route() from None
+
+    def for_kind(self, api_version: str, kind: str) -> Resource | None:
+        return self._by_kind.get((*split_api_version(api_version), kind))  # type: ignore[arg-type]
+
+    def for_storage(self, storage_name: str) -> Resource | None:
+        """The resource in whose form these rows are stored."""
+        return self._by_storage.get(storage_name)

@@ -1,0 +1,53 @@
+"""The columns that `kubectl get` prints."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from resources.machinery import meta
+from resources.machinery.meta import Object
+
+MINUTE, HOUR, DAY, YEAR = 60, 3600, 86_400, 365 * 86_400
+_LETTERS = {1: "s", MINUTE: "m", HOUR: "h", DAY: "d", YEAR: "y"}
+# Below each bound, a duration is shown in the first unit, and what remains in the second.
+_PRECISION = (
+    (2 * MINUTE, 1, None),
+    (10 * MINUTE, MINUTE, 1),
+    (3 * HOUR, MINUTE, None),
+    (8 * HOUR, HOUR, MINUTE),
+    (2 * DAY, HOUR, None),
+    (8 * DAY, DAY, HOUR),
+    (2 * YEAR, DAY, None),
+    (8 * YEAR, YEAR, DAY),
+    (float("inf"), YEAR, None),
+)
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    cell: Callable[[Object], Any]
+    description: str
+    type: str = "string"
+    priority: int = 0  # above 0, only `-o wide` shows it
+    format: str = ""
+
+
+def human_duration(seconds: float) -> str:
+    if seconds <= -2:  # a little skew between clocks counts as now
+        return "<invalid>"
+    major, minor = next(units for bound, *units in _PRECISION if seconds < bound)
+    assert major is not None
+    whole, rest = divmod(max(int(seconds), 0), major)
+    return f"{whole}{_LETTERS[major]}" + (f"{rest // minor}{_LETTERS[minor]}" if minor and rest >= minor else "")
+
+
+def since(timestamp: str | None) -> str:
+    if not timestamp:
+        return "<unknown>"
+    return human_duration((meta.now() - meta.parse_timestamp(timestamp)).total_seconds())
+
+
+NAME = Column("Name", lambda obj: obj["metadata"]["name"], "The name of the object.", format="name")
+AGE = Column("Age", lambda obj: since(obj["metadata"].get("creationTimestamp")), "How long ago it was created.")
+CREATED_AT = Column("Created At", lambda obj: obj["metadata"]["creationTimestamp"], "When it was created.", "date")

@@ -1,0 +1,78 @@
+"""Who is making a request, and what admission is told about each of its writes."""
+
+import time
+import uuid
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING, Protocol
+
+from resources.machinery.errors import Timeout
+from resources.machinery.meta import Object
+from resources.machinery.names import GroupVersionKind, GroupVersionResource
+from resources.registry.catalog import Catalog
+from resources.registry.options import DeleteOptions, WriteOptions
+
+if TYPE_CHECKING:
+    from resources.storage.transaction import Transaction
+
+
+@dataclass(frozen=True)
+class User:
+    name: str
+    groups: tuple[str, ...] = ()
+    uid: str = ""
+    extra: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+
+
+class Operation(StrEnum):
+    CREATE = "CREATE"
+    UPDATE = "UPDATE"
+    DELETE = "DELETE"
+
+
+@dataclass(kw_only=True, slots=True)
+class Attributes:
+    """One write, as admission sees it. A mutating plugin changes `object` in place."""
+
+    operation: Operation
+    resource: GroupVersionResource
+    subresource: str
+    kind: GroupVersionKind
+    namespace: str
+    name: str  # empty while a create's name is yet to be generated
+    object: Object  # empty for a delete
+    old_object: Object  # empty for a create
+    options: WriteOptions | DeleteOptions
+    context: "Context"
+    transaction: "Transaction"  # takes guards and further writes, which commit with this one
+
+    @property
+    def dry_run(self) -> bool:
+        return bool(self.options.dry_run)
+
+
+class Admission(Protocol):
+    def admit(self, attributes: Attributes) -> bool:
+        """Run the mutating plugins. Returns whether any of them took part, and so may have changed the object."""
+
+    def validate(self, attributes: Attributes) -> None:
+        """Run the validating plugins."""
+
+
+@dataclass(kw_only=True, slots=True)
+class Context:
+    user: User
+    catalog: Catalog
+    admission: Admission
+    request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    cause: str = ""  # the id of the request that set off a controller's work
+    deadline: float | None = None  # on the monotonic clock
+    warnings: list[str] = field(default_factory=list)
+
+    def warn(self, text: str) -> None:
+        self.warnings.append(text)
+
+    def check_deadline(self) -> None:
+        if self.deadline is not None and time.monotonic() > self.deadline:
+            raise Timeout("Timeout: the request did not complete within the time that it allowed", {})

@@ -1,0 +1,81 @@
+"""Everything that the server knows about one resource in one version."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Protocol
+
+from resources.machinery.meta import Object
+from resources.machinery.names import GroupVersionKind, GroupVersionResource
+from resources.registry.columns import Column
+from resources.registry.strategy import Strategy
+from resources.schema.base import Schema
+
+if TYPE_CHECKING:
+    from resources.registry.call import Call
+
+# What a create-only route does with its admitted body. It returns the reply.
+Action = Callable[["Call", Object], Object]
+
+
+class Projection(Protocol):
+    """Shows part of an object as another kind, as the scale subresource does."""
+
+    def read(self, obj: Object) -> Object: ...
+
+    def write(self, view: Object, obj: Object) -> None:
+        """Validate the view and put its values into the object."""
+
+
+class Conversion(Protocol):
+    """Between the version that is served and the one that is stored. Both methods may change their argument."""
+
+    def to_storage(self, obj: Object) -> Object: ...
+
+    def from_storage(self, objects: list[Object]) -> list[Object]: ...
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Subresource:
+    name: str
+    kind: GroupVersionKind  # of its body
+    schema: Schema
+    verbs: tuple[str, ...]
+    strategy: Strategy | None = None  # in place of the resource's own
+    projection: Projection | None = None
+    action: Action | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Resource:
+    name: GroupVersionResource
+    kind: GroupVersionKind
+    list_kind: str
+    singular: str
+    verbs: tuple[str, ...]
+    schema: Schema
+    strategy: Strategy
+    columns: Sequence[Column]
+    short_names: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    subresources: Mapping[str, Subresource] = field(default_factory=dict)
+    action: Action | None = None  # for a resource that stores nothing
+    stored_as: "Resource | None" = None  # the resource whose objects this one serves in another form
+    conversion: Conversion | None = None
+
+    @cached_property
+    def namespaced(self) -> bool:
+        return self.strategy.options.namespaced
+
+    @cached_property
+    def api_version(self) -> str:
+        return self.name.api_version
+
+    @cached_property
+    def stored(self) -> "Resource":
+        return self.stored_as or self
+
+    @cached_property
+    def storage_name(self) -> str:
+        """The `resource` of its rows, and of a Query for them."""
+        return self.stored.name.group_resource

@@ -1,0 +1,1 @@
+"""Passes over an object that its schema drives. Nothing here knows Django."""

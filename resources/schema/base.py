@@ -1,0 +1,21 @@
+"""What the write path needs from the schema of any kind."""
+
+from typing import Protocol
+
+from resources.machinery.meta import Object
+
+
+class WrongShape(ValueError):
+    """A value cannot be read as the type of its field. The message names the field, and never a Secret's value."""
+
+
+class Schema(Protocol):
+    def decode(self, body: Object) -> tuple[Object, list[str]]:
+        """A new object in normal form that shares nothing with `body`, and the paths of the unknown fields dropped.
+
+        Normal form is what kube-apiserver would write back, so two objects that mean the same are equal. The result
+        always has a `metadata` dict. Raises WrongShape.
+        """
+
+    def normalize(self, obj: Object) -> Object:
+        """Bring an object that server code has changed back to normal form. It may return `obj` itself."""

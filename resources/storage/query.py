@@ -1,0 +1,66 @@
+"""Indexed questions about the stored objects, and guards: questions whose answer must hold at commit."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from resources.machinery import meta
+from resources.machinery.meta import Object
+
+
+class Term(NamedTuple):
+    """One entry of the index: a label, a selectable field, or a reference to something else."""
+
+    key: str
+    value: str
+
+
+def label(key: str, value: str) -> Term:
+    return Term(f"label:{key}", value)
+
+
+def field_value(name: str, value: str) -> Term:
+    return Term(f"field:{name}", value)
+
+
+def owned_by(uid: str) -> Term:
+    return Term("owner", uid)
+
+
+def blocking(uid: str) -> Term:
+    """Dependents whose reference to this owner has `blockOwnerDeletion`."""
+    return Term("blocks", uid)
+
+
+def metadata_terms(obj: Object) -> Iterator[Term]:
+    for key, value in meta.labels(obj).items():
+        yield label(key, value)
+    for reference in meta.owner_references(obj):
+        yield owned_by(reference["uid"])
+        if reference.get("blockOwnerDeletion"):
+            yield blocking(reference["uid"])
+
+
+class Query(NamedTuple):
+    """Objects that satisfy every part that is given. Give at least a resource, a namespace, a term or `terminating`."""
+
+    resource: str | None = None  # a group resource, such as `deployments.apps`
+    namespace: str | None = None  # "" selects cluster-scoped objects
+    name: str | None = None  # needs the resource and the namespace
+    terms: tuple[Term, ...] = ()  # the first drives the search, so put the rarest first
+    having: str | None = None  # the key of a term, whatever its value
+    terminating: bool | None = None
+    uid: str | None = None
+    revision: int | None = None
+
+
+class Guard(NamedTuple):
+    query: Query
+    exists: bool
+
+
+def none_of(query: Query) -> Guard:
+    return Guard(query, exists=False)
+
+
+def any_of(query: Query) -> Guard:
+    return Guard(query, exists=True)
