@@ -1,0 +1,38 @@
+"""Which pods hold which claims: the index entries of a pod, and the queries that find them.
+
+Only a pod on a node has entries, whatever its phase: nothing can have mounted a claim for any other.
+"""
+
+from collections.abc import Iterator
+
+from resources.machinery import meta
+from resources.machinery.meta import Object
+from resources.machinery.names import PODS
+from resources.storage.query import Query, Term
+
+MOUNTED = "claim"
+EPHEMERAL = "ephemeral-claim"
+
+
+def claim_references(pod: Object) -> Iterator[Term]:
+    """An entry for each claim that the pod holds. Its value is the claim's name."""
+    spec, metadata = pod.get("spec", {}), pod["metadata"]
+    if not spec.get("nodeName"):
+        return
+    # A pod whose grace period is over has been shut down, and gives up the claims that were made for it.
+    # Otherwise a foreground delete would wait for the claim, and the claim for the pod.
+    shut_down = meta.is_terminating(pod) and metadata.get("deletionGracePeriodSeconds") == 0
+    for volume in spec.get("volumes", ()):
+        if name := meta.dig(volume, "persistentVolumeClaim", "claimName"):
+            yield Term(MOUNTED, name)
+        elif "ephemeral" in volume and not shut_down:
+            yield Term(EPHEMERAL, f"{metadata['name']}-{volume.get('name', '')}")
+
+
+def pods_holding(claim: Object) -> list[Query]:
+    """The claim is in use while any of these finds a pod."""
+    namespace, name = meta.key_of(claim)
+    queries = [Query(PODS.group_resource, namespace, terms=(Term(MOUNTED, name),))]
+    if owner := meta.controller_of(claim):  # a generic ephemeral claim counts only for the pod that controls it
+        queries.append(Query(PODS.group_resource, namespace, terms=(Term(EPHEMERAL, name),), uid=owner["uid"]))
+    return queries
