@@ -1,0 +1,21 @@
+"""The `controlplane` command: Django's management commands, with this project's settings."""
+
+import os
+import sys
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import execute_from_command_line, load_command_class
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "controlplane.settings")
+    try:
+        if sys.argv[1:2] == ["serve"]:
+            # Django's own dispatch would read the settings first, and the flags of `serve` decide them.
+            load_command_class("controlplane", "serve").run_from_argv(sys.argv)
+        else:
+            execute_from_command_line(sys.argv)
+    except ImproperlyConfigured as error:
+        sys.exit(f"error: {error}")
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,76 @@
+"""`controlplane serve`: its flags, and what it prints."""
+
+import os
+import shlex
+from argparse import ArgumentParser, ArgumentTypeError
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import BaseCommand
+
+from controlplane.server import launch
+from controlplane.server.address import Address
+from controlplane.server.configuration import Variable
+
+MAX_WORKERS = 256
+SETTING_FLAGS = {
+    Variable.DATA_DIR: ("DIR", "where objects and credentials are kept (default: ./.controlplane)"),
+    Variable.FEATURE_GATES: ("NAME=BOOL,...", "switch features, as in DryRun=false (default: all on)"),
+    Variable.DISABLE_ADMISSION_PLUGINS: ("NAME,...", "admission plugins to switch off"),
+    Variable.ADMISSION_CONTROL_CONFIG_FILE: ("FILE", "a YAML file with the admission plugins' configuration"),
+}
+
+
+class Command(BaseCommand):
+    help = "Serve the API over HTTPS, run the controllers, and write DIR/kubeconfig once it answers."
+    requires_system_checks = []  # The tests run them; here they would only slow every start.
+    suppressed_base_arguments = {
+        "--version",
+        "--verbosity",
+        "--settings",
+        "--pythonpath",
+        "--traceback",
+        "--no-color",
+        "--force-color",
+    }
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
+        parser.add_argument(
+            "--port", type=_between(0, 65535), default=6443, metavar="N", help="0 picks a free one (default: 6443)"
+        )
+        parser.add_argument(
+            "--workers",
+            type=_between(1, MAX_WORKERS),
+            default=min(_cores(), 4),
+            metavar="N",
+            help="processes that serve (default: one per core, up to four)",
+        )
+        for variable, (metavar, text) in SETTING_FLAGS.items():
+            parser.add_argument(variable.flag, dest=variable.value, metavar=metavar, help=text)
+
+    def handle(self, *args: str, **options: Any) -> None:
+        os.environ.update({name: options[name] for name in SETTING_FLAGS if options[name] is not None})
+        launch.serve(options["host"], options["port"], options["workers"], on_ready=self._announce)
+
+    def _announce(self, address: Address, kubeconfig: Path) -> None:
+        self.stdout.write(
+            f"Serving at {address.url}. Stop with Ctrl-C. In another terminal:\n\n"
+            f"  export KUBECONFIG={shlex.quote(str(kubeconfig))}\n"
+            "  kubectl get namespaces\n"
+        )
+        self.stdout.flush()
+
+
+def _cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def _between(lowest: int, highest: int) -> Callable[[str], int]:
+    def number(text: str) -> int:
+        if not lowest <= int(text) <= highest:
+            raise ArgumentTypeError(f"{text} is not between {lowest} and {highest}")
+        return int(text)
+
+    return number

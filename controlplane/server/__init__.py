@@ -1,0 +1,1 @@
+"""What `serve` does around the API: its folder, credentials, address and processes."""

@@ -1,0 +1,65 @@
+"""Where the server listens, and the names under which clients reach it."""
+
+import errno
+import ipaddress
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+from django.core.exceptions import ImproperlyConfigured
+
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+@dataclass(frozen=True)
+class Address:
+    host: str  # As the user named it.
+    ip: str
+    port: int
+
+    @property
+    def _is_wildcard(self) -> bool:
+        return ipaddress.ip_address(self.ip).is_unspecified
+
+    @property
+    def client_host(self) -> str:
+        """What a client on this machine connects to."""
+        if self._is_wildcard:
+            return "::1" if ":" in self.ip else "127.0.0.1"
+        return self.host
+
+    @property
+    def url(self) -> str:
+        host = f"[{self.client_host}]" if ":" in self.client_host else self.client_host
+        return f"https://{host}:{self.port}"
+
+    @property
+    def names(self) -> list[str]:
+        """What the certificate must cover."""
+        own = [socket.gethostname()] if self._is_wildcard else [self.host, self.ip]
+        return list(dict.fromkeys([*own, *_LOOPBACK]))
+
+
+@contextmanager
+def reserved(host: str, port: int) -> Iterator[Address]:
+    """Hold the port until the workers are ready to take it.
+
+    Each worker listens with SO_REUSEPORT, so that the kernel spreads connections over them. That would just as
+    well share a port with another server, in silence. This socket lacks the option, and so finds the port taken.
+    """
+    try:
+        family, *_, target = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+    except (OSError, UnicodeError):
+        raise ImproperlyConfigured(f"cannot find the host {host!r}; give --host an address of this machine") from None
+    with socket.socket(family) as holder:
+        holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            holder.bind(target)
+            holder.listen()
+        except OSError as error:
+            flag = "--host" if error.errno == errno.EADDRNOTAVAIL else "--port"
+            raise ImproperlyConfigured(
+                f"cannot listen on {host} port {port}: {error.strerror}; choose another with {flag}"
+            ) from None
+        yield Address(host, *holder.getsockname()[:2])

@@ -1,0 +1,55 @@
+"""The data folder. One server uses it at a time, and only its owner can read what is in it."""
+
+import fcntl
+import os
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.core.exceptions import ImproperlyConfigured
+
+# The workers of a server that was killed outlive it by a moment, and hold its lock until they go.
+_LOCK_PATIENCE_SECONDS = 1.0
+
+
+@contextmanager
+def occupied(folder: Path) -> Iterator[None]:
+    """Create the folder if need be, and hold it for this process and those it forks."""
+    os.umask(0o077)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+        lock = (folder / "serve.lock").open("a")
+    except OSError as error:
+        reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise ImproperlyConfigured(
+            f"cannot write to the data folder {folder}: {reason}; choose another with --data-dir"
+        ) from None
+    with lock:
+        deadline = time.monotonic() + _LOCK_PATIENCE_SECONDS
+        while not _try_lock(lock.fileno()):
+            if time.monotonic() > deadline:
+                raise ImproperlyConfigured(
+                    f"another server is using the data folder {folder}; stop it, or choose another with --data-dir"
+                )
+            time.sleep(0.01)
+        yield
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def write_private(path: Path, content: bytes) -> None:
+    """Replace the file whole, with mode 0600: no reader and no crash can leave or see a part of it."""
+    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
+        draft.write(content)
+        draft.flush()
+        os.fsync(draft.fileno())
+    os.replace(draft.name, path)

@@ -1,0 +1,51 @@
+"""The order in which a server starts. Whatever a user can get wrong raises ImproperlyConfigured before it forks."""
+
+import gc
+from collections.abc import Callable
+from pathlib import Path
+
+import django
+from django.conf import settings
+
+from controlplane.asgi import Application
+from controlplane.server import address, credentials, folder, kubeconfig, tls
+
+
+def serve(host: str, port: int, workers: int, on_ready: Callable[[address.Address, Path], None]) -> None:
+    gc.disable()  # Loading makes many objects and little garbage. The workers turn it on again.
+    data_dir: Path = settings.DATA_DIR
+    files, kubeconfig_path = tls.TlsFiles(data_dir), data_dir / "kubeconfig"
+    with folder.occupied(data_dir):
+        with address.reserved(host, port) as listening, tls.issued_meanwhile(files, listening.names):
+            kubeconfig.discard_if_stale(kubeconfig_path, listening.url)
+            token = credentials.admin_token()  # Made now, or each worker would make its own.
+            credentials.secret_key()
+            application = _load()
+            from controlplane.server.workers import Workers
+
+        def announce() -> None:
+            kubeconfig.write(kubeconfig_path, listening.url, files.authority.read_bytes(), token)
+            on_ready(listening, kubeconfig_path)
+
+        Workers(application, listening, files, workers, announce).run()
+
+
+def _load() -> Application:
+    """Do all that the workers would otherwise each do for themselves, so that they share it."""
+    django.setup(set_prefix=False)
+    # These import models, which needs Django to be set up.
+    from django.db import connections
+    from django.urls import get_resolver
+
+    from controlplane import runtime
+    from controlplane.server import database
+    from resources.storage.store import store
+
+    database.migrate()
+    runtime.start_up()
+    application = Application()
+    get_resolver().url_patterns  # noqa: B018 (Django imports the views on first use.)
+    # A connection must not cross a fork.
+    store.close()
+    connections.close_all()
+    return application

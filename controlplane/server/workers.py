@@ -1,0 +1,123 @@
+"""The worker processes, on granian: forked from a loaded application, replaced if they crash, never left behind."""
+
+import asyncio
+import gc
+import http.client
+import multiprocessing
+import os
+import resource
+import signal
+import ssl
+import threading
+from collections.abc import Awaitable, Callable
+from contextlib import closing, suppress
+from typing import Any
+
+from django.conf import settings
+from granian.constants import Interfaces, SSLProtocols
+from granian.http import HTTP2Settings
+from granian.log import LogLevels
+from granian.server.mp import MPServer
+
+from controlplane.asgi import Application, Message, Receive, Send
+from controlplane.server.address import Address
+from controlplane.server.tls import TlsFiles
+
+_MAX_CONNECTIONS = 65536  # For each worker; an HTTP/1.1 watch is one.
+_MAX_STREAMS = 10_000  # For each HTTP/2 connection.
+_GRACE_SECONDS = 1  # For requests in flight. A client that never reads would make the wait endless.
+
+
+class Workers(MPServer):
+    def __init__(
+        self, application: Application, address: Address, tls: TlsFiles, count: int, on_ready: Callable[[], None]
+    ) -> None:
+        super().__init__(
+            "controlplane",
+            address=address.ip,
+            port=address.port,
+            workers=count,
+            interface=Interfaces.ASGI,
+            websockets=False,
+            backlog=4096,
+            backpressure=_MAX_CONNECTIONS,
+            http2_settings=HTTP2Settings(max_concurrent_streams=_MAX_STREAMS),
+            ssl_cert=tls.certificate,
+            ssl_key=tls.key,
+            ssl_protocol_min=SSLProtocols.tls12,
+            respawn_failed_workers=True,
+            workers_kill_timeout=_GRACE_SECONDS,
+            log_level=LogLevels.error,
+            log_dictconfig=settings.LOGGING,
+        )
+        self._application, self._address, self._tls, self._on_ready = application, address, tls, on_ready
+
+    def run(self) -> None:
+        """Serve until SIGTERM or SIGINT."""
+        _raise_open_file_limit()
+        multiprocessing.set_start_method("fork", force=True)
+        gc.freeze()  # A collection in a worker would write to every object, and so copy the pages they share.
+        gc.enable()
+        self.serve(target_loader=lambda: _Worker(self._application), wrap_loader=False)
+
+    def startup(self, spawn_target: Any, target_loader: Any) -> None:
+        # Granian takes SIGHUP to mean "reload", which would keep the server running after its terminal has closed.
+        on_hangup = signal.getsignal(signal.SIGHUP)
+        self.on_startup(lambda: signal.signal(signal.SIGHUP, on_hangup))
+        super().startup(spawn_target, target_loader)  # type: ignore[no-untyped-call]
+        try:
+            self._await_first_answer()
+        except BaseException:
+            self.shutdown()  # type: ignore[no-untyped-call]
+            raise
+
+    def _await_first_answer(self) -> None:
+        trust = ssl.create_default_context(cafile=self._tls.authority)
+        while not self.main_loop_interrupt.wait(0.005):
+            if _answers(self._address, trust):
+                self._on_ready()
+                return
+        if not self.interrupt_signal:
+            self.respawn_failed_workers = False  # A worker that cannot start will do no better a second time.
+
+
+class _Worker:
+    """The application as one worker process runs it."""
+
+    def __init__(self, application: Application) -> None:
+        self._application = application
+        threading.Thread(target=_exit_with_parent, name="parent-watch", daemon=True).start()
+
+    def __call__(self, scope: Message, receive: Receive, send: Send) -> Awaitable[None]:
+        if scope["type"] == "lifespan":
+            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._stop)
+        return self._application(scope, receive, send)
+
+    def _stop(self) -> None:
+        # Granian stops on either signal, but waits for open responses and has no hook to end them first.
+        self._application.api.end_watches()
+        signal.raise_signal(signal.SIGINT)
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)
+
+
+def _answers(address: Address, trust: ssl.SSLContext) -> bool:
+    with closing(http.client.HTTPSConnection(address.client_host, address.port, timeout=0.5, context=trust)) as probe:
+        try:
+            probe.request("GET", "/livez")
+            probe.getresponse().read()
+        except (OSError, http.client.HTTPException):
+            return False
+    return True
+
+
+def _raise_open_file_limit() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = _MAX_CONNECTIONS if hard == resource.RLIM_INFINITY else min(hard, _MAX_CONNECTIONS)
+    with suppress(ValueError, OSError):  # macOS may allow less than it declares.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

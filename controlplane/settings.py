@@ -1,0 +1,67 @@
+"""Django settings. What a user may choose comes from the environment, which `serve` fills from its flags."""
+
+from pathlib import Path
+
+from django.utils.functional import lazy
+
+from controlplane.server import configuration, credentials
+from controlplane.server.configuration import Variable
+
+DATA_DIR = configuration.data_dir()
+FEATURE_GATES = configuration.feature_gates()
+WATCH_RETENTION_SECONDS = configuration.seconds(Variable.WATCH_RETENTION_SECONDS, default=300)
+EVENT_TTL_SECONDS = configuration.seconds(Variable.EVENT_TTL_SECONDS, default=3600)
+
+ADMISSION_PLUGINS = [
+    "admission.plugins.namespace_lifecycle.NamespaceLifecycle",
+    "admission.plugins.default_storage_class.DefaultStorageClass",
+    "admission.plugins.storage_protection.StorageObjectInUseProtection",
+]
+DISABLED_ADMISSION_PLUGINS = configuration.names(Variable.DISABLE_ADMISSION_PLUGINS)
+ADMISSION_CONFIGURATION = configuration.admission_configuration()
+
+DEBUG = False
+SECRET_KEY = lazy(credentials.secret_key, str)()  # Lazy, so that reading the settings writes nothing.
+ALLOWED_HOSTS = ["*"]  # The certificate decides under which names the server is trusted.
+
+INSTALLED_APPS = ["resources", "controlplane", "rest_framework"]
+MIDDLEWARE = ["controlplane.api.middleware.RequestContextMiddleware", "admission.middleware.AdmissionMiddleware"]
+ROOT_URLCONF = "controlplane.urls"
+REST_FRAMEWORK = {"UNAUTHENTICATED_USER": None}
+
+_PACKAGE = Path(__file__).resolve().parent
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_PACKAGE / "templates", _PACKAGE.parent / "templates"],  # In a wheel, and in a checkout.
+    }
+]
+
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": DATA_DIR / "db.sqlite3",
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},  # A 4xx is an ordinary answer here.
+    },
+}
