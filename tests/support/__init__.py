@@ -1,0 +1,1 @@
+"""What the tests share: a real server, a client for it, other programs, and the conformance runner."""

@@ -1,0 +1,41 @@
+"""Every case in tests/cases must get the answers that kube-apiserver gave. tests.support.conformance has the format."""
+
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+
+from tests.support.conformance import cases, replay
+from tests.support.server import Server
+from tests.support.waiting import PATIENCE_SECONDS
+
+CASES = [case for file in sorted(Path(__file__).with_name("cases").glob("*.yaml")) for case in cases.load(file)]
+
+
+@pytest.fixture(scope="module")
+def outcome_of(request, tmp_path_factory):
+    """Cases mostly wait, so all that were selected run ahead of their tests, on a server of their own."""
+    with Server(tmp_path_factory.mktemp("server"), "--workers", "2") as server, ThreadPoolExecutor(8) as pool:
+        jobs = {}
+
+        def job(case):
+            if case.id not in jobs:
+                jobs[case.id] = pool.submit(replay.check, case, server.kubeconfig, PATIENCE_SECONDS)
+            return jobs[case.id]
+
+        if not hasattr(request.config, "workerinput"):  # An xdist worker does not know which tests it will get.
+            for item in request.session.items:
+                if item.path == request.path:
+                    job(item.callspec.params["case"])
+        yield lambda case: job(case).exception()
+        pool.shutdown(cancel_futures=True)
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case.id)
+def test_answers_match_kubernetes(outcome_of, case):
+    fault = outcome_of(case)
+
+    if isinstance(fault, replay.Mismatch):
+        pytest.fail(str(fault), pytrace=False)
+    if fault:
+        raise fault
