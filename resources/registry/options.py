@@ -134,3 +134,11 @@ class ListOptions:
             yield from validate_one_of(match, ("NotOlderThan",), path)
             if self.continue_token:
                 yield field.forbidden(path, "cannot be used with continue")
+
+
+def parse_revision(resource_version: str) -> int | None:
+    """0 for an empty resourceVersion, and None for one that this server cannot have issued."""
+    if not resource_version:
+        return 0
+    is_number = resource_version.isascii() and resource_version.isdigit() and len(resource_version) <= 19
+    return min(int(resource_version), 2**63 - 1) if is_number else None

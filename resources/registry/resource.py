@@ -5,9 +5,12 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
+import orjson
+
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind, GroupVersionResource
 from resources.registry.columns import Column
+from resources.registry.options import PatchType
 from resources.registry.strategy import Strategy
 from resources.schema.base import Schema
 
@@ -62,6 +65,7 @@ class Resource:
     action: Action | None = None  # for a resource that stores nothing
     stored_as: "Resource | None" = None  # the resource whose objects this one serves in another form
     conversion: Conversion | None = None
+    patch_types: tuple[PatchType, ...] = tuple(PatchType)
 
     @cached_property
     def namespaced(self) -> bool:
@@ -79,3 +83,13 @@ class Resource:
     def storage_name(self) -> str:
         """The `resource` of its rows, and of a Query for them."""
         return self.stored.name.group_resource
+
+    @cached_property
+    def encoding(self) -> str:
+        """Marks the rows that this resource can serve as they are. It starts with their apiVersion."""
+        return self.api_version
+
+    @cached_property
+    def type_fields(self) -> bytes:
+        """What a stored body lacks, ready for splicing."""
+        return orjson.dumps({"kind": self.kind.kind, "apiVersion": self.api_version})[1:-1] + b","

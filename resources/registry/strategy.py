@@ -19,7 +19,7 @@ from resources.machinery.meta import Object, dig
 from resources.registry.options import Propagation
 from resources.storage.query import Term
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # Strategies can be imported before Django is set up.
     from resources.storage.transaction import Transaction
 
 FieldReader = Callable[[Object], str]
@@ -41,6 +41,7 @@ class Options:
     return_deleted_object: bool = False  # a delete answers with the object instead of a Status
     default_propagation: Propagation = Propagation.BACKGROUND
     garbage_collected: bool = True  # without it, a delete ignores the propagation policy
+    records_grace_period: bool = True  # without it, a deletion sets only `deletionTimestamp`
     finalizers_need_domain: bool = False  # otherwise a finalizer with no domain is accepted
 
 

@@ -10,6 +10,10 @@ class WrongShape(ValueError):
 
 
 class Schema(Protocol):
+    @property
+    def tree(self) -> Object:
+        """The OpenAPI schema with its references resolved, which says how lists and maps merge."""
+
     def decode(self, body: Object) -> tuple[Object, list[str]]:
         """A new object in normal form that shares nothing with `body`, and the paths of the unknown fields dropped.
 

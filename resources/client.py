@@ -1,0 +1,226 @@
+"""The in-process client. It takes the same write path as a request over HTTP, admission included."""
+
+import builtins
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, TypeVar
+
+from resources.machinery import meta
+from resources.machinery.documents import Document
+from resources.machinery.errors import Conflict, MethodNotAllowed, NotFound, StatusError
+from resources.machinery.meta import Object
+from resources.machinery.names import GroupVersionResource, ObjectKey
+from resources.machinery.selectors import Selector
+from resources.registry import codec
+from resources.registry.call import Call
+from resources.registry.catalog import Catalog
+from resources.registry.context import Attributes, Context
+from resources.registry.create import create
+from resources.registry.delete import Deleted, delete
+from resources.registry.execution import execute, execute_each
+from resources.registry.options import DeleteOptions, PatchType, WriteOptions
+from resources.registry.patch import patch
+from resources.registry.selection import Selection
+from resources.registry.update import update
+from resources.storage.query import Guard, Query
+from resources.storage.store import store
+from resources.storage.transaction import Transaction
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+
+_EVERYTHING = Selector()
+_WRITE = WriteOptions()
+_DELETE = DeleteOptions()
+
+
+class Found(NamedTuple):
+    resource: GroupVersionResource
+    object: Object
+    time: float  # of its last write, in seconds since the epoch
+
+
+@dataclass(frozen=True)
+class Client:
+    """Every object that it returns is the caller's to change. Failures are StatusErrors.
+
+    A write's `guards` must hold when it commits, or it raises Conflict.
+    """
+
+    new_context: Callable[[], Context]
+    cause: str = ""
+    transaction: Transaction | None = None  # if set, writes are only staged, and reads see them
+
+    @property
+    def catalog(self) -> Catalog:
+        return self.new_context().catalog
+
+    def caused_by(self, cause: str) -> "Client":
+        """A client whose writes are recorded as set off by this request, if one is given."""
+        return replace(self, cause=cause or self.cause)
+
+    def during(self, attributes: Attributes) -> "Client":
+        """A client that reads and writes in the transaction of the write being admitted."""
+        context = attributes.context
+        return replace(self, transaction=attributes.transaction, cause=context.cause or context.request_id)
+
+    def get(self, resource: GroupVersionResource, key: ObjectKey, *, subresource: str = "") -> Object:
+        call = self._call(self.new_context(), self._reader(), "get", resource, key, subresource, _WRITE)
+        return call.view(call.load().object)
+
+    def get_or_none(self, resource: GroupVersionResource, key: ObjectKey, *, subresource: str = "") -> Object | None:
+        try:
+            return self.get(resource, key, subresource=subresource)
+        except NotFound:
+            return None
+
+    def list(
+        self,
+        resource: GroupVersionResource,
+        namespace: str = "",
+        *,
+        labels: Selector = _EVERYTHING,
+        fields: Selector = _EVERYTHING,
+    ) -> builtins.list[Object]:
+        """In order of namespace and name. With no namespace, from all of them."""
+        served = self.catalog[resource]
+        selection = Selection(served, namespace, labels, fields)
+        rows = self._reader().select(Query(served.storage_name, selection.namespace, terms=tuple(selection.terms[:8])))
+        return list(filter(selection.matches, codec.decode_all(served, sorted(rows))))
+
+    def select(self, query: Query, limit: int | None = None) -> builtins.list[Found]:
+        """Objects of any kind, in their stored version and in no particular order."""
+        catalog = self.catalog
+        return [
+            Found(resource.name, codec.decode(resource, row), row.time)
+            for row in self._reader().select(query, limit)
+            if (resource := catalog.for_storage(row.resource))
+        ]
+
+    def keys(self, query: Query, limit: int | None = None) -> builtins.list[tuple[GroupVersionResource, ObjectKey]]:
+        """As `select`, without reading the objects."""
+        catalog = self.catalog
+        return [
+            (resource.name, ObjectKey.parse(path))
+            for storage_name, path in self._reader().paths(query, limit)
+            if (resource := catalog.for_storage(storage_name))
+        ]
+
+    def exists(self, query: Query) -> bool:
+        return self._reader().exists(query)
+
+    def deletion_of(self, resource: GroupVersionResource, key: ObjectKey, uid: str) -> str:
+        """The id of the request that began the deletion of an object that is terminating or gone, or ""."""
+        return store.deletion_of(self.catalog[resource].storage_name, key, uid)
+
+    def create(
+        self,
+        resource: GroupVersionResource,
+        obj: Object,
+        *,
+        subresource: str = "",
+        options: WriteOptions = _WRITE,
+        guards: Iterable[Guard] = (),
+    ) -> Object:
+        namespace, name = meta.key_of(obj)
+        key = ObjectKey(namespace, name if subresource else "")
+        document = Document(obj, [])
+        return self._write("create", resource, key, subresource, options, guards, lambda call: create(call, document))
+
+    def update(
+        self,
+        resource: GroupVersionResource,
+        obj: Object,
+        *,
+        subresource: str = "",
+        options: WriteOptions = _WRITE,
+        guards: Iterable[Guard] = (),
+    ) -> Object:
+        key, document = meta.key_of(obj), Document(obj, [])
+        return self._write(
+            "update", resource, key, subresource, options, guards, lambda call: update(call, document).object
+        )
+
+    def patch(
+        self,
+        resource: GroupVersionResource,
+        key: ObjectKey,
+        body: Any,
+        *,
+        type: PatchType = PatchType.MERGE,
+        subresource: str = "",
+        options: WriteOptions = _WRITE,
+        guards: Iterable[Guard] = (),
+    ) -> Object:
+        document = Document(body, [])
+        return self._write(
+            "patch", resource, key, subresource, options, guards, lambda call: patch(call, type, document).object
+        )
+
+    def delete(
+        self,
+        resource: GroupVersionResource,
+        key: ObjectKey,
+        options: DeleteOptions = _DELETE,
+        *,
+        guards: Iterable[Guard] = (),
+    ) -> Deleted:
+        options.validate()
+        shared = WriteOptions(dry_run=options.dry_run) if options.dry_run else _WRITE
+        return self._write("delete", resource, key, "", shared, guards, lambda call: delete(call, options))
+
+    def atomically(self, work: Callable[["Client"], T]) -> T:
+        """Commit all the writes that `work` makes through the client it is given, or none. It may run again."""
+        if self.transaction:
+            return work(self)
+        return execute(self.new_context(), lambda transaction: work(replace(self, transaction=transaction)))
+
+    def each(self, items: Iterable[Item], work: Callable[["Client", Item], T]) -> builtins.list[T | StatusError]:
+        """`atomically` for each item, at the cost of few commits. An item that fails has its error in the result."""
+        context = self.new_context()
+        return execute_each(
+            context, items, lambda item, transaction: work(Client(lambda: context, self.cause, transaction), item)
+        )
+
+    def _reader(self) -> Transaction:
+        return self.transaction or Transaction()
+
+    def _call(
+        self,
+        context: Context,
+        transaction: Transaction,
+        verb: str,
+        name: GroupVersionResource,
+        key: ObjectKey,
+        subresource: str,
+        options: WriteOptions,
+    ) -> Call:
+        resource = context.catalog[name]
+        part = resource.subresources.get(subresource)
+        if (subresource and not part) or resource.namespaced != bool(key.namespace):
+            raise NotFound.route()
+        if verb not in (part or resource).verbs:
+            raise MethodNotAllowed(f"{name.group_resource} does not take the verb {verb}", {})
+        return Call(context, transaction, resource, key, part, options)
+
+    def _write(
+        self,
+        verb: str,
+        resource: GroupVersionResource,
+        key: ObjectKey,
+        subresource: str,
+        options: WriteOptions,
+        guards: Iterable[Guard],
+        run: Callable[[Call], T],
+    ) -> T:
+        context, guards = self.new_context(), tuple(guards)
+        context.cause = self.cause
+
+        def work(transaction: Transaction) -> T:
+            if not all(map(transaction.holds, guards)):
+                raise Conflict.of(resource, key.name, "a condition of this write no longer holds")
+            return run(self._call(context, transaction, verb, resource, key, subresource, options))
+
+        if self.transaction is None:
+            return execute(context, work, dry_run=bool(options.dry_run))
+        return work(self.transaction.fork() if options.dry_run else self.transaction)

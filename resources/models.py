@@ -1,0 +1,95 @@
+"""The tables. Every kind shares them, and only `resources.storage` reads or writes them.
+
+A body is kept once, in the log row of the write that made it. The current objects point there.
+"""
+
+from typing import TYPE_CHECKING
+
+from django.db import models
+from django.db.backends.base.base import BaseDatabaseWrapper
+
+if TYPE_CHECKING:
+    _BigInteger = models.BigIntegerField[int, int]
+    _Text = models.TextField[str, str]
+else:
+    _BigInteger, _Text = models.BigIntegerField, models.TextField
+
+
+class RevisionField(_BigInteger):
+    def db_type(self, connection: BaseDatabaseWrapper) -> str | None:
+        # Only a primary key spelt `integer` is SQLite's row id, which needs no index of its own.
+        return "integer" if connection.vendor == "sqlite" else super().db_type(connection)
+
+
+class BytewiseTextField(_Text):
+    """Text that sorts by its bytes, as etcd's keys do."""
+
+    def db_type(self, connection: BaseDatabaseWrapper) -> str | None:
+        return 'text COLLATE "C"' if connection.vendor == "postgresql" else super().db_type(connection)
+
+
+class Counter(models.Model):
+    """One row, locked by each commit, so that the order of commits is the order of revisions."""
+
+    id = RevisionField(primary_key=True)
+    revision = models.BigIntegerField()
+    watch_mark = models.BigIntegerField()  # the log is complete above this revision
+
+    class Meta:
+        db_table = "counter"
+
+
+class LogEntry(models.Model):
+    """One write."""
+
+    revision = RevisionField(primary_key=True)
+    resource = BytewiseTextField()
+    path = BytewiseTextField()  # `namespace/name`, or the name alone
+    uid = models.TextField()
+    type = models.TextField()  # ADDED, MODIFIED or DELETED
+    previous = models.BigIntegerField(null=True)  # the object's revision before this one
+    time = models.FloatField()  # seconds since the epoch
+    username = models.TextField()
+    request_id = models.TextField()
+    cause = models.TextField()  # the id of the request that set this write off
+    deletion = models.TextField()  # the id of the request that began the object's deletion, if one has
+    encoding = models.TextField()  # the version and schema under which the body was written
+    body = models.BinaryField(null=True)  # null for DELETED, whose body is that of `previous`
+
+    class Meta:
+        db_table = "log"
+        indexes = [
+            models.Index(name="log_by_resource", fields=["resource", "revision"]),
+            models.Index(name="log_of_removals", fields=["uid"], condition=models.Q(type="DELETED")),
+        ]
+
+
+class CurrentObject(models.Model):
+    pk = models.CompositePrimaryKey("resource", "path")
+    resource = BytewiseTextField()
+    path = BytewiseTextField()
+    namespace = BytewiseTextField()
+    uid = models.TextField()
+    revision = models.BigIntegerField()
+    terminating = models.BooleanField()
+
+    class Meta:
+        db_table = "objects"
+        indexes = [
+            models.Index(name="objects_by_namespace", fields=["namespace", "resource"]),
+            models.Index(name="objects_terminating", fields=["resource"], condition=models.Q(terminating=True)),
+        ]
+
+
+class IndexTerm(models.Model):
+    """A label, selectable field or reference of a current object."""
+
+    pk = models.CompositePrimaryKey("key", "value", "resource", "path")
+    key = BytewiseTextField()
+    value = BytewiseTextField()
+    resource = BytewiseTextField()
+    path = BytewiseTextField()
+
+    class Meta:
+        db_table = "terms"
+        indexes = [models.Index(name="terms_by_object", fields=["resource", "path", "key", "value"])]

@@ -1,0 +1,56 @@
+"""Between stored rows and the objects that a resource serves."""
+
+from collections.abc import Sequence
+
+import orjson
+
+from resources.machinery import meta
+from resources.machinery.meta import Object
+from resources.registry.resource import Resource
+from resources.storage import query
+from resources.storage.query import Term
+from resources.storage.rows import Row
+
+
+def decode(resource: Resource, row: Row) -> Object:
+    if row.encoding == resource.encoding:
+        return {"kind": resource.kind.kind, "apiVersion": resource.api_version, **row.parse()}
+    return decode_all(resource, [row])[0]
+
+
+def decode_all(resource: Resource, rows: Sequence[Row]) -> list[Object]:
+    """Rows in another form are converted together, since a conversion may be a remote call."""
+    kind = resource.kind.kind
+    objects = [{"kind": kind, "apiVersion": row.api_version, **row.parse()} for row in rows]
+    foreign = [position for position, row in enumerate(rows) if row.encoding != resource.encoding]
+    if foreign and resource.conversion:
+        converted = resource.conversion.from_storage([objects[position] for position in foreign])
+        for position, obj in zip(foreign, converted, strict=True):
+            objects[position] = resource.schema.normalize(obj) | {"apiVersion": resource.api_version}
+    return objects
+
+
+def to_json(resource: Resource, rows: Sequence[Row], *, typed: bool = True) -> list[bytes]:
+    """Each object's JSON, with no parsing where the row is already in the resource's form."""
+    encoding, type_fields = resource.encoding, resource.type_fields if typed else b""
+    spliced = [row.splice(type_fields) for row in rows if row.encoding == encoding]
+    if len(spliced) == len(rows):
+        return spliced
+    return [orjson.dumps(obj if typed else untyped(obj)) for obj in decode_all(resource, rows)]
+
+
+def untyped(obj: Object) -> Object:
+    """An object as an item of a built-in kind's list."""
+    return {key: value for key, value in obj.items() if key not in ("apiVersion", "kind")}
+
+
+def to_storage(resource: Resource, obj: Object) -> Object:
+    if resource.conversion is None or resource.stored is resource:
+        return obj
+    return resource.stored.schema.normalize(resource.conversion.to_storage(meta.clone(obj)))
+
+
+def terms_of(resource: Resource, stored: Object) -> frozenset[Term]:
+    strategy = resource.stored.strategy
+    fields = (query.field_value(name, strategy.selectable_fields[name](stored)) for name in strategy.indexed_fields)
+    return frozenset((*query.metadata_terms(stored), *fields, *strategy.references(stored)))

@@ -1,0 +1,94 @@
+"""The first steps of every write: from a body to an object of the route's kind, and through mutating admission."""
+
+from collections.abc import Sequence
+
+from resources.machinery import field, meta
+from resources.machinery.documents import Document
+from resources.machinery.errors import BadRequest, InternalError, Invalid, StatusError
+from resources.machinery.field import Path, show
+from resources.machinery.meta import Object
+from resources.registry.call import Call
+from resources.registry.context import Attributes
+from resources.schema.base import WrongShape
+
+_MOST_NOTES = 100
+
+
+def decode(call: Call, document: Document, *, patched: bool = False) -> Object:
+    """A new object, pruned and with its defaults. `patched` says that the document is the outcome of a patch."""
+    if not isinstance(document.value, dict):
+        raise _undecodable(call, "it is not a JSON object", patched)
+    _check_type(call, document.value, patched)
+    try:
+        obj, unknown = _with_defaults(call, document.value)
+    except WrongShape as error:
+        raise _undecodable(call, str(error), patched) from None
+    if (unknown or document.duplicates) and call.options.field_validation != "Ignore":
+        notes = [*_notes("duplicate", document.duplicates), *_notes("unknown", unknown)]
+        if call.options.field_validation == "Strict":
+            raise _undecodable(call, f"strict decoding error: {', '.join(notes)}", patched)
+        call.context.warnings += notes
+    _place(call, obj["metadata"])
+    return obj
+
+
+def admit(call: Call, attributes: Attributes) -> Object:
+    """Run mutating admission. What a plugin leaves is decoded again, so that it cannot store what no client could."""
+    _drop_repeated_owners(call, attributes.object)
+    if call.context.admission.admit(attributes):
+        try:
+            attributes.object, _ = _with_defaults(call, attributes.object)
+        except WrongShape as error:
+            raise InternalError.of(f"admission left an object that cannot be read: {error}") from None
+        _place(call, attributes.object["metadata"])
+        _drop_repeated_owners(call, attributes.object)
+    return attributes.object
+
+
+def _with_defaults(call: Call, body: Object) -> tuple[Object, list[str]]:
+    obj, unknown = call.schema.decode(body)
+    obj["kind"], obj["apiVersion"] = call.kind.kind, call.kind.api_version
+    if call.subresource is None or call.subresource.strategy:
+        call.strategy.default(obj)
+        obj = call.schema.normalize(obj)
+    return obj, unknown
+
+
+def _check_type(call: Call, body: Object, patched: bool) -> None:
+    for name, expected in (("apiVersion", call.kind.api_version), ("kind", call.kind.kind)):
+        if body.get(name) not in (None, "", expected):
+            raise _undecodable(call, f"its {name} is {show(body[name])}, but this path takes {expected}", patched)
+
+
+def _place(call: Call, metadata: Object) -> None:
+    """Make the object agree with the path."""
+    namespace, name = call.key
+    if namespace and metadata.get("namespace", namespace) != namespace:
+        raise BadRequest(
+            f"the namespace of the object ({show(metadata['namespace'])}) does not match"
+            f" the namespace of the request ({show(namespace)})"
+        )
+    meta.put(metadata, "namespace", namespace or None)
+    if name and metadata.get("name") != name:
+        raise BadRequest(
+            f"the name of the object ({show(metadata.get('name', ''))}) does not match the name on the URL ({show(name)})"
+        )
+
+
+def _drop_repeated_owners(call: Call, obj: Object) -> None:
+    references = meta.owner_references(obj)
+    if len(references) > 1:
+        distinct = {frozenset(reference.items()): reference for reference in references}
+        if len(distinct) < len(references):
+            obj["metadata"]["ownerReferences"] = list(distinct.values())
+            call.context.warn("metadata.ownerReferences holds the same entry more than once; the repeats were dropped")
+
+
+def _notes(fault: str, paths: Sequence[str]) -> list[str]:
+    return [f"{fault} field {show(path)}" for path in paths[:_MOST_NOTES]]
+
+
+def _undecodable(call: Call, why: str, patched: bool) -> StatusError:
+    if patched:
+        return Invalid.of(call.kind._replace(group="", kind=""), "", [field.invalid(Path("patch"), field.OMITTED, why)])
+    return BadRequest(f"the body cannot be read as a {call.kind.kind} in version {show(call.kind.version)}: {why}")

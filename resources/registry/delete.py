@@ -1,0 +1,128 @@
+"""Delete an object: at once, or by marking it and leaving the rest to its grace period and its finalizers."""
+
+from datetime import timedelta
+from typing import NamedTuple
+
+from resources.machinery import meta
+from resources.machinery.errors import Conflict, NotFound, StatusError, about, success
+from resources.machinery.field import show
+from resources.machinery.meta import Object
+from resources.registry.call import Call, Stored
+from resources.registry.context import Context, Operation
+from resources.registry.execution import execute_each
+from resources.registry.list import Page
+from resources.registry.options import DeleteOptions, Propagation
+from resources.registry.resource import Resource
+from resources.registry.strategy import Strategy
+from resources.storage.rows import Row
+from resources.storage.transaction import Transaction
+
+_POLICY_FINALIZERS = {Propagation.ORPHAN: meta.ORPHAN_FINALIZER, Propagation.FOREGROUND: meta.FOREGROUND_FINALIZER}
+_LONGEST_GRACE_SECONDS = 200 * 365 * 86_400  # keeps the timestamp within the calendar
+
+
+class Deleted(NamedTuple):
+    object: Object
+    gone: bool
+
+    def reply(self, resource: Resource) -> Object:
+        if not self.gone or resource.strategy.options.return_deleted_object:
+            return self.object
+        metadata = self.object["metadata"]
+        return success(about(resource.name, metadata["name"], uid=metadata["uid"]))
+
+
+def delete(call: Call, options: DeleteOptions) -> Deleted:
+    return delete_object(call, call.load(), options)
+
+
+def delete_object(call: Call, stored: Stored, options: DeleteOptions) -> Deleted:
+    strategy, old = call.resource.strategy, stored.object
+    check_preconditions(call, old, options)
+    grace = _grace_period(strategy, old, options.grace_period_seconds)
+    running = old["metadata"].get("deletionGracePeriodSeconds")
+    if running and (grace is None or grace >= running):
+        return Deleted(old, gone=False)
+
+    attributes = call.attributes(Operation.DELETE, {}, old, options)
+    call.context.admission.admit(attributes)
+    call.context.admission.validate(attributes)
+
+    obj = meta.clone(old)
+    if not meta.is_terminating(old):
+        strategy.prepare_for_delete(obj)
+    _set_policy_finalizer(obj, propagation(strategy, obj, options))
+    held = bool(meta.finalizers(obj)) or strategy.is_held(obj)
+    if held or grace is not None:
+        _mark(strategy, obj["metadata"], grace or 0)
+        stored = call.save(obj, stored)
+    if held or grace:
+        return Deleted(obj, gone=False)
+    call.remove(stored)
+    return Deleted(stored.object, gone=True)
+
+
+def delete_collection(context: Context, resource: Resource, page: Page, options: DeleteOptions) -> None:
+    """Delete what a list found. Every item gets its turn, and then the first refusal is raised."""
+
+    def delete_item(row: Row, transaction: Transaction) -> None:
+        delete(Call(context, transaction, resource, row.key), options)
+
+    for outcome in execute_each(context, page.rows, delete_item, dry_run=bool(options.dry_run)):
+        if isinstance(outcome, StatusError) and not isinstance(outcome, NotFound):
+            raise outcome
+
+
+def check_preconditions(call: Call, obj: Object, options: DeleteOptions) -> None:
+    for name, wanted in (("uid", options.uid), ("resourceVersion", options.resource_version)):
+        if wanted is not None and wanted != (found := obj["metadata"].get(name)):
+            why = f"the precondition asks for the {name} {show(wanted)}, but the object has {show(found)}"
+            raise Conflict.of(call.resource.kind, call.key.name, why)
+
+
+def propagation(strategy: Strategy, obj: Object, options: DeleteOptions) -> Propagation | None:
+    """What becomes of the dependents: the request decides, then a finalizer already set, then the kind."""
+    if not strategy.options.garbage_collected:
+        return None
+    if options.orphan_dependents is not None:
+        return Propagation.ORPHAN if options.orphan_dependents else Propagation.BACKGROUND
+    if options.propagation_policy:
+        return Propagation(options.propagation_policy)
+    chosen = (policy for policy, finalizer in _POLICY_FINALIZERS.items() if finalizer in meta.finalizers(obj))
+    return next(chosen, strategy.options.default_propagation)
+
+
+def _set_policy_finalizer(obj: Object, chosen: Propagation | None) -> None:
+    for policy, finalizer in _POLICY_FINALIZERS.items():
+        if policy is chosen:
+            meta.add_finalizer(obj, finalizer)
+        else:
+            meta.remove_finalizer(obj, finalizer)
+
+
+def _grace_period(strategy: Strategy, obj: Object, requested: int | None) -> int | None:
+    if requested is not None and requested < 0:
+        requested = 1
+    if meta.is_terminating(obj):  # only an explicit request can shorten a period that is running
+        return requested if obj["metadata"].get("deletionGracePeriodSeconds") else None
+    return strategy.grace_period(obj, requested)
+
+
+def _mark(strategy: Strategy, metadata: Object, grace: int) -> None:
+    """`deletionTimestamp` is when the grace period ends."""
+    began = now = meta.now()
+    if "deletionTimestamp" in metadata:
+        if not (running := metadata.get("deletionGracePeriodSeconds")):
+            return
+        began = meta.parse_timestamp(metadata["deletionTimestamp"]) - _span(running)
+        if began + _span(grace) < now:  # the shorter period is already over
+            began, grace = now - _span(min(grace, 1)), min(grace, 1)
+    elif metadata.get("generation") and strategy.options.records_grace_period:
+        metadata["generation"] += 1
+    metadata["deletionTimestamp"] = meta.timestamp(began + _span(grace))
+    if strategy.options.records_grace_period:
+        metadata["deletionGracePeriodSeconds"] = grace
+
+
+def _span(seconds: int) -> timedelta:
+    return timedelta(seconds=min(seconds, _LONGEST_GRACE_SECONDS))

@@ -1,0 +1,66 @@
+"""Runs a verb to its commit.
+
+A verb reads, decides and stages with no lock held. If a guard then fails, the verb runs again from the start, sees
+what changed, and either succeeds or raises the error that now fits. So guards need no errors of their own.
+"""
+
+import contextlib
+import threading
+from collections.abc import Callable, Iterable
+from functools import partial
+from itertools import islice
+from typing import TypeVar
+
+from resources.machinery.errors import Conflict, StatusError
+from resources.registry.context import Context
+from resources.storage.query import Guard
+from resources.storage.transaction import Transaction, commit
+
+T = TypeVar("T")
+Item = TypeVar("Item")
+
+_MOST_ATTEMPTS = 1000
+_COMMITTED_TOGETHER = 250
+# Callers that lost a race for the same object take turns, or each commit would send all the others round again.
+_turns = [threading.RLock() for _ in range(64)]
+
+
+def execute(context: Context, work: Callable[[Transaction], T], *, dry_run: bool = False) -> T:
+    failed: Guard | None = None
+    warned = len(context.warnings)
+    for _ in range(_MOST_ATTEMPTS):
+        with _turns[hash(failed.query[:3]) % len(_turns)] if failed else contextlib.nullcontext():
+            del context.warnings[warned:]
+            transaction = Transaction()
+            result = work(transaction)
+            context.check_deadline()
+            if dry_run or (failed := commit([transaction])[0]) is None:
+                return result
+    raise Conflict("the objects that this write depends on keep changing; please try again")
+
+
+def execute_each(
+    context: Context, items: Iterable[Item], work: Callable[[Item, Transaction], T], *, dry_run: bool = False
+) -> list[T | StatusError]:
+    """Each item has a transaction of its own and fails alone, but many share one trip to the disk."""
+    results: list[T | StatusError] = []
+    remaining = iter(items)
+    while some := list(islice(remaining, _COMMITTED_TOGETHER)):
+        staged: list[tuple[int, Item, Transaction]] = []
+        for item in some:
+            transaction = Transaction()
+            results.append(_caught(partial(work, item, transaction)))
+            if not dry_run and not isinstance(results[-1], StatusError):
+                staged.append((len(results) - 1, item, transaction))
+        context.check_deadline()
+        for (position, item, _), failed in zip(staged, commit([entry[2] for entry in staged]), strict=True):
+            if failed:
+                results[position] = _caught(partial(execute, context, partial(work, item)))
+    return results
+
+
+def _caught(work: Callable[[], T]) -> T | StatusError:
+    try:
+        return work()
+    except StatusError as error:
+        return error

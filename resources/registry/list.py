@@ -1,0 +1,143 @@
+"""Get and list. All the pages of a list show the objects as they were at its first page."""
+
+import base64
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import chain, islice
+from typing import NamedTuple
+
+import orjson
+
+from resources.machinery.errors import BadRequest, Expired, NotFound, Timeout
+from resources.machinery.field import show
+from resources.machinery.meta import Object
+from resources.machinery.names import ObjectKey
+from resources.registry.options import ListOptions, parse_revision
+from resources.registry.resource import Resource
+from resources.registry.selection import Selection
+from resources.storage import reads
+from resources.storage.rows import Row
+
+
+class Position(NamedTuple):
+    """What a continue token holds."""
+
+    revision: int  # 0 to go on from the present state
+    after: str
+    remaining: int | None = None
+
+    def token(self) -> str:
+        return base64.urlsafe_b64encode(orjson.dumps(tuple(self))).decode().rstrip("=")
+
+    @classmethod
+    def parse(cls, token: str) -> "Position":
+        try:
+            match orjson.loads(base64.urlsafe_b64decode(f"{token}===")):
+                case [int(revision), str(after), int() | None as remaining] if 0 <= revision < 2**63:
+                    return cls(revision, after, remaining)
+        except ValueError:
+            pass
+        raise BadRequest("the continue token is not one that this server issued")
+
+
+class ExpiredPage(Expired):
+    """Offers a token that goes on from the same place in the present state."""
+
+    def __init__(self, after: str) -> None:
+        super().__init__(
+            "the continue token is too old to give a consistent list: start again without it, or take"
+            " the token in this reply to get the remaining objects as they are now"
+        )
+        self.after = after
+
+    @property
+    def status(self) -> Object:
+        return super().status | {"metadata": {"continue": Position(0, self.after).token()}}
+
+
+@dataclass
+class Page:
+    metadata: Object
+    chunks: Iterator[list[Row]]  # read from the database as they are consumed
+
+    @property
+    def rows(self) -> list[Row]:
+        rows = list(chain.from_iterable(self.chunks))
+        self.chunks = iter([rows])
+        return rows
+
+
+def get_row(resource: Resource, key: ObjectKey, resource_version: str = "") -> Row:
+    if wanted := requested_revision(resource_version):
+        require_reached(wanted)
+    if row := reads.get(resource.storage_name, key):
+        return row
+    raise NotFound.of(resource.name, key.name)
+
+
+def requested_revision(resource_version: str) -> int:
+    revision = parse_revision(resource_version)
+    if revision is None:
+        raise BadRequest(f"invalid resource version {show(resource_version)}: it must be a whole number")
+    return revision
+
+
+def require_reached(wanted: int) -> int:
+    """The present revision. There is nothing to wait for: every acknowledged write is visible at once."""
+    latest = reads.revision()
+    if wanted > latest:
+        cause = {"reason": "ResourceVersionTooLarge", "message": "Too large resource version"}
+        message = f"Timeout: Too large resource version: {wanted}, current: {latest}"
+        raise Timeout(message, {"causes": [cause], "retryAfterSeconds": 1})
+    return latest
+
+
+def list_page(selection: Selection, options: ListOptions) -> Page:
+    start = _starting_position(options)
+    # Any recent state will do for "0", which Kubernetes serves whole.
+    limit = 0 if options.resource_version == "0" and not options.continue_token else max(options.limit, 0)
+    try:
+        chunks = scan(selection, start.revision, start.after, min(limit + 1, reads.CHUNK_ROWS) if limit else None)
+        metadata: Object = {"resourceVersion": str(start.revision)}
+        if not limit:
+            return Page(metadata, chain([next(chunks, [])], chunks))
+        rows = list(islice(chain.from_iterable(chunks), min(limit + 1, 2**62)))
+    except Expired:
+        if options.continue_token:
+            raise ExpiredPage(start.after) from None
+        raise
+    if len(rows) > limit:
+        rows.pop()
+        remaining = None
+        if not selection.requirement_count:
+            snapshot = reads.Snapshot(selection.resource.storage_name, selection.namespace, start.revision)
+            remaining = start.remaining - limit if start.remaining else snapshot.count(rows[-1].path)
+            metadata["remainingItemCount"] = remaining
+        metadata["continue"] = Position(start.revision, rows[-1].path, remaining).token()
+    return Page(metadata, iter([rows]))
+
+
+def scan(selection: Selection, at: int, after: str = "", first_chunk: int | None = None) -> Iterator[list[Row]]:
+    """The matching objects as they were at a revision."""
+    resource, size = selection.resource, first_chunk or reads.CHUNK_ROWS
+    snapshot = reads.Snapshot(resource.storage_name, selection.namespace, at)
+    if selection.name is not None and (selection.namespace or not resource.namespaced):
+        snapshot.narrow(str(ObjectKey(selection.namespace or "", selection.name)))
+        return map(selection.filter, snapshot.chunks(after, size))
+    if not selection.terms:
+        return map(selection.filter, snapshot.chunks(after, size))
+    chunks = snapshot.chunks(after, size, reads.rarest(resource.storage_name, selection.terms), selection.filter)
+    return chunks if selection.requirement_count == 1 else map(selection.filter, chunks)
+
+
+def _starting_position(options: ListOptions) -> Position:
+    wanted = requested_revision(options.resource_version)
+    if options.continue_token:
+        if wanted:
+            raise BadRequest("a resourceVersion cannot be given together with continue")
+        position = Position.parse(options.continue_token)
+        latest = require_reached(position.revision)
+        return position if position.revision else Position(latest, position.after)
+    latest = require_reached(wanted)
+    exact = options.resource_version_match == "Exact" or (options.limit > 0 and not options.resource_version_match)
+    return Position(wanted if wanted and exact else latest, "")

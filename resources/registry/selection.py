@@ -1,0 +1,77 @@
+"""Which objects a list or a watch is about."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from resources.machinery import meta
+from resources.machinery.errors import BadRequest
+from resources.machinery.field import show
+from resources.machinery.meta import Object
+from resources.machinery.selectors import Selector
+from resources.registry import codec
+from resources.registry.resource import Resource
+from resources.registry.strategy import FieldReader, reads
+from resources.storage import query
+from resources.storage.query import Term
+from resources.storage.rows import Row
+
+_NAME, _NAMESPACE = "metadata.name", "metadata.namespace"
+_METADATA_FIELDS = {_NAME: reads(_NAME), _NAMESPACE: reads(_NAMESPACE)}
+
+
+@dataclass(frozen=True)
+class Selection:
+    resource: Resource
+    scope: str  # the namespace in the path, or "" for all of them
+    labels: Selector
+    fields: Selector
+
+    def __post_init__(self) -> None:
+        for requirement in self.fields.requirements:
+            if requirement.key not in self._readers:
+                supported = ", ".join(self._readers)
+                raise BadRequest(f"field label not supported: {show(requirement.key)}; use one of {supported}")
+
+    @cached_property
+    def _readers(self) -> dict[str, FieldReader]:
+        return {**_METADATA_FIELDS, **self.resource.strategy.selectable_fields}
+
+    @cached_property
+    def _field_values(self) -> dict[str, str]:
+        return dict(self.fields.equalities())
+
+    @cached_property
+    def namespace(self) -> str | None:
+        """The one namespace that can match, if there is such a one."""
+        return self.scope or (self._field_values.get(_NAMESPACE) if self.resource.namespaced else None) or None
+
+    @cached_property
+    def name(self) -> str | None:
+        """The one name that can match, if there is such a one."""
+        return self._field_values.get(_NAME)
+
+    @cached_property
+    def terms(self) -> list[Term]:
+        """Index entries that every match has."""
+        indexed = self.resource.strategy.indexed_fields if self.resource.stored is self.resource else ()
+        return [
+            *(query.field_value(name, value) for name, value in self._field_values.items() if name in indexed),
+            *(query.label(key, value) for key, value in self.labels.equalities()),
+        ]
+
+    @cached_property
+    def requirement_count(self) -> int:
+        return len(self.labels.requirements) + len(self.fields.requirements)
+
+    def matches(self, obj: Object) -> bool:
+        if not self.labels.matches(meta.labels(obj)):
+            return False
+        keys = (requirement.key for requirement in self.fields.requirements)
+        return self.fields.matches({key: self._readers[key](obj) for key in keys})
+
+    def filter(self, rows: list[Row]) -> list[Row]:
+        if not self.requirement_count:
+            return rows
+        # Labels are the same in every version, so only fields call for a conversion.
+        objects = codec.decode_all(self.resource, rows) if self.fields else map(Row.parse, rows)
+        return [row for row, obj in zip(rows, objects, strict=True) if self.matches(obj)]

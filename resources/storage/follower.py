@@ -1,0 +1,65 @@
+"""One thread per process reads the log as it grows, for watches and for the controllers' dispatcher."""
+
+import logging
+import threading
+from collections.abc import Callable
+
+from resources.machinery.errors import Expired
+from resources.storage import reads
+from resources.storage.rows import Change
+from resources.storage.store import store
+from resources.storage.wakeups import Listener
+
+# Gets the changes in order. An empty list means that some were compacted before they could be read.
+Callback = Callable[[list[Change]], None]
+
+POLL_SECONDS = 1.0
+
+logger = logging.getLogger(__name__)
+
+
+class Follower:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._callbacks: tuple[Callback, ...] = ()
+        self._revision: int | None = None
+
+    def subscribe(self, callback: Callback) -> int:
+        """The callback will get every change after the revision returned. It must be quick."""
+        with self._lock:
+            if self._revision is None:
+                listener, self._revision = store.listen(), store.revision()
+                threading.Thread(target=self._follow, args=(listener, self._revision), name="log", daemon=True).start()
+            self._callbacks += (callback,)
+            return self._revision
+
+    def unsubscribe(self, callback: Callback) -> None:
+        with self._lock:
+            self._callbacks = tuple(other for other in self._callbacks if other != callback)
+
+    def _follow(self, listener: Listener, revision: int) -> None:
+        while True:
+            changes: list[Change] = []
+            try:
+                try:
+                    if changes := reads.changes(revision):
+                        revision = self._deliver(changes, changes[-1].revision)
+                except Expired:
+                    revision = self._deliver([], store.revision())
+            except Exception:
+                logger.exception("The log could not be read")
+            if len(changes) < reads.CHUNK_ROWS:
+                listener.wait(POLL_SECONDS)
+
+    def _deliver(self, changes: list[Change], revision: int) -> int:
+        with self._lock:
+            self._revision, callbacks = revision, self._callbacks
+        for callback in callbacks:
+            try:
+                callback(changes)
+            except Exception:
+                logger.exception("A reader of the log failed")
+        return revision
+
+
+follower = Follower()

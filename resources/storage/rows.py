@@ -1,0 +1,99 @@
+"""Stored bodies, and the changes that the log records.
+
+A body is an object's JSON with sorted keys, `metadata` first, and without `apiVersion`, `kind` and
+`resourceVersion`. Equal objects have equal bodies, and a reply can be spliced together without parsing.
+"""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from functools import cached_property
+from typing import NamedTuple
+
+import orjson
+
+from resources.machinery.meta import Object
+from resources.machinery.names import ObjectKey
+
+_OPENING = b'{"metadata":{'
+_SKIPPED = len(_OPENING)
+
+
+def encode_body(obj: Object) -> bytes:
+    rest, metadata = dict(obj), dict(obj["metadata"])
+    for name in ("apiVersion", "kind", "metadata"):
+        rest.pop(name, None)
+    metadata.pop("resourceVersion", None)
+    tail = b"," + orjson.dumps(rest, option=orjson.OPT_SORT_KEYS)[1:] if rest else b"}"
+    return b'{"metadata":' + orjson.dumps(metadata, option=orjson.OPT_SORT_KEYS) + tail
+
+
+class Row(NamedTuple):
+    """One revision of one object."""
+
+    resource: str
+    path: str
+    revision: int  # 0 for an object that a transaction has yet to commit
+    time: float
+    deletion: str
+    encoding: str
+    body: bytes
+
+    @property
+    def key(self) -> ObjectKey:
+        return ObjectKey.parse(self.path)
+
+    @property
+    def api_version(self) -> str:
+        return self.encoding.partition(" ")[0]
+
+    def parse(self) -> Object:
+        """A new object, without `apiVersion` and `kind`."""
+        obj: Object = orjson.loads(self.body)
+        if self.revision:
+            obj["metadata"]["resourceVersion"] = str(self.revision)
+        return obj
+
+    def splice(self, type_fields: bytes) -> bytes:
+        """The object's JSON. `type_fields` are members that end with a comma, or nothing."""
+        return b'{%b"metadata":{"resourceVersion":"%d",%b' % (type_fields, self.revision, self.body[_SKIPPED:])
+
+
+class ChangeType(StrEnum):
+    ADDED = "ADDED"
+    MODIFIED = "MODIFIED"
+    DELETED = "DELETED"
+
+
+@dataclass
+class Change:
+    """One entry of the log. Its readers share it, so none may change `object` or `old`."""
+
+    type: ChangeType
+    uid: str
+    cause: str
+    row: Row  # for DELETED, the last body at the revision of the deletion
+    previous: Row | None
+
+    @property
+    def revision(self) -> int:
+        return self.row.revision
+
+    @property
+    def resource(self) -> str:
+        return self.row.resource
+
+    @property
+    def deletion(self) -> str:
+        return self.row.deletion
+
+    @cached_property
+    def key(self) -> ObjectKey:
+        return self.row.key
+
+    @cached_property
+    def object(self) -> Object:
+        return self.row.parse()
+
+    @cached_property
+    def old(self) -> Object | None:
+        return None if self.previous is None else self.previous.parse()

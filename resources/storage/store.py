@@ -1,0 +1,88 @@
+"""This process's handle on the database: commits, wake-ups and the upkeep of the log."""
+
+import fcntl
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+from django.conf import settings
+from django.db import connections, transaction
+from django.db.models import Q
+
+from resources.machinery.names import ObjectKey
+from resources.models import Counter, LogEntry
+from resources.storage import reads
+from resources.storage.commits import Batch, Committer
+from resources.storage.query import Guard
+from resources.storage.rows import ChangeType
+from resources.storage.wakeups import Listener, Notifier
+
+_COMPACTION_STEP = 2000  # revisions for each hold of the write lock
+
+
+class Store:
+    def __init__(self) -> None:
+        self._committer = Committer(self.write_lock, self._notify)
+
+    @cached_property
+    def _folder(self) -> Path:
+        return Path(settings.DATA_DIR)
+
+    @cached_property
+    def _notifier(self) -> Notifier:
+        return Notifier(self._folder / "wakeups")
+
+    def _notify(self) -> None:
+        self._notifier.notify()
+
+    def listen(self) -> Listener:
+        return Listener(self._folder / "wakeups")
+
+    @contextmanager
+    def write_lock(self) -> Iterator[None]:
+        """Writers queue here, across threads and processes, because SQLite's own busy handler sleeps."""
+        descriptor = os.open(f"{self._folder}/write.lock", os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            yield
+        finally:
+            os.close(descriptor)
+
+    def commit(self, batches: Sequence[Batch]) -> list[Guard | None]:
+        return self._committer.commit(batches)
+
+    def revision(self) -> int:
+        return reads.revision()
+
+    def revision_at(self, moment: float) -> int:
+        """The last revision written by a time in seconds since the epoch, or the watch mark if that is later."""
+        counter = Counter.objects.get()
+        later = LogEntry.objects.filter(revision__gt=counter.watch_mark, time__gt=moment).order_by("revision")
+        first_later = later.values_list("revision", flat=True).first()
+        return counter.revision if first_later is None else min(first_later - 1, counter.revision)
+
+    def compact(self, through: int) -> None:
+        """Move the watch mark up, and drop the rows that only a watch or a page from below it could need."""
+        while (mark := Counter.objects.get().watch_mark) < through:
+            step = min(through, mark + _COMPACTION_STEP)
+            passed = LogEntry.objects.filter(revision__gt=mark, revision__lte=step)
+            with self.write_lock(), transaction.atomic():
+                Counter.objects.filter(watch_mark__lt=step).update(watch_mark=step)
+                removals = passed.filter(type=ChangeType.DELETED).values("revision")
+                LogEntry.objects.filter(Q(revision__in=passed.values("previous")) | Q(revision__in=removals)).delete()
+
+    def deletion_of(self, resource: str, key: ObjectKey, uid: str) -> str:
+        """The id of the request that began an object's deletion, or "" if none is on record."""
+        row = reads.get(resource, key)
+        if row and row.parse()["metadata"]["uid"] == uid:
+            return row.deletion
+        return reads.removal_cause(uid)
+
+    def close(self) -> None:
+        """Close the calling thread's connections. A process must do so before it forks."""
+        connections.close_all()
+
+
+store = Store()

@@ -1,0 +1,104 @@
+"""Writes and guards that are staged without any lock, and then commit together or not at all."""
+
+import copy
+from collections.abc import Sequence
+
+from resources.machinery.meta import Object
+from resources.machinery.names import ObjectKey
+from resources.storage import reads
+from resources.storage.commits import Write
+from resources.storage.query import Guard, Query, any_of, none_of
+from resources.storage.rows import ChangeType, Row
+from resources.storage.store import store
+
+
+class Transaction:
+    """Its reads see the committed objects with its own writes laid over them."""
+
+    def __init__(self) -> None:
+        self._steps: list[Guard | Write] = []
+        self._latest: dict[tuple[str, str], Write] = {}
+        self._replies: list[tuple[Write, Object]] = []
+
+    def fork(self) -> "Transaction":
+        """A transaction that starts from this one's state, and whose further steps do not reach it."""
+        other = Transaction()
+        other.__dict__ = {name: copy.copy(value) for name, value in self.__dict__.items()}
+        return other
+
+    def get(self, resource: str, key: ObjectKey) -> Row | None:
+        if self._latest and (write := self._latest.get((resource, str(key)))):
+            return None if write.type is ChangeType.DELETED else write.row
+        return reads.get(resource, key)
+
+    def select(self, query: Query, limit: int | None = None) -> list[Row]:
+        if not self._latest:
+            return reads.select(query, limit)
+        committed = (row for row in reads.select(query, self._widen(limit)) if row[:2] not in self._latest)
+        return [*self._staged(query), *committed][:limit]
+
+    def paths(self, query: Query, limit: int | None = None) -> list[tuple[str, str]]:
+        if not self._latest:
+            return reads.paths(query, limit)
+        committed = (path for path in reads.paths(query, self._widen(limit)) if path not in self._latest)
+        return [*(row[:2] for row in self._staged(query)), *committed][:limit]
+
+    def exists(self, query: Query) -> bool:
+        return bool(self.paths(query, 1))
+
+    def guard(self, guard: Guard) -> None:
+        """Commit only if the guard still holds then. The caller has seen that it holds now."""
+        self._steps.append(guard)
+
+    def holds(self, guard: Guard) -> bool:
+        """Whether the guard holds now. If so, it must still hold at commit."""
+        held = self.exists(guard.query) == guard.exists
+        if held:
+            self.guard(guard)
+        return held
+
+    def stage(self, write: Write) -> None:
+        """The write commits only if its object is still at the revision that it replaces."""
+        resource, path, revision = write.row[:3]
+        write.follows = self._latest.get((resource, path))
+        if write.follows is None:
+            query = Query(resource, *ObjectKey.parse(path), revision=revision or None)
+            self.guard(any_of(query) if revision else none_of(query))
+        self._steps.append(write)
+        self._latest[resource, path] = write
+
+    def stamp(self, resource: str, key: ObjectKey, reply: Object) -> None:
+        """At commit, give a reply the resourceVersion of the latest write to this object, if there is one."""
+        if write := self._latest.get((resource, str(key))):
+            self._replies.append((write, reply))
+
+    def _widen(self, limit: int | None) -> int | None:
+        return None if limit is None else limit + len(self._latest)
+
+    def _staged(self, query: Query) -> list[Row]:
+        return [write.row for write in self._latest.values() if _selects(query, write)]
+
+
+def _selects(query: Query, write: Write) -> bool:
+    return (
+        write.type is not ChangeType.DELETED
+        and query.resource in (None, write.row.resource)
+        and query.namespace in (None, write.namespace)
+        and (query.name is None or query.name == write.row.key.name)
+        and write.terms.issuperset(query.terms)
+        and (query.having is None or any(term.key == query.having for term in write.terms))
+        and query.terminating in (None, write.terminating)
+        and query.uid in (None, write.uid)
+        and query.revision is None
+    )
+
+
+def commit(transactions: Sequence[Transaction]) -> list[Guard | None]:
+    """For each transaction, None once it is durable, or else the guard that did not hold."""
+    writing = [transaction for transaction in transactions if transaction._latest]
+    outcomes = store.commit([transaction._steps for transaction in writing]) if writing else []
+    failed = dict(zip(writing, outcomes, strict=True))
+    for transaction, guard in failed.items():
+        for write, reply in () if guard else transaction._replies:
+            reply["metadata"]["resourceVersion"] = str(write.revision)
+    return [failed.get(transaction) for transaction in transactions]
