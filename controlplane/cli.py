@@ -6,15 +6,21 @@ import sys
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import execute_from_command_line, load_command_class
 
+from controlplane.server import configuration, folder
+
 
 def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "controlplane.settings")
     try:
-        if sys.argv[1:2] == ["serve"]:
-            # Django's own dispatch would read the settings first, and the flags of `serve` decide them.
-            load_command_class("controlplane", "serve").run_from_argv(sys.argv)
-        else:
-            execute_from_command_line(sys.argv)
+        match sys.argv[1:2]:
+            case ["serve"]:
+                # Django's own dispatch would read the settings first, and the flags of `serve` decide them.
+                load_command_class("controlplane", "serve").run_from_argv(sys.argv)
+            case ["migrate"]:
+                with folder.occupied(configuration.data_dir()):
+                    execute_from_command_line(sys.argv)
+            case _:
+                execute_from_command_line(sys.argv)
     except ImproperlyConfigured as error:
         sys.exit(f"error: {error}")
     except KeyboardInterrupt:

@@ -245,8 +245,10 @@ def test_bad_setting_is_named(refusal, flags, env, named):
 @pytest.mark.parametrize(
     ("text", "named"),
     [
-        pytest.param("NamespaceLifecycle: {a: [", "line 1", id="syntax"),
-        pytest.param("- NamespaceLifecycle", "must map", id="list"),
+        pytest.param("NamespaceLifecycle: {a: [", "at line", id="syntax"),
+        pytest.param("- NamespaceLifecycle", "maps the name", id="list"),
+        pytest.param("NamespaceLifecycle: {}\n---\nDefaultStorageClass: {}", "one YAML document", id="two-documents"),
+        pytest.param("NamespaceLifecycle: {}\nNamespaceLifecycle: {}", "more than once", id="repeated"),
         pytest.param("NamespaceLifecycle: 3", "NamespaceLifecycle", id="scalar"),
         pytest.param("Doorman: {}", "Doorman", id="unknown-plugin"),
     ],

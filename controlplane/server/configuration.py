@@ -8,7 +8,8 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
-from resources.machinery import gates
+from resources.machinery import documents, gates
+from resources.machinery.errors import StatusError
 
 
 class Variable(StrEnum):
@@ -54,27 +55,26 @@ def seconds(variable: Variable, default: float) -> float:
     return value
 
 
-def admission_configuration() -> dict[str, dict[str, Any]]:
-    """Each plugin's configuration, from a YAML file that maps a plugin's name to a mapping."""
+def admission_configuration() -> dict[str, Any]:
+    """Each plugin's settings, from a YAML file that holds them under the plugin's name."""
     path = Variable.ADMISSION_CONTROL_CONFIG_FILE.text
     if not path:
         return {}
-    import yaml
 
-    def refuse(reason: str) -> ImproperlyConfigured:
-        return ImproperlyConfigured(f"cannot use the admission configuration {path}: {' '.join(reason.split())}")
+    def refuse(reason: str | None) -> ImproperlyConfigured:
+        return ImproperlyConfigured(f"cannot use the admission configuration {path}: {reason}")
 
     try:
-        document = yaml.safe_load(Path(path).read_bytes())
+        found = documents.read_yaml_documents(Path(path).read_bytes())
     except OSError as error:
-        raise refuse(str(error.strerror)) from None
-    except yaml.YAMLError as error:
-        raise refuse(str(error)) from None
-    if document is None:
-        return {}
-    if not isinstance(document, dict):
-        raise refuse("it must map the name of each plugin to its configuration")
-    for name, value in document.items():
-        if not isinstance(value, dict):
-            raise refuse(f"the configuration of {name!r} must be a mapping")
-    return document
+        raise refuse(error.strerror) from None
+    except StatusError as error:
+        raise refuse(error.message) from None
+    match found:
+        case []:
+            return {}
+        case [(dict(by_plugin), [])]:
+            return by_plugin
+        case [(dict(), [repeated, *_])]:
+            raise refuse(f"{repeated} is given more than once")
+    raise refuse("it must be one YAML document that maps the name of each plugin to its settings")

@@ -9,17 +9,21 @@ import resource
 import signal
 import ssl
 import threading
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Callable
 from contextlib import closing, suppress
+from functools import cache
 from typing import Any
 
 from django.conf import settings
+from granian import _signals
+from granian._granian import WorkerSignal
 from granian.constants import Interfaces, SSLProtocols
 from granian.http import HTTP2Settings
 from granian.log import LogLevels
 from granian.server.mp import MPServer
 
-from controlplane.asgi import Application, Message, Receive, Send
+from controlplane.asgi import Application
 from controlplane.server.address import Address
 from controlplane.server.tls import TlsFiles
 
@@ -58,7 +62,7 @@ class Workers(MPServer):
         multiprocessing.set_start_method("fork", force=True)
         gc.freeze()  # A collection in a worker would write to every object, and so copy the pages they share.
         gc.enable()
-        self.serve(target_loader=lambda: _Worker(self._application), wrap_loader=False)
+        self.serve(target_loader=self._enter_worker, wrap_loader=False)
 
     def startup(self, spawn_target: Any, target_loader: Any) -> None:
         # Granian takes SIGHUP to mean "reload", which would keep the server running after its terminal has closed.
@@ -73,30 +77,35 @@ class Workers(MPServer):
 
     def _await_first_answer(self) -> None:
         trust = ssl.create_default_context(cafile=self._tls.authority)
-        while not self.main_loop_interrupt.wait(0.005):
+        while not self.main_loop_interrupt.is_set():
             if _answers(self._address, trust):
                 self._on_ready()
                 return
+            time.sleep(0.005)  # Not the event's own wait: that takes a lock which the signal handler needs.
         if not self.interrupt_signal:
             self.respawn_failed_workers = False  # A worker that cannot start will do no better a second time.
 
-
-class _Worker:
-    """The application as one worker process runs it."""
-
-    def __init__(self, application: Application) -> None:
-        self._application = application
+    def _enter_worker(self) -> Application:
+        """Runs in each new worker."""
         threading.Thread(target=_exit_with_parent, name="parent-watch", daemon=True).start()
+        _signals.set_loop_signals = self._handle_signals
+        return self._application
 
-    def __call__(self, scope: Message, receive: Receive, send: Send) -> Awaitable[None]:
-        if scope["type"] == "lifespan":
-            asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self._stop)
-        return self._application(scope, receive, send)
+    def _handle_signals(self, loop: asyncio.AbstractEventLoop) -> WorkerSignal:
+        """Stands in for granian's own, which waits for open watches, and can deadlock on a second signal.
 
-    def _stop(self) -> None:
-        # Granian stops on either signal, but waits for open responses and has no hook to end them first.
-        self._application.api.end_watches()
-        signal.raise_signal(signal.SIGINT)
+        Ctrl-C always sends two: one from the terminal, and one from the main process.
+        """
+        shutdown = WorkerSignal()
+
+        @cache
+        def stop_once() -> None:
+            self._application.api.end_watches()
+            shutdown.set()
+
+        for number in (signal.SIGINT, signal.SIGTERM):
+            loop.add_signal_handler(number, stop_once)
+        return shutdown
 
 
 def _exit_with_parent() -> None:
