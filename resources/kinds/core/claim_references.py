@@ -10,6 +10,9 @@ from resources.machinery.meta import Object
 from resources.machinery.names import PODS
 from resources.storage.query import Query, Term
 
+CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
+VOLUME_PROTECTION = "kubernetes.io/pv-protection"
+
 MOUNTED = "claim"
 EPHEMERAL = "ephemeral-claim"
 

@@ -1,0 +1,20 @@
+"""Gives new claims and volumes the finalizer that holds them while they are in use."""
+
+from admission.plugin import MutatingPlugin
+from resources.kinds.core.claim_references import CLAIM_PROTECTION, VOLUME_PROTECTION
+from resources.machinery import meta
+from resources.machinery.gates import Gate
+from resources.machinery.names import PERSISTENT_VOLUME_CLAIMS, PERSISTENT_VOLUMES
+from resources.registry.context import Attributes, Operation
+
+FINALIZERS = {PERSISTENT_VOLUME_CLAIMS: CLAIM_PROTECTION, PERSISTENT_VOLUMES: VOLUME_PROTECTION}
+
+
+class StorageObjectInUseProtection(MutatingPlugin):
+    operations = frozenset({Operation.CREATE})
+    resources = frozenset(FINALIZERS)
+
+    def admit(self, attributes: Attributes) -> None:
+        # Left to the controller, an object could be deleted before its first reconcile.
+        if Gate.PVC_PROTECTION.enabled:
+            meta.add_finalizer(attributes.object, FINALIZERS[attributes.resource])
