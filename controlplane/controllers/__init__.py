@@ -1,0 +1,1 @@
+"""Controllers, and the runtime that runs them as Celery tasks."""

@@ -1,0 +1,43 @@
+"""Deletes each Event once its time to live has passed since its last write.
+
+It watches nothing: an Event written after a pass cannot be due before the next one.
+"""
+
+import time
+
+from django.conf import settings
+
+from controlplane.controllers.base import Controller, single_key
+from resources.client import Client
+from resources.machinery.errors import Conflict, NotFound, StatusError
+from resources.machinery.names import EVENTS, ObjectKey
+from resources.registry.options import DeleteOptions
+from resources.storage import reads
+from resources.storage.rows import Row
+from resources.storage.store import store
+
+# A pass reads every Event, so one may outlive its time by this fraction of it and go with others.
+MOST_PASSES_PER_TTL = 60
+SHORTEST_PAUSE_SECONDS = 0.1
+
+
+def expire(client: Client, key: ObjectKey) -> float:
+    ttl: float = settings.EVENT_TTL_SECONDS
+    oldest_kept = now = time.time()
+    refusal: StatusError | None = None
+    for rows in reads.Snapshot(EVENTS.group_resource, None, store.revision()).chunks("", reads.CHUNK_ROWS):
+        oldest_kept = min([oldest_kept, *(row.time for row in rows if row.time > now - ttl)])
+        expired = [row for row in rows if row.time <= now - ttl and not row.deletion]
+        for result in client.each(expired, _delete_if_unchanged):
+            if isinstance(result, StatusError) and not isinstance(result, Conflict | NotFound):
+                refusal = result
+    if refusal:
+        raise refusal
+    return max(oldest_kept + ttl - time.time(), ttl / MOST_PASSES_PER_TTL, SHORTEST_PAUSE_SECONDS)
+
+
+def _delete_if_unchanged(client: Client, row: Row) -> None:
+    client.delete(EVENTS, row.key, DeleteOptions(resource_version=str(row.revision)))
+
+
+CONTROLLERS = [Controller(name="event-expiry", reconcile=expire, sweep=single_key)]

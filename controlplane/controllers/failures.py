@@ -1,0 +1,46 @@
+"""Keeps the table of failing keys. A key that does not fail never touches it."""
+
+from collections.abc import Collection
+from datetime import timedelta
+
+from controlplane.controllers.work_queue import Work
+from controlplane.models import FailingKey
+from resources.machinery import meta
+from resources.machinery.names import ObjectKey
+from resources.storage.store import store
+
+LONGEST_ERROR = 2000
+
+
+def record(work: Work, error: Exception, failures: int, backoff: float) -> None:
+    row = FailingKey(
+        controller=work.controller,
+        **work.key._asdict(),
+        failures=failures,
+        last_error=f"{type(error).__name__}: {error}"[:LONGEST_ERROR],
+        next_attempt=meta.now() + timedelta(seconds=backoff),
+    )
+    with store.write_lock():
+        FailingKey.objects.bulk_create(
+            [row],
+            update_conflicts=True,
+            unique_fields=["namespace", "name", "controller"],
+            update_fields=["failures", "last_error", "next_attempt"],
+        )
+
+
+def clear(work: Work) -> None:
+    with store.write_lock():
+        FailingKey.objects.filter(controller=work.controller, **work.key._asdict()).delete()
+
+
+def resume(controllers: Collection[str]) -> dict[Work, int]:
+    """Each key's failures so far. Those of any other controller are dropped, as nothing would clear them."""
+    counts = {}
+    for row in FailingKey.objects.all():
+        work = Work(row.controller, ObjectKey(row.namespace, row.name))
+        if row.controller in controllers:
+            counts[work] = row.failures
+        else:
+            clear(work)
+    return counts
