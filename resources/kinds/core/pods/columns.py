@@ -1,0 +1,147 @@
+"""What `kubectl get` shows of pods and PodTemplates."""
+
+from dataclasses import dataclass
+
+from resources.kinds.core.pods.spec import is_sidecar
+from resources.kinds.core.pods.status import FINISHED_PHASES, SCHEDULED
+from resources.machinery import meta
+from resources.machinery.meta import Object, dig
+from resources.registry.columns import AGE, NAME, Column, since
+
+NONE = "<none>"
+
+
+@dataclass
+class _Progress:
+    """How far a pod has come: the containers whose statuses count, and what holds up its initialization."""
+
+    counted: list[Object]
+    ready: int
+    init_state: str | None
+
+
+def _true_conditions(pod: Object) -> set[str]:
+    first_of_type = {item["type"]: item["status"] for item in reversed(pod["status"].get("conditions", ()))}
+    return {name for name, value in first_of_type.items() if value == "True"}
+
+
+def _sidecars(pod: Object) -> set[str]:
+    return {container["name"] for container in pod["spec"].get("initContainers", ()) if is_sidecar(container)}
+
+
+def _ending(terminated: Object) -> str:
+    how = f"Signal:{terminated['signal']}" if "signal" in terminated else f"ExitCode:{terminated['exitCode']}"
+    return str(terminated.get("reason", how))
+
+
+def _is_up(container: Object) -> bool:
+    state = container["state"]
+    return (
+        container["ready"] and "running" in state and "terminated" not in state and not dig(state, "waiting", "reason")
+    )
+
+
+def _progress(pod: Object) -> _Progress:
+    sidecars, reached, ready, init_state = _sidecars(pod), [], 0, None
+    for position, container in enumerate(pod["status"].get("initContainerStatuses", ())):
+        reached.append(container)
+        ended, waiting = dig(container, "state", "terminated"), dig(container, "state", "waiting", "reason")
+        if ended and ended["exitCode"] == 0:
+            continue
+        if container["name"] in sidecars and container.get("started"):
+            ready += container["ready"]
+            continue
+        count = f"{position}/{len(pod['spec'].get('initContainers', ()))}"
+        init_state = _ending(ended) if ended else count if waiting in (None, "PodInitializing") else waiting
+        break
+    if init_state and "Initialized" not in _true_conditions(pod):
+        return _Progress(reached, ready, init_state)
+    ordinary = pod["status"].get("containerStatuses", [])
+    counted = [container for container in reached if container["name"] in sidecars] + ordinary
+    return _Progress(counted, ready + sum(map(_is_up, ordinary)), init_state)
+
+
+def _ready(pod: Object) -> str:
+    return f"{_progress(pod).ready}/{len(pod['spec']['containers']) + len(_sidecars(pod))}"
+
+
+def _restarts(pod: Object) -> str:
+    counted = _progress(pod).counted
+    count = sum(container["restartCount"] for container in counted)
+    last = max((dig(container, "lastState", "terminated", "finishedAt") or "" for container in counted), default="")
+    return f"{count} ({since(last)} ago)" if count and last else str(count)
+
+
+def _state(pod: Object) -> str:
+    status = pod["status"]
+    if meta.is_terminating(pod):
+        if status.get("reason") == "NodeLost":
+            return "Unknown"
+        if status.get("phase") not in FINISHED_PHASES:
+            return "Terminating"
+    gated = any(
+        item["type"] == SCHEDULED and item.get("reason") == "SchedulingGated" for item in status.get("conditions", ())
+    )
+    state: str = "SchedulingGated" if gated else status.get("reason") or status.get("phase", "")
+    if init_state := _progress(pod).init_state:
+        state = f"Init:{init_state}"
+        if "Initialized" not in _true_conditions(pod):
+            return state
+    return _containers_state(pod, state)
+
+
+def _containers_state(pod: Object, otherwise: str) -> str:
+    """The first container that waits or has ended speaks for the pod, unless it merely completed before others."""
+    statuses = pod["status"].get("containerStatuses", ())
+    states, failures = [], []
+    for container in statuses:
+        if waiting := dig(container, "state", "waiting", "reason"):
+            states.append(waiting)
+        elif ended := dig(container, "state", "terminated"):
+            states.append(_ending(ended))
+            if ended["exitCode"]:
+                failures.append(states[-1])
+    state = states[0] if states else otherwise
+    if state != "Completed":
+        return state
+    running = any(map(_is_up, statuses))
+    if running and "Ready" in _true_conditions(pod):
+        return "Running"
+    return failures[0] if failures else "NotReady" if running else state
+
+
+def _readiness_gates(pod: Object) -> str:
+    gates, met = pod["spec"].get("readinessGates"), _true_conditions(pod)
+    return f"{sum(gate['conditionType'] in met for gate in gates)}/{len(gates)}" if gates else NONE
+
+
+def _optional(name: str, description: str, *keys: str) -> Column:
+    return Column(name, lambda pod: dig(pod, *keys) or NONE, description, priority=1)
+
+
+def _of_containers(name: str, description: str, key: str) -> Column:
+    return Column(name, lambda obj: ",".join(item[key] for item in obj["template"]["spec"]["containers"]), description)
+
+
+def _pod_labels(obj: Object) -> str:
+    labels = dig(obj, "template", "metadata", "labels") or {}
+    return ",".join(sorted(f"{key}={value}" for key, value in labels.items())) or NONE
+
+
+POD_COLUMNS = (
+    NAME,
+    Column("Ready", _ready, "How many of its containers are ready."),
+    Column("Status", _state, "The state of its containers, in a word."),
+    Column("Restarts", _restarts, "How often its containers restarted, and when last."),
+    AGE,
+    _optional("IP", "The pod's address.", "status", "podIP"),
+    _optional("Node", "The node that it is bound to.", "spec", "nodeName"),
+    _optional("Nominated Node", "The node on which room is being made for it.", "status", "nominatedNodeName"),
+    Column("Readiness Gates", _readiness_gates, "How many of its readiness gates are met.", priority=1),
+)
+TEMPLATE_COLUMNS = (
+    NAME,
+    _of_containers("Containers", "The names of its containers.", "name"),
+    _of_containers("Images", "The images of its containers.", "image"),
+    Column("Pod Labels", _pod_labels, "The labels that its pods get."),
+)
