@@ -1,11 +1,10 @@
-"""Values to and from libyaml's events. Stock loaders read scalars by other rules, and bound neither depth nor aliases."""
+"""Values to and from libyaml events. Stock loaders read scalars by other rules and bound neither depth nor aliases."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import orjson
 import yaml
-from yaml.cyaml import CParser
 from yaml.resolver import Resolver
 
 from resources.machinery import limits, yaml_scalars
@@ -23,7 +22,7 @@ class Reader:
     def __init__(self, raw: bytes) -> None:
         if raw.replace(b"\0", b"").count(b"%TAG") > MOST_TAG_DIRECTIVES:
             raise BadRequest(f"YAML may have at most {MOST_TAG_DIRECTIVES} %TAG directives")
-        self.parser: Any = CParser(raw)
+        self.parser: Any = yaml.CBaseLoader(raw)
         self.event: Any = None
         self.anchors: dict[str, Any] = {}
         self.duplicates = Duplicates()

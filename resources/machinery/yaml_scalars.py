@@ -42,7 +42,7 @@ def resolve(text: str) -> Scalar:
     """The meaning of a scalar that has neither quotes nor a tag."""
     if text in _WORDS:
         return _WORDS[text]
-    if text[0] not in "0123456789+-.":
+    if text[0] not in "0123456789+-." or text.startswith("._"):
         return text
     digits = text.replace("_", "")
     if found := _INTEGER.fullmatch(digits):

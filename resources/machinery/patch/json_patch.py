@@ -25,8 +25,8 @@ class _Failure(Exception):
 def apply_json_patch(doc: Object, operations: Any) -> Object:
     if operations is None:
         return doc
-    if not isinstance(operations, list) or not all(isinstance(item, dict | None) for item in operations):
-        raise BadRequest("a JSON patch must be a list of operations, each an object with an op and a path")
+    if not isinstance(operations, list) or not all(map(_is_operation, operations)):
+        raise BadRequest("a JSON patch must be a list of operations, each an object whose op and path are strings")
     if len(operations) > limits.PATCH_OPERATIONS:
         raise RequestEntityTooLarge(
             f"a JSON patch may have at most {limits.PATCH_OPERATIONS} operations, and this has {len(operations)}"
@@ -108,9 +108,15 @@ class _Editor:
         return parent, _key(parent, last, path, inserting)
 
 
+def _is_operation(item: Any) -> bool:
+    if isinstance(item, dict):
+        return all(isinstance(item.get(name), str | None) for name in ("op", "path", "from"))
+    return item is None
+
+
 def _pointer(operation: Object, name: str) -> str:
     if not isinstance(pointer := operation.get(name), str):
-        raise _Failure(f"{show(name)} must be a string")
+        raise _Failure(f"{show(name)} is missing")
     return pointer
 
 

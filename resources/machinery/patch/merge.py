@@ -3,7 +3,7 @@
 from typing import Any
 
 from resources.machinery.errors import BadRequest
-from resources.machinery.meta import Object
+from resources.machinery.meta import Object, clone
 
 
 def apply_merge_patch(doc: Object, patch: Any) -> Object:
@@ -12,10 +12,12 @@ def apply_merge_patch(doc: Object, patch: Any) -> Object:
     for key, value in patch.items():
         if value is None:
             doc.pop(key, None)
-        elif isinstance(value, dict) and isinstance(doc.get(key), dict):
+        elif not isinstance(doc.get(key), dict):
+            doc[key] = without_nulls(value)
+        elif isinstance(value, dict):
             apply_merge_patch(doc[key], value)
         else:
-            doc[key] = without_nulls(value)
+            doc[key] = clone(value)
     return doc
 
 

@@ -4,7 +4,6 @@ Messages name fields and directives and never values, which may be a Secret's.
 """
 
 from collections import deque
-from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,6 +19,8 @@ PATCH = "$patch"
 RETAIN_KEYS = "$retainKeys"
 SET_ORDER = "$setElementOrder"
 DELETE_FROM = "$deleteFromPrimitiveList"
+
+_Identity = tuple[type, Any]  # with the type, since Python takes `true` for `1`
 
 
 def apply_strategic_patch(doc: Object, patch: Any, schema: Object) -> Object:
@@ -48,7 +49,7 @@ class _Field:
     def has_strategy(self, strategy: str) -> bool:
         return strategy in self.schema.get("x-kubernetes-patch-strategy", "").split(",")
 
-    def identify(self, item: Any) -> Hashable:
+    def identify(self, item: Any) -> _Identity:
         """What makes two items of this list the same item."""
         if merge_key := self.merge_key:
             if not isinstance(item, dict) or merge_key not in item:
@@ -58,9 +59,9 @@ class _Field:
             raise self.refuse("items can be matched only by a string, a number or a boolean")
         return type(item), item
 
-    def positions(self, items: list[Any]) -> dict[Hashable, int]:
+    def positions(self, items: list[Any]) -> dict[_Identity, int]:
         """Where each item first appears."""
-        found: dict[Hashable, int] = {}
+        found: dict[_Identity, int] = {}
         for position, item in enumerate(items):
             found.setdefault(self.identify(item), position)
         return found
@@ -182,7 +183,8 @@ def _arrange(items: list[Any], order: list[Any], stored: list[Any], field: _Fiel
     wanted, before = field.positions(order), field.positions(stored)
     pairs = [(field.identify(item), item) for item in items]
     named = sorted((pair for pair in pairs if pair[0] in wanted), key=lambda pair: wanted[pair[0]])
-    others = deque(sorted((pair for pair in pairs if pair[0] not in wanted), key=lambda pair: before.get(pair[0], -1)))
+    unnamed = (pair for pair in pairs if pair[0] not in wanted)
+    others = deque(sorted(unnamed, key=lambda pair: before.get(pair[0], len(stored))))
     arranged = []
     for identity, item in named:
         while others and before.get(others[0][0], len(stored)) < before.get(identity, -1):
