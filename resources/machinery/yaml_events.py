@@ -14,6 +14,7 @@ from resources.machinery.meta import Object
 from resources.machinery.nesting import TOO_DEEP, is_too_deep
 
 MOST_TAG_DIRECTIVES = 1000  # libyaml compares each with all the others
+MOST_MERGED_FIELDS = limits.BODY_BYTES // 4  # more than a body holds, unless nested merges pass them up many times
 
 
 class Reader:
@@ -27,6 +28,7 @@ class Reader:
         self.anchors: dict[str, Any] = {}
         self.duplicates = Duplicates()
         self.expanded_bytes = 0
+        self.merged_fields = 0
 
     def next_document(self) -> bool:
         while not isinstance(self._advance(), yaml.DocumentStartEvent | yaml.StreamEndEvent):
@@ -91,11 +93,21 @@ class Reader:
             key = yaml_scalars.as_key(self._node((*steps, "?")))
             self._advance()
             value = self._value((*steps, key))
-            for name, item in _merged_fields(value) if merging else ((key, value),):
+            for name, item in self._merged(value) if merging else ((key, value),):
                 if name in mapping:
                     self.duplicates.add((*steps, name))
                 mapping[name] = item
         return mapping
+
+    def _merged(self, value: Any) -> Iterator[tuple[str, Any]]:
+        """Of several mappings the first wins, so it comes last."""
+        for mapping in reversed(value) if isinstance(value, list) else (value,):
+            if not isinstance(mapping, dict):
+                raise ValueError("the value of << must be a mapping or a list of mappings")
+            self.merged_fields += len(mapping)
+            if self.merged_fields > MOST_MERGED_FIELDS:
+                raise RequestEntityTooLarge(f"the YAML merge keys expand to more than {MOST_MERGED_FIELDS} fields")
+            yield from mapping.items()
 
     def _expand(self, anchor: str) -> Any:
         """A copy, since callers change values in place."""
@@ -116,14 +128,6 @@ def _is_merge_key(event: Any) -> bool:
     if not isinstance(event, yaml.ScalarEvent) or event.value != "<<":
         return False
     return event.implicit[0] or event.tag == f"{yaml_scalars.TAG_PREFIX}merge"
-
-
-def _merged_fields(value: Any) -> Iterator[tuple[str, Any]]:
-    """Of several mappings the first wins, so it comes last."""
-    for mapping in reversed(value) if isinstance(value, list) else (value,):
-        if not isinstance(mapping, dict):
-            raise ValueError("the value of << must be a mapping or a list of mappings")
-        yield from mapping.items()
 
 
 def _invalid(mark: Any, why: str) -> BadRequest:

@@ -113,6 +113,13 @@ def test_aliases_cannot_expand_past_the_body_limit():
         read_yaml("\n".join(lines).encode())
 
 
+def test_nested_merge_keys_cannot_multiply_the_work():
+    fields = ",".join(f"k{n}" for n in range(10_000))
+
+    with pytest.raises(RequestEntityTooLarge):
+        read_yaml(("{<<: " * 100 + "{" + fields + "}" * 101).encode())
+
+
 @pytest.mark.parametrize("links", [130, 300])
 def test_aliases_cannot_nest_past_the_limit(links):
     lines = ["a0: &a0 x", *(f"a{n + 1}: &a{n + 1} [*a{n}]" for n in range(links))]
