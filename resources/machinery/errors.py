@@ -142,6 +142,10 @@ class ServiceUnavailable(StatusError):
 class Timeout(StatusError):
     code, reason = 504, "Timeout"
 
+    @classmethod
+    def of_request(cls) -> "Timeout":
+        return cls("Timeout: the request did not complete within the time that it allowed", {})
+
 
 def raise_if_invalid(kind: GroupVersionKind, name: str, errors: Iterable[FieldError]) -> None:
     if found := list(islice(errors, MOST_CAUSES)):

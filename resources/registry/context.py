@@ -75,4 +75,4 @@ class Context:
 
     def check_deadline(self) -> None:
         if self.deadline is not None and time.monotonic() > self.deadline:
-            raise Timeout("Timeout: the request did not complete within the time that it allowed", {})
+            raise Timeout.of_request()

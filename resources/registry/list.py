@@ -110,7 +110,7 @@ def list_page(selection: Selection, options: ListOptions) -> Page:
         rows.pop()
         remaining = None
         if not selection.requirement_count:
-            snapshot = reads.Snapshot(selection.resource.storage_name, selection.namespace, start.revision)
+            snapshot = reads.Snapshot(selection.resource.storage_name, start.revision, selection.namespace)
             remaining = start.remaining - limit if start.remaining else snapshot.count(rows[-1].path)
             metadata["remainingItemCount"] = remaining
         metadata["continue"] = Position(start.revision, rows[-1].path, remaining).token()
@@ -120,11 +120,8 @@ def list_page(selection: Selection, options: ListOptions) -> Page:
 def scan(selection: Selection, at: int, after: str = "", first_chunk: int | None = None) -> Iterator[list[Row]]:
     """The matching objects as they were at a revision."""
     resource, size = selection.resource, first_chunk or reads.CHUNK_ROWS
-    snapshot = reads.Snapshot(resource.storage_name, selection.namespace, at)
-    if selection.name is not None and (selection.namespace or not resource.namespaced):
-        snapshot.narrow(str(ObjectKey(selection.namespace or "", selection.name)))
-        return map(selection.filter, snapshot.chunks(after, size))
-    if not selection.terms:
+    snapshot = reads.Snapshot(resource.storage_name, at, selection.namespace, selection.key)
+    if selection.key or not selection.terms:
         return map(selection.filter, snapshot.chunks(after, size))
     chunks = snapshot.chunks(after, size, reads.rarest(resource.storage_name, selection.terms), selection.filter)
     return chunks if selection.requirement_count == 1 else map(selection.filter, chunks)

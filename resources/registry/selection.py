@@ -7,6 +7,7 @@ from resources.machinery import meta
 from resources.machinery.errors import BadRequest
 from resources.machinery.field import show
 from resources.machinery.meta import Object
+from resources.machinery.names import ObjectKey
 from resources.machinery.selectors import Selector
 from resources.registry import codec
 from resources.registry.resource import Resource
@@ -46,9 +47,12 @@ class Selection:
         return self.scope or (self._field_values.get(_NAMESPACE) if self.resource.namespaced else None) or None
 
     @cached_property
-    def name(self) -> str | None:
-        """The one name that can match, if there is such a one."""
-        return self._field_values.get(_NAME)
+    def key(self) -> ObjectKey | None:
+        """The one object that can match, if there is such a one."""
+        name = self._field_values.get(_NAME)
+        return (
+            ObjectKey(self.namespace or "", name) if name and (self.namespace or not self.resource.namespaced) else None
+        )
 
     @cached_property
     def terms(self) -> list[Term]:

@@ -19,7 +19,7 @@ _GET = (
 # The revisions that were current at a given one and have been replaced or removed since.
 _SUPERSEDED = (
     "FROM log n CROSS JOIN log l ON l.revision = n.previous"
-    " WHERE n.resource = ? AND n.revision > ? AND n.previous <= ? AND n.path > ? AND n.path <= ?"
+    " WHERE n.resource = ? AND n.revision > ? AND n.previous <= ? AND n.path BETWEEN ? AND ?"
 )
 _CHANGES = (
     f"SELECT l.type, l.uid, l.cause, {ROW_COLUMNS}, p.revision, p.time, p.deletion, p.encoding, p.body"
@@ -80,45 +80,47 @@ class Snapshot:
     from the log those that have changed since. One that changes between the two reads is in both, never in neither.
     """
 
-    def __init__(self, resource: str, namespace: str | None, at: int) -> None:
+    def __init__(self, resource: str, at: int, namespace: str | None, key: ObjectKey | None = None) -> None:
         self.resource, self.at = resource, at
-        self._first, self._last = path_range(namespace) if namespace else ("", _LAST_PATH)
-
-    def narrow(self, path: str) -> None:
-        """Leave out most of what is not at this path. The lower bound is exclusive, so it is set just below."""
-        self._first, self._last = path[:-1] + chr(max(ord(path[-1:] or "\0") - 1, 0) & 0x7F) + _LAST_PATH, path
+        self._first, self._last = (str(key), str(key)) if key else _bounds(namespace)
 
     def chunks(
         self, after: str, size: int, term: Term | None = None, sift: Callable[[list[Row]], list[Row]] = list
     ) -> Iterator[list[Row]]:
         """With a term, the index finds the current objects that have it, and `sift` picks from those in the log."""
-        after = max(after, self._first)
-        while after < self._last:
-            statement = self._current(after, term)
+        while (first := self._start(after)) <= self._last:
+            statement = self._current(first, term)
             sql = f"{statement.select_rows()} ORDER BY {statement.driver}.path"
             rows = list(map(Row._make, _limited(sql, statement, size)))
-            through = rows[-1].path if len(rows) == size else self._last
-            past = database.fetch(f"SELECT {ROW_COLUMNS} {_SUPERSEDED}", self._window(after, through))
+            last = rows[-1].path if len(rows) == size else self._last
+            past = database.fetch(f"SELECT {ROW_COLUMNS} {_SUPERSEDED}", self._window(first, last))
             require_retained(self.at)
             if past:
                 rows = sorted({*rows, *sift(list(map(Row._make, past)))})
             yield rows
-            after, size = through, CHUNK_ROWS
+            after, size = last, CHUNK_ROWS
 
     def count(self, after: str) -> int:
-        statement = self._current(after, None)
+        first = self._start(after)
+        statement = self._current(first, None)
         sql = f"SELECT ({statement.select('COUNT(*)')}) + (SELECT COUNT(*) {_SUPERSEDED})"
-        total: int = database.fetch(sql, [*statement.parameters, *self._window(after, self._last)])[0][0]
+        total: int = database.fetch(sql, [*statement.parameters, *self._window(first, self._last)])[0][0]
         return total
 
-    def _current(self, after: str, term: Term | None) -> Statement:
+    def _start(self, after: str) -> str:
+        return max(f"{after}\x01", self._first)  # no path holds a NUL, so none lies between the two
+
+    def _current(self, first: str, term: Term | None) -> Statement:
         statement = Statement(Query(self.resource, terms=(term,) if term else ()))
-        path = f"{statement.driver}.path"
-        statement.where(f"{path} > ? AND {path} <= ? AND o.revision <= ?", after, self._last, self.at)
+        statement.where(f"{statement.driver}.path BETWEEN ? AND ? AND o.revision <= ?", first, self._last, self.at)
         return statement
 
-    def _window(self, after: str, through: str) -> tuple[Any, ...]:
-        return self.resource, self.at, self.at, after, through
+    def _window(self, first: str, last: str) -> tuple[Any, ...]:
+        return self.resource, self.at, self.at, first, last
+
+
+def _bounds(namespace: str | None) -> tuple[str, str]:
+    return path_range(namespace) if namespace else ("", _LAST_PATH)
 
 
 def changes(after: int, limit: int = CHUNK_ROWS) -> list[Change]:
@@ -130,9 +132,8 @@ def changes(after: int, limit: int = CHUNK_ROWS) -> list[Change]:
 
 
 def changes_of(resource: str, namespace: str | None, after: int, through: int, limit: int = CHUNK_ROWS) -> list[Change]:
-    sql = _CHANGES.format("l.resource = ? AND l.revision > ? AND l.revision <= ? AND l.path > ? AND l.path < ?")
-    bounds = path_range(namespace) if namespace else ("", _LAST_PATH)
-    found = database.fetch(sql, (resource, after, through, *bounds, limit))
+    sql = _CHANGES.format("l.resource = ? AND l.revision > ? AND l.revision <= ? AND l.path BETWEEN ? AND ?")
+    found = database.fetch(sql, (resource, after, through, *_bounds(namespace), limit))
     require_retained(after)
     return list(map(_change, found))
 

@@ -1,0 +1,116 @@
+"""What every view of the API shares: who may call it, its media types, and a Status for every error."""
+
+import logging
+import re
+import time
+from functools import cached_property
+from typing import Any
+
+from django.http import HttpRequest
+from rest_framework.permissions import BasePermission
+from rest_framework.renderers import BaseRenderer
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from controlplane.api import renderers
+from controlplane.api.negotiation import Negotiation, negotiate
+from controlplane.api.parameters import Parameters
+from controlplane.auth.authentication import ANONYMOUS, BearerTokenAuthentication
+from resources.machinery.errors import Forbidden, InternalError, MethodNotAllowed, NotFound, StatusError
+from resources.machinery.field import show
+from resources.machinery.names import GroupVersionKind
+from resources.registry.context import Context
+
+LONGEST_REQUEST_SECONDS = 60
+_READS_BY_EYE = re.compile("curl|Wget|Mozilla")
+
+logger = logging.getLogger(__name__)
+
+
+class HasToken(BasePermission):
+    def has_permission(self, request: Request, view: Any) -> bool:
+        if view.public or view.context.user is not ANONYMOUS:
+            return True
+        raise Forbidden(f'forbidden: User "{ANONYMOUS.name}" cannot reach the path {show(request.path)}', {})
+
+
+class KubernetesView(APIView):
+    authentication_classes = (BearerTokenAuthentication,)
+    permission_classes = (HasToken,)
+    renderer_classes = (renderers.JSONRenderer, renderers.YAMLRenderer)
+    parser_classes = ()
+    content_negotiation_class = Negotiation
+
+    public = False  # whether it answers a caller with no token
+    forms: frozenset[GroupVersionKind] = frozenset()  # the other kinds in which it can answer
+    form: GroupVersionKind | None = None  # the one that the caller chose
+
+    @cached_property
+    def context(self) -> Context:
+        context: Context = self.request._request.context  # type: ignore[attr-defined]
+        return context
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        return Parameters(self.request.META["QUERY_STRING"])
+
+    @property
+    def pretty(self) -> bool:
+        if asked := self.parameters.text("pretty"):
+            return asked.lower() in ("1", "t", "true")
+        return bool(_READS_BY_EYE.match(self.request.META.get("HTTP_USER_AGENT", "")))
+
+    @property
+    def default_response_headers(self) -> dict[str, str]:
+        return {"Cache-Control": "no-cache, private"}
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        """Unlike DRF's own, this looks at the caller first, so a stranger learns nothing from the other errors."""
+        self.format_kwarg = None
+        self.context.user = request.user  # type: ignore[assignment]
+        self.check_permissions(request)
+        seconds = min(self.parameters.timeout() or LONGEST_REQUEST_SECONDS, LONGEST_REQUEST_SECONDS)
+        self.context.deadline = time.monotonic() + seconds
+        request.accepted_renderer, request.accepted_media_type = self.perform_content_negotiation(request)
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple[BaseRenderer, str]:
+        try:
+            renderer, self.form = negotiate(request.META.get("HTTP_ACCEPT", ""), self.forms)
+        except StatusError:
+            if not force:
+                raise
+            renderer = renderers.JSON
+        return renderer, renderer.media_type
+
+    def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
+        self.headers = {name: value for name, value in self.headers.items() if name not in response}
+        return super().finalize_response(request, response, *args, **kwargs)
+
+    def http_method_not_allowed(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Response:
+        raise MethodNotAllowed("the server does not allow this method on the requested resource", {})
+
+    def options(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+        return self.http_method_not_allowed(request)
+
+    def handle_exception(self, exc: Exception) -> Response:
+        error = as_status_error(exc)
+        response = Response(error.status, status=error.code)
+        if seconds := (error.details or {}).get("retryAfterSeconds"):
+            response["Retry-After"] = str(seconds)
+        return response
+
+
+def as_status_error(error: Exception) -> StatusError:
+    if isinstance(error, StatusError):
+        return error
+    logger.error("A request failed", exc_info=error)
+    return InternalError.of("the server's log has the cause")
+
+
+class UnknownPathView(KubernetesView):
+    def http_method_not_allowed(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Response:
+        raise NotFound.route()
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple[BaseRenderer, str]:
+        return super().perform_content_negotiation(request, force=True)

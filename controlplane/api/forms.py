@@ -1,0 +1,90 @@
+"""The forms in which objects can be asked for: as they are, as a Table, or as their metadata alone."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import orjson
+
+from resources.machinery.errors import BadRequest, NotAcceptable
+from resources.machinery.field import show
+from resources.machinery.meta import Object
+from resources.machinery.names import GroupVersionKind
+from resources.registry import codec
+from resources.registry.columns import Column
+from resources.registry.list import Page
+from resources.registry.resource import Resource
+
+TABLE, METADATA, METADATA_LIST = "Table", "PartialObjectMetadata", "PartialObjectMetadataList"
+FORMS = frozenset(
+    GroupVersionKind("meta.k8s.io", version, kind)
+    for version in ("v1", "v1beta1")
+    for kind in (TABLE, METADATA, METADATA_LIST)
+)
+
+
+@dataclass(frozen=True)
+class Form:
+    """A form other than the object's own."""
+
+    kind: GroupVersionKind
+    columns: Sequence[Column]
+    include_object: str
+
+    def __post_init__(self) -> None:
+        if self.is_table and self.include_object not in ("", "None", "Metadata", "Object"):
+            raise BadRequest(f"includeObject must be None, Metadata or Object, not {show(self.include_object)}")
+
+    @property
+    def is_table(self) -> bool:
+        return self.kind.kind == TABLE
+
+    def require(self, wanted: str) -> None:
+        """Refuse the metadata of one object where there is a list, and the reverse."""
+        if self.kind.kind not in (TABLE, wanted):
+            raise NotAcceptable(f"this reply cannot be a {self.kind.kind}; ask for {wanted}")
+
+    def of_object(self, obj: Object, *, headings: bool = True) -> Object:
+        if not self.is_table:
+            return self._metadata_of(obj)
+        version = obj["metadata"].get("resourceVersion")
+        return self._table([obj], {"resourceVersion": version} if version else {}, headings)
+
+    def of_list(self, objects: list[Object], metadata: Object) -> Object:
+        if self.is_table:
+            return self._table(objects, metadata, headings=True)
+        return {**self._type(METADATA_LIST), "metadata": metadata, "items": list(map(self._metadata_of, objects))}
+
+    def column_definitions(self) -> list[Object]:
+        return [
+            {name: getattr(column, name) for name in ("name", "type", "format", "description", "priority")}
+            for column in self.columns
+        ]
+
+    def _type(self, kind: str) -> Object:
+        return {"kind": kind, "apiVersion": self.kind.api_version}
+
+    def _metadata_of(self, obj: Object) -> Object:
+        return {**self._type(METADATA), "metadata": obj["metadata"]}
+
+    def _table(self, objects: list[Object], metadata: Object, headings: bool) -> Object:
+        definitions = self.column_definitions() if headings else None
+        rows = [{"cells": [column.cell(obj) for column in self.columns], "object": self._held(obj)} for obj in objects]
+        return {**self._type(TABLE), "metadata": metadata, "columnDefinitions": definitions, "rows": rows}
+
+    def _held(self, obj: Object) -> Object | None:
+        if self.include_object == "None":
+            return None
+        return obj if self.include_object == "Object" else self._metadata_of(obj)
+
+
+def list_json(resource: Resource, page: Page) -> Iterator[bytes]:
+    """A list in its own form, a chunk of the page at a time."""
+    head = {"kind": resource.list_kind, "apiVersion": resource.api_version, "metadata": page.metadata}
+    pending, separator = orjson.dumps(head)[:-1] + b',"items":[', b""
+    for rows in filter(None, page.chunks):
+        if separator:  # held back until now, so that a short list goes out in one piece
+            yield pending
+            pending = b""
+        pending += separator + b",".join(codec.to_json(resource, rows, typed=False))
+        separator = b","
+    yield pending + b"]}\n"

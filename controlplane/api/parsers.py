@@ -1,0 +1,50 @@
+"""DRF parsers. Each gives a Document: the value, and the keys that it held twice."""
+
+from collections.abc import Mapping
+from typing import IO, Any
+
+from rest_framework.parsers import BaseParser
+
+from resources.machinery.documents import Document, read_json, read_yaml
+from resources.machinery.errors import BadRequest
+from resources.registry.options import PatchType
+from resources.schema.base import WrongShape
+from resources.schema.protobuf import decode_envelope
+
+
+class JSONParser(BaseParser):
+    media_type = "application/json"
+
+    def parse(
+        self, stream: IO[bytes], media_type: str | None = None, parser_context: Mapping[str, Any] | None = None
+    ) -> Any:
+        return self.read(stream.read(), (parser_context or {})["view"])
+
+    def read(self, raw: bytes, view: Any) -> Document:
+        return read_json(raw)
+
+
+class YAMLParser(JSONParser):
+    media_type = "application/yaml"
+
+    def read(self, raw: bytes, view: Any) -> Document:
+        return read_yaml(raw)
+
+
+class ProtobufParser(JSONParser):
+    media_type = "application/vnd.kubernetes.protobuf"
+
+    def read(self, raw: bytes, view: Any) -> Document:
+        try:
+            return Document(decode_envelope(raw, view.body_kind), [])
+        except WrongShape as error:
+            raise BadRequest(f"the protobuf body cannot be read: {error}") from None
+
+
+class PatchParser(JSONParser):
+    def __init__(self, patch_type: PatchType) -> None:
+        self.media_type = patch_type.value
+
+
+OBJECT_PARSERS = (JSONParser(), YAMLParser(), ProtobufParser())
+PATCH_PARSERS = {patch_type: PatchParser(patch_type) for patch_type in PatchType}

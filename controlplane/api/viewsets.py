@@ -1,0 +1,266 @@
+"""One viewset serves every resource. It turns a request into a call of a verb, and the outcome into a reply."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain, islice
+from typing import Any, TypeVar
+
+from django.http import HttpResponseBase, StreamingHttpResponse
+from django.urls import re_path
+from rest_framework.parsers import BaseParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.viewsets import ViewSetMixin
+
+from controlplane.api import forms, renderers
+from controlplane.api.base import KubernetesView
+from controlplane.api.forms import Form
+from controlplane.api.negotiation import media_type_of
+from controlplane.api.parsers import OBJECT_PARSERS, PATCH_PARSERS
+from controlplane.api.watch import WatchResponse, open_watch
+from resources.machinery import limits, syntax
+from resources.machinery.documents import Document
+from resources.machinery.errors import (
+    BadRequest,
+    MethodNotAllowed,
+    NotAcceptable,
+    NotFound,
+    RequestEntityTooLarge,
+    about,
+)
+from resources.machinery.field import show
+from resources.machinery.meta import Object
+from resources.machinery.names import GroupVersionKind, GroupVersionResource, ObjectKey
+from resources.machinery.selectors import Operator, Requirement, Selector
+from resources.registry import codec
+from resources.registry.call import Call
+from resources.registry.columns import CREATED_AT, NAME
+from resources.registry.create import create
+from resources.registry.delete import delete, delete_collection
+from resources.registry.execution import execute
+from resources.registry.list import Page, get_row, list_page
+from resources.registry.options import DeleteOptions, ListOptions, PatchType, WriteOptions
+from resources.registry.patch import patch
+from resources.registry.resource import Resource, Subresource
+from resources.registry.selection import Selection
+from resources.registry.update import Updated, update
+from resources.schema.base import WrongShape
+from resources.schema.builtin import for_kind
+
+T = TypeVar("T")
+
+DELETE_OPTIONS = GroupVersionKind("meta.k8s.io", "v1", "DeleteOptions")
+_NEED_CONTAINERS = {
+    "pods": ("attach", "exec", "log", "portforward", "proxy"),
+    "nodes": ("proxy",),
+    "services": ("proxy",),
+}
+_COLLECTION_VERBS = {"GET": "list", "HEAD": "list", "POST": "create", "DELETE": "deletecollection"}
+_OBJECT_VERBS = {"GET": "get", "HEAD": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
+
+
+class ResourceViewSet(ViewSetMixin, KubernetesView):
+    forms = forms.FORMS
+
+    resource: Resource
+    subresource: Subresource | None
+    key: ObjectKey
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        name = GroupVersionResource(kwargs.get("group", ""), kwargs["version"], kwargs["resource"])
+        self.resource = self.context.catalog[name]
+        self.key = ObjectKey(kwargs.get("namespace", ""), kwargs.get("name", ""))
+        self.subresource = self._subresource(kwargs["subresource"]) if "subresource" in kwargs else None
+        self._check_route(request)
+
+    def list(self, request: Request, **path: str) -> HttpResponseBase:
+        options = self.parameters.list_options()
+        if options.watch or "watch" in path:
+            return self._watch(options)
+        options.validate()
+        return self._list_reply(list_page(self._selection(options), options))
+
+    def retrieve(self, request: Request, **path: str) -> HttpResponseBase:
+        if "watch" in path:
+            return self._watch(self.parameters.list_options())
+        row = get_row(self.resource, self.key, self.parameters.text("resourceVersion"))
+        self.context.check_deadline()
+        if self.form is None and self.subresource is None:
+            return Response(codec.to_json(self.resource, [row])[0])
+        obj = codec.decode(self.resource, row)
+        projection = self.subresource and self.subresource.projection
+        return self._reply(projection.read(obj) if projection else obj)
+
+    def create(self, request: Request, **path: str) -> Response:
+        document = self._document()
+        return self._reply(self._execute(self._options("CreateOptions"), lambda call: create(call, document)), 201)
+
+    def update(self, request: Request, **path: str) -> Response:
+        document = self._document()
+        return self._updated(self._execute(self._options("UpdateOptions"), lambda call: update(call, document)))
+
+    def partial_update(self, request: Request, **path: str) -> Response:
+        request.parsers = [PATCH_PARSERS[patch_type] for patch_type in self.resource.patch_types]
+        document, patch_type = self._document(), PatchType(media_type_of(request))
+        options = self._options("PatchOptions")
+        return self._updated(self._execute(options, lambda call: patch(call, patch_type, document)))
+
+    def destroy(self, request: Request, **path: str) -> Response:
+        options = self._delete_options()
+        deleted = self._execute(WriteOptions(dry_run=options.dry_run), lambda call: delete(call, options))
+        accepted = options.orphan_dependents is False and not deleted.gone
+        return self._reply(deleted.reply(self.resource), 202 if accepted else 200)
+
+    def destroy_collection(self, request: Request, **path: str) -> HttpResponseBase:
+        list_options = replace(self.parameters.list_options(), watch=False)
+        list_options.validate()
+        options = self._delete_options()
+        if self._form:
+            self._form.require(forms.METADATA_LIST)
+        page = list_page(self._selection(list_options), list_options)
+        delete_collection(self.context, self.resource, page, options)
+        return self._list_reply(page)
+
+    def get_parsers(self) -> Any:
+        return OBJECT_PARSERS
+
+    @property
+    def body_kind(self) -> GroupVersionKind:
+        return DELETE_OPTIONS if self.request.method == "DELETE" else (self.subresource or self.resource).kind
+
+    def _subresource(self, name: str) -> Subresource:
+        resource = self.resource
+        if name in resource.subresources:
+            return resource.subresources[name]
+        if not resource.name.group and name in _NEED_CONTAINERS.get(resource.name.resource, ()):
+            message = f"{resource.name.resource}/{name} is not available: no containers run on this server"
+            raise MethodNotAllowed(message, about(resource.name, self.key.name))
+        raise NotFound.route()
+
+    def _check_route(self, request: Request) -> None:
+        (namespace, name), method = self.key, request.method or ""
+        if (namespace and not self.resource.namespaced) or (name and self.resource.namespaced and not namespace):
+            raise NotFound.route()
+        verb = (_OBJECT_VERBS if name else _COLLECTION_VERBS).get(method)
+        spans_namespaces = self.resource.namespaced and not namespace
+        if (
+            verb not in (self.subresource or self.resource).verbs
+            or (verb == "create" and name and not self.subresource)
+            or (spans_namespaces and verb != "list")
+            or ("watch" in self.kwargs and (verb not in ("get", "list") or self.subresource))
+        ):
+            self.http_method_not_allowed(request)
+        for part in filter(None, self.key):
+            if fault := syntax.path_segment(part):
+                raise BadRequest(f"the name {show(part)} in the path {fault}")
+
+    def _document(self) -> Document:
+        request = self.request
+        parser: BaseParser | None = request.negotiator.select_parser(request, request.parsers)  # type: ignore[union-attr,arg-type]
+        assert parser is not None
+        if int(request.META["CONTENT_LENGTH"]) > limits.BODY_BYTES:
+            raise RequestEntityTooLarge(f"Request entity too large: the limit is {limits.BODY_BYTES} bytes")
+        if request.stream is None:
+            raise BadRequest("the request has no body")
+        document: Document = parser.parse(request.stream, parser.media_type, request.parser_context)  # type: ignore[assignment]
+        return document
+
+    def _options(self, kind: str) -> WriteOptions:
+        options = self.parameters.write_options()
+        options.validate(kind)
+        return options
+
+    def _delete_options(self) -> DeleteOptions:
+        if self.request.stream is None:
+            options = self.parameters.delete_options()
+            if not self.key.name:  # on a collection, this parameter belongs to the list
+                options = replace(options, resource_version=None)
+        else:
+            options = DeleteOptions.from_body(_decode_delete_options(self._document().value))
+            # Kubernetes ignores the query here, and so really deletes what the caller meant only to try.
+            options = replace(options, dry_run=options.dry_run + self.parameters.texts("dryRun"))
+        options.validate()
+        return options
+
+    def _execute(self, options: WriteOptions, verb: Callable[[Call], T]) -> T:
+        if self._form:  # before the write, so that a refusal means that nothing was stored
+            self._form.require(forms.METADATA)
+        return execute(
+            self.context,
+            lambda transaction: verb(
+                Call(self.context, transaction, self.resource, self.key, self.subresource, options)
+            ),
+            dry_run=bool(options.dry_run),
+        )
+
+    def _selection(self, options: ListOptions) -> Selection:
+        fields = options.fields
+        if self.key.name:
+            fields = Selector(
+                (*fields.requirements, Requirement("metadata.name", Operator.IN, frozenset([self.key.name])))
+            )
+        return Selection(self.resource, self.key.namespace, options.labels, fields)
+
+    def _watch(self, options: ListOptions) -> WatchResponse:
+        options = replace(options, watch=True)
+        options.validate()
+        if self.request.accepted_renderer is not renderers.JSON:
+            raise NotAcceptable("a watch can only be sent as application/json", {})
+        if self._form:
+            self._form.require(forms.METADATA)
+        return open_watch(self._selection(options), options, self._form)
+
+    @cached_property
+    def _form(self) -> Form | None:
+        if self.form is None:
+            return None
+        own_kind = self.body_kind in (self.resource.kind, DELETE_OPTIONS)
+        columns = tuple(self.resource.columns) if own_kind else (NAME, CREATED_AT)
+        return Form(self.form, columns, self.parameters.text("includeObject"))
+
+    def _updated(self, outcome: Updated) -> Response:
+        return self._reply(outcome.object, 201 if outcome.created else 200)
+
+    def _reply(self, obj: Object, status: int = 200) -> Response:
+        if self._form and (obj["kind"], obj["apiVersion"]) != ("Status", "v1"):
+            self._form.require(forms.METADATA)
+            obj = self._form.of_object(obj)
+        return Response(obj, status=status)
+
+    def _list_reply(self, page: Page) -> HttpResponseBase:
+        if self._form:
+            self._form.require(forms.METADATA_LIST)
+            return Response(self._form.of_list(codec.decode_all(self.resource, page.rows), page.metadata))
+        pieces = forms.list_json(self.resource, page)
+        first = list(islice(pieces, 2))
+        if self.request.method != "DELETE":
+            self.context.check_deadline()
+        if len(first) == 1 or self.pretty or self.request.accepted_renderer is not renderers.JSON:
+            return Response(b"".join(chain(first, pieces)))
+        return StreamingHttpResponse(chain(first, pieces), content_type=renderers.JSON.media_type)
+
+
+def _decode_delete_options(body: Any) -> Object:
+    if not isinstance(body, dict) or body.get("kind") not in (None, "", DELETE_OPTIONS.kind):
+        raise BadRequest("the body of a delete must be a DeleteOptions object")
+    try:
+        return for_kind(DELETE_OPTIONS).decode(body)[0]
+    except WrongShape as error:
+        raise BadRequest(f"the body cannot be read as DeleteOptions: {error}") from None
+
+
+_PREFIX = (
+    r"^(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)/(?:(?P<watch>watch)/)?"
+    # `namespaces/a/status` is a subresource of the namespace, and not a resource inside it.
+    r"(?:namespaces/(?P<namespace>[^/]+)/(?!(?:status|finalize)/?\Z))?(?P<resource>[^/]+)"
+)
+_COLLECTION = ResourceViewSet.as_view({"get": "list", "post": "create", "delete": "destroy_collection"})
+_OBJECT = ResourceViewSet.as_view(
+    {"get": "retrieve", "post": "create", "put": "update", "patch": "partial_update", "delete": "destroy"}
+)
+urlpatterns = [
+    re_path(rf"{_PREFIX}/?\Z", _COLLECTION),
+    re_path(rf"{_PREFIX}/(?P<name>[^/]+)(?:/(?P<subresource>[^/]+)(?:(?<=/proxy)/.*)?)?/?\Z", _OBJECT),
+]

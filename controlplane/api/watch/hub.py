@@ -1,0 +1,130 @@
+"""Fans the log out to the open watches of this process. All of it runs on the event loop, so it needs no lock."""
+
+import asyncio
+from collections.abc import Iterator
+from concurrent.futures import Executor
+
+from controlplane.api.base import as_status_error
+from controlplane.api.watch.events import Interest, error_line
+from resources.machinery.errors import Expired
+from resources.storage.follower import follower
+from resources.storage.rows import Change
+
+MOST_BUFFERED_BYTES = 16 * 1024 * 1024
+
+# A resource, and a namespace or an object's path if the watch is confined to one.
+Topic = tuple[str, str | None, str | None]
+
+
+class Watcher:
+    """The lines that wait to be sent on one watch."""
+
+    def __init__(self, interest: Interest, after: int) -> None:
+        self.interest = interest
+        self.after = after  # changes up to this revision are not wanted
+        self.ended = False
+        self.stirred = asyncio.Event()
+        self._lines: list[bytes] = []
+        self._size = 0
+
+    def push(self, line: bytes) -> None:
+        if self.ended:
+            return
+        if self._size > MOST_BUFFERED_BYTES:  # it has fallen behind; its client will resume from what it last saw
+            self._lines.clear()
+            self.end()
+            return
+        self._lines.append(line)
+        self._size += len(line)
+        self.stirred.set()
+
+    def take(self) -> bytes:
+        lines, self._lines, self._size = self._lines, [], 0
+        self.stirred.clear()
+        return b"".join(lines)
+
+    def end(self, last_line: bytes = b"") -> None:
+        if last_line:
+            self.push(last_line)
+        self.ended = True
+        self.stirred.set()
+
+
+class Hub:
+    def __init__(self, pool: Executor) -> None:
+        self.pool = pool
+        self.revision = 0  # every change up to this one has been pushed
+        self._topics: dict[Topic, dict[Interest, set[Watcher]]] = {}
+        self._following: asyncio.Future[int] | None = None
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._closed = False
+
+    async def join(self, watcher: Watcher) -> int:
+        """The watcher will be pushed every change after the revision returned."""
+        if self._following is None or (self._following.done() and self._following.exception()):
+            self._loop = asyncio.get_running_loop()
+            self._following = self._loop.run_in_executor(self.pool, follower.subscribe, self._receive)
+        started_at = await asyncio.shield(self._following)
+        self.revision = max(self.revision, started_at)
+        self._topics.setdefault(_topic(watcher.interest), {}).setdefault(watcher.interest, set()).add(watcher)
+        if self._closed:
+            watcher.end()
+        return self.revision
+
+    def leave(self, watcher: Watcher) -> None:
+        topic = _topic(watcher.interest)
+        audiences = self._topics.get(topic, {})
+        audiences.get(watcher.interest, set()).discard(watcher)
+        if not audiences.get(watcher.interest):
+            audiences.pop(watcher.interest, None)
+        if not audiences:
+            self._topics.pop(topic, None)
+
+    def close(self) -> None:
+        """End every watch, now and from now on. Any thread may call it."""
+        self._closed = True
+        if self._loop:
+            self._loop.call_soon_threadsafe(self._end_all, b"")
+
+    def _receive(self, changes: list[Change]) -> None:
+        if self._loop and not self._closed:
+            self._loop.call_soon_threadsafe(self._dispatch, changes)
+
+    def _dispatch(self, changes: list[Change]) -> None:
+        if not changes:
+            self._end_all(error_line(Expired("too old resource version: the server fell behind its own log")))
+            return
+        for change in changes if self._topics else ():
+            resource, path = change.row[:2]
+            for topic in ((resource, None, None), (resource, change.key.namespace, None), (resource, None, path)):
+                for interest, watchers in self._topics.get(topic, {}).items():
+                    _push(interest, watchers, change)
+        self.revision = changes[-1].revision
+
+    def _watchers(self) -> Iterator[Watcher]:
+        return (watcher for audiences in self._topics.values() for group in audiences.values() for watcher in group)
+
+    def _end_all(self, last_line: bytes) -> None:
+        for watcher in self._watchers():
+            watcher.end(last_line)
+
+
+def _topic(interest: Interest) -> Topic:
+    selection = interest.selection
+    if selection.key:
+        return selection.resource.storage_name, None, str(selection.key)
+    return selection.resource.storage_name, selection.namespace, None
+
+
+def _push(interest: Interest, watchers: set[Watcher], change: Change) -> None:
+    try:
+        line = interest.change_line(change)
+    except Exception as error:  # a watch that cannot show a change must not go on without it
+        failure = error_line(as_status_error(error))
+        for watcher in watchers:
+            watcher.end(failure)
+        return
+    revision = change.revision
+    for watcher in watchers if line else ():
+        if revision > watcher.after:
+            watcher.push(line)

@@ -1,0 +1,117 @@
+"""One watch: the present objects if they were asked for, then the log up to where the hub is, then what it pushes."""
+
+import asyncio
+import random
+from collections.abc import AsyncGenerator, Iterator
+from dataclasses import dataclass
+
+from django.http import HttpResponseBase
+
+from controlplane.api.base import as_status_error
+from controlplane.api.forms import Form
+from controlplane.api.watch.events import Interest, error_line
+from controlplane.api.watch.hub import Hub, Watcher
+from resources.registry.list import requested_revision, require_reached, scan
+from resources.registry.options import ListOptions
+from resources.registry.selection import Selection
+from resources.storage import reads
+from resources.storage.rows import ChangeType
+
+BOOKMARK_SECONDS = 60
+_LAST_BOOKMARK_SECONDS = 2  # before the watch's end, so that the client resumes from as late as it can
+_DEFAULT_SECONDS = (1800, 3600)  # spread out, so that clients do not all come back at once
+
+
+@dataclass(frozen=True)
+class Watch:
+    interest: Interest
+    since: int
+    initial_events: bool
+    options: ListOptions
+
+    def backlog(self, through: int) -> Iterator[bytes]:
+        """What comes before the hub's lines. It reads the database, so it is for a thread of the pool."""
+        interest, selection, cursor = self.interest, self.interest.selection, self.since
+        if self.initial_events:
+            for rows in scan(selection, cursor):
+                yield interest.lines(ChangeType.ADDED, rows)
+            if self.options.send_initial_events and self.options.allow_watch_bookmarks:
+                yield interest.bookmark_line(cursor, ends_initial_events=True)
+        while cursor < through:
+            changes = reads.changes_of(selection.resource.storage_name, selection.namespace, cursor, through)
+            yield b"".join(map(interest.change_line, changes))
+            cursor = changes[-1].revision if len(changes) == reads.CHUNK_ROWS else through
+
+
+class WatchResponse(HttpResponseBase):
+    streaming = True
+
+    def __init__(self, watch: Watch) -> None:
+        super().__init__(content_type="application/json")
+        self._watch = watch
+        self.watcher = Watcher(watch.interest, watch.since)
+
+    async def lines(self, hub: Hub) -> AsyncGenerator[bytes, None]:
+        headed = False
+        try:
+            async for lines in self._all_lines(hub):
+                if lines:
+                    yield lines if headed else self._watch.interest.with_headings(lines)
+                    headed = True
+        except Exception as error:
+            yield error_line(as_status_error(error))
+        finally:
+            hub.leave(self.watcher)
+
+    async def _all_lines(self, hub: Hub) -> AsyncGenerator[bytes, None]:
+        watch, watcher, loop = self._watch, self.watcher, asyncio.get_running_loop()
+        seconds = watch.options.timeout_seconds or random.uniform(*_DEFAULT_SECONDS)
+        deadline = loop.time() + min(seconds, 10**8)
+        joined_at = await hub.join(watcher)
+        if watch.initial_events or watch.since < joined_at:
+            backlog = watch.backlog(joined_at)
+            while (lines := await loop.run_in_executor(hub.pool, next, backlog, None)) is not None:
+                yield lines
+                if watcher.ended:
+                    return
+        for moment in _bookmark_times(loop.time(), deadline) if watch.options.allow_watch_bookmarks else ():
+            async for lines in self._pushed_until(moment):
+                yield lines
+            if watcher.ended:
+                break
+            # It joins the same queue as the events, so it cannot overtake one.
+            watcher.push(watch.interest.bookmark_line(max(hub.revision, watch.since)))
+        async for lines in self._pushed_until(deadline):
+            yield lines
+
+    async def _pushed_until(self, moment: float) -> AsyncGenerator[bytes, None]:
+        watcher, loop, due = self.watcher, asyncio.get_running_loop(), False
+
+        def ring() -> None:
+            nonlocal due
+            due = True
+            watcher.stirred.set()
+
+        timer = loop.call_at(moment, ring)
+        try:
+            while not (due or watcher.ended):
+                await watcher.stirred.wait()
+                yield watcher.take()
+            yield watcher.take()
+        finally:
+            timer.cancel()
+
+
+def _bookmark_times(now: float, deadline: float) -> Iterator[float]:
+    last = deadline - _LAST_BOOKMARK_SECONDS
+    while now < last:
+        now = min(now + BOOKMARK_SECONDS, last)
+        yield now
+
+
+def open_watch(selection: Selection, options: ListOptions, form: Form | None) -> WatchResponse:
+    since = requested_revision(options.resource_version)
+    initial_events = not since if options.send_initial_events is None else options.send_initial_events
+    if initial_events or not since:
+        since = require_reached(since)
+    return WatchResponse(Watch(Interest(selection, form), since, initial_events, options))

@@ -1,0 +1,55 @@
+"""Joins the layers: the catalog, the admission chain, and the client through which the server itself writes."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+
+from django.conf import settings
+
+from admission import chain
+from resources.client import Client
+from resources.kinds.catalog import built_in_resources
+from resources.machinery import gates
+from resources.machinery.names import NAMESPACES, SERVICES, ObjectKey
+from resources.registry.catalog import Catalog
+from resources.registry.context import Context, User
+from resources.storage.store import store
+
+SYSTEM_NAMESPACES = ("default", "kube-node-lease", "kube-public", "kube-system")
+
+
+@cache
+def catalog() -> Catalog:
+    return Catalog(built_in_resources())
+
+
+def system_client(name: str, cause: str = "") -> Client:
+    """A client that may do anything, for the part of the server with this name."""
+    user = User(f"system:controller:{name}", ("system:masters", "system:authenticated"))
+    return Client(lambda: Context(user=user, catalog=catalog(), admission=chain.installed()), cause)
+
+
+def start_up() -> None:
+    """Prepare a process to serve. Raises ImproperlyConfigured."""
+    gates.configure(settings.FEATURE_GATES)
+    client = system_client("apiserver")
+    chain.install(
+        chain.load_chain(
+            settings.ADMISSION_PLUGINS, settings.DISABLED_ADMISSION_PLUGINS, settings.ADMISSION_CONFIGURATION, client
+        )
+    )
+    client.atomically(_create_system_objects)
+
+
+def readiness_checks() -> Mapping[str, Callable[[], bool]]:
+    return {"database": lambda: store.revision() > 0, **chain.installed().readiness_checks()}
+
+
+def _create_system_objects(client: Client) -> None:
+    for name in SYSTEM_NAMESPACES:
+        if client.get_or_none(NAMESPACES, ObjectKey("", name)) is None:
+            client.create(NAMESPACES, {"metadata": {"name": name}})
+    labels = {"component": "apiserver", "provider": "kubernetes"}
+    if client.get_or_none(SERVICES, ObjectKey("default", "kubernetes")) is None:
+        spec = {"clusterIP": "10.96.0.1", "ports": [{"name": "https", "port": 443, "targetPort": 6443}]}
+        metadata = {"namespace": "default", "name": "kubernetes", "labels": labels}
+        client.create(SERVICES, {"metadata": metadata, "spec": spec})

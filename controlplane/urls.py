@@ -1,0 +1,13 @@
+"""The routes. Those of resources come first, as they take nearly all requests."""
+
+from django.urls import re_path
+
+from controlplane.api import base, discovery, health, openapi, viewsets
+
+urlpatterns = [
+    *viewsets.urlpatterns,
+    *discovery.urlpatterns,
+    *health.urlpatterns,
+    *openapi.urlpatterns,
+    re_path("", base.UnknownPathView.as_view()),
+]

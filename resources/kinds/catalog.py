@@ -1,0 +1,110 @@
+"""Joins the facts about each built-in resource with what this package adds to it."""
+
+from collections.abc import Iterator
+from functools import cache
+
+from resources import facts
+from resources.kinds import (
+    admission_registration,
+    apps,
+    autoscaling,
+    batch,
+    certificates,
+    coordination,
+    discovery,
+    events,
+    networking,
+    node,
+    policy,
+    rbac,
+    resource,
+    scheduling,
+    storage,
+)
+from resources.kinds.core import (
+    claims,
+    config_maps,
+    endpoints,
+    namespaces,
+    nodes,
+    pods,
+    quotas,
+    replication_controllers,
+    secrets,
+    service_accounts,
+    services,
+    volumes,
+)
+from resources.kinds.core import events as core_events
+from resources.kinds.kind import Kind
+from resources.machinery.meta import Object
+from resources.machinery.names import GroupVersionKind, GroupVersionResource, split_api_version
+from resources.registry.resource import Resource, Subresource
+from resources.registry.strategy import StatusStrategy
+from resources.schema.builtin import for_kind
+
+_CORE = (
+    *(claims, config_maps, core_events, endpoints, namespaces, nodes, pods, quotas, replication_controllers),
+    *(secrets, service_accounts, services, volumes),
+)
+_GROUPS = (
+    *(admission_registration, apps, autoscaling, batch, certificates, coordination, discovery, events, networking),
+    *(node, policy, rbac, resource, scheduling, storage),
+)
+
+
+@cache
+def built_in_resources() -> tuple[Resource, ...]:
+    """In the order of discovery. A resource in the facts is served only if it has a Kind here."""
+    kinds: list[Kind] = [kind for module in (*_CORE, *_GROUPS) for kind in module.KINDS]
+    built: dict[GroupVersionResource, Resource] = {}
+    for kind in sorted(kinds, key=lambda kind: kind.stored_as is not None):
+        built[kind.name] = _resource(kind, built[kind.stored_as] if kind.stored_as else None)
+    return tuple(built[name] for name in sorted(built))
+
+
+def _resource(kind: Kind, stored_as: Resource | None) -> Resource:
+    listed = {entry["name"]: entry for entry in facts.table("resources")[kind.name.api_version]}
+    entry = listed[kind.name.resource]
+    served_kind = _kind_of(entry, kind.name.api_version)
+    return Resource(
+        name=kind.name,
+        kind=served_kind,
+        list_kind=f"{served_kind.kind}List",
+        singular=entry["singularName"],
+        verbs=tuple(entry["verbs"]),
+        short_names=tuple(entry.get("shortNames", ())),
+        categories=tuple(entry.get("categories", ())),
+        schema=for_kind(served_kind),
+        strategy=kind.strategy,
+        columns=kind.columns,
+        subresources={part.name: part for part in _subresources(kind, listed)},
+        action=kind.actions.get(""),
+        stored_as=stored_as,
+        conversion=kind.conversion,
+    )
+
+
+def _subresources(kind: Kind, listed: dict[str, Object]) -> Iterator[Subresource]:
+    for path, entry in listed.items():
+        parent, _, name = path.partition("/")
+        if parent != kind.name.resource or not name:
+            continue
+        strategy = kind.subresources.get(name) or (StatusStrategy(kind.strategy) if name == "status" else None)
+        projection, action = kind.scale if name == "scale" else None, kind.actions.get(name)
+        if strategy or projection or action:
+            body_kind = _kind_of(entry, kind.name.api_version)
+            yield Subresource(
+                name=name,
+                kind=body_kind,
+                schema=for_kind(body_kind),
+                verbs=tuple(entry["verbs"]),
+                strategy=strategy,
+                projection=projection,
+                action=action,
+            )
+
+
+def _kind_of(entry: Object, api_version: str) -> GroupVersionKind:
+    group, version = split_api_version(api_version)
+    return GroupVersionKind(entry.get("group", group), entry.get("version", version), entry["kind"])
