@@ -1,0 +1,34 @@
+"""Keeps a deleted claim until no pod on a node uses it."""
+
+from collections.abc import Iterator
+
+from controlplane.controllers.base import Controller
+from controlplane.controllers.protection import Protection
+from resources.client import Client
+from resources.kinds.core.claim_references import CLAIM_PROTECTION, claim_references, pods_holding
+from resources.machinery.names import PERSISTENT_VOLUME_CLAIMS, PODS, ObjectKey
+from resources.storage.query import Query
+from resources.storage.rows import Change, ChangeType
+
+CLAIMS = Protection(resource=PERSISTENT_VOLUME_CLAIMS, finalizer=CLAIM_PROTECTION, users=pods_holding)
+
+
+def deleted_claims_given_up(client: Client, change: Change) -> Iterator[ObjectKey]:
+    # A pod's volumes and node never change, so only its deletion can give up a claim.
+    if not change.deletion or change.old is None:
+        return
+    kept = () if change.type is ChangeType.DELETED else claim_references(change.object)
+    for term in set(claim_references(change.old)).difference(kept):
+        key = ObjectKey(change.key.namespace, term.value)
+        if client.exists(Query(PERSISTENT_VOLUME_CLAIMS.group_resource, *key, terminating=True)):
+            yield key
+
+
+CONTROLLERS = [
+    Controller(
+        name="pvc-protection",
+        reconcile=CLAIMS.reconcile,
+        watches={PERSISTENT_VOLUME_CLAIMS: CLAIMS.keys_for_change, PODS: deleted_claims_given_up},
+        sweep=CLAIMS.sweep,
+    )
+]

@@ -1,0 +1,198 @@
+"""Deletes the dependents of owners that have gone, and completes foreground and orphaning deletes.
+
+There is no graph in memory: the index of owner references is the graph. A key is one owner, present or not. Each
+write to a dependent is tied to the version that was judged, and an owner is let go under a guard on the index.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from urllib.parse import quote, unquote
+
+from controlplane.controllers import events
+from controlplane.controllers.base import Controller
+from controlplane.controllers.ownership import (
+    LEAVING,
+    Fate,
+    Owner,
+    Owners,
+    OwnerState,
+    blockers_of,
+    dependents_of,
+    fate_of,
+    propagation_for,
+    state_of,
+)
+from resources.client import Client, Found
+from resources.machinery import meta
+from resources.machinery.errors import NotFound, StatusError
+from resources.machinery.field import show
+from resources.machinery.meta import Object
+from resources.machinery.names import ObjectKey
+from resources.registry.options import DeleteOptions
+from resources.storage.query import Query, none_of
+from resources.storage.rows import Change, ChangeType
+
+NAME = "garbage-collector"
+FINALIZING = frozenset({OwnerState.ORPHANING, OwnerState.WAITING})
+SETTLED = frozenset({OwnerState.PRESENT, OwnerState.UNKNOWN_KIND})
+
+
+def key_of(owner: Owner) -> ObjectKey:
+    # A reference may hold any text at all.
+    parts = (owner.resource, owner.name, owner.uid)
+    return ObjectKey(owner.namespace, ":".join(quote(part, safe="") for part in parts))
+
+
+def owner_of(key: ObjectKey) -> Owner:
+    resource, name, uid = map(unquote, key.name.split(":"))
+    return Owner(resource, key.namespace, name, uid)
+
+
+def reconcile(client: Client, key: ObjectKey) -> None:
+    owner = owner_of(key)
+    found = next(iter(client.select(owner.query)), None)
+    cause = ""
+    if resource := client.catalog.for_storage(owner.resource):
+        cause = client.deletion_of(resource.name, ObjectKey(owner.namespace, owner.name), owner.uid)
+    client = client.caused_by(cause)
+
+    if found and state_of(found.object) is OwnerState.ORPHANING:
+        _for_each(client, client.select(dependents_of(owner.uid)), partial(_drop_references, uids={owner.uid}))
+        _release(client, found, meta.ORPHAN_FINALIZER, dependents_of(owner.uid))
+        return
+    dependents = client.select(dependents_of(owner.uid)._replace(terminating=False))
+    if not found and not cause:
+        _report_misplaced(client, owner, dependents)
+    _for_each(client, dependents, partial(_collect, owners=Owners(client)))
+    if found and state_of(found.object) is OwnerState.WAITING:
+        _release(client, found, meta.FOREGROUND_FINALIZER, blockers_of(owner.uid))
+
+
+def _for_each(client: Client, dependents: Iterable[Found], work: Callable[[Client, Found], None]) -> None:
+    """Every dependent gets its turn before a failure is raised."""
+    for outcome in client.each(dependents, work):
+        if isinstance(outcome, StatusError) and not isinstance(outcome, NotFound):
+            raise outcome
+
+
+def _release(client: Client, owner: Found, finalizer: str, waits_for: Query) -> None:
+    if not client.exists(waits_for):  # otherwise a change to one of them brings this key back
+        meta.remove_finalizer(owner.object, finalizer)
+        client.update(owner.resource, owner.object, guards=[none_of(waits_for)])
+
+
+def _collect(client: Client, dependent: Found, owners: Owners) -> None:
+    states = owners.states(dependent.object)
+    match fate_of(dependent.object, states):
+        case Fate.DISOWN:
+            references = zip(meta.owner_references(dependent.object), states, strict=True)
+            _drop_references(client, dependent, {each["uid"] for each, state in references if state in LEAVING})
+        case Fate.DELETE:
+            _delete(client, dependent, has_dependents_to_wait_for=False)
+        case Fate.DELETE_FOR_WAITING_OWNER:
+            _delete_in_foreground(client, dependent)
+
+
+def _delete_in_foreground(client: Client, dependent: Found) -> None:
+    own_dependents = dependents_of(dependent.object["metadata"]["uid"])
+    if not client.exists(own_dependents):
+        _delete(client, dependent, has_dependents_to_wait_for=False)
+        return
+    terminating = client.select(own_dependents._replace(terminating=True))
+    if any(state_of(each.object) is OwnerState.WAITING for each in terminating):
+        # This may be a cycle, in which each would wait for the next. It is broken here.
+        references = meta.owner_references(dependent.object)
+        unblocked = [
+            each | {"blockOwnerDeletion": False} if each.get("blockOwnerDeletion") else each for each in references
+        ]
+        _set_references(client, dependent, unblocked)
+        dependent = dependent._replace(object=client.get(dependent.resource, meta.key_of(dependent.object)))
+    _delete(client, dependent, has_dependents_to_wait_for=True)
+
+
+def _delete(client: Client, dependent: Found, *, has_dependents_to_wait_for: bool) -> None:
+    metadata = dependent.object["metadata"]
+    options = DeleteOptions(
+        propagation_policy=propagation_for(dependent.object, has_dependents_to_wait_for),
+        uid=metadata["uid"],
+        resource_version=metadata.get("resourceVersion"),
+    )
+    client.delete(dependent.resource, meta.key_of(dependent.object), options)
+
+
+def _drop_references(client: Client, dependent: Found, uids: set[str]) -> None:
+    kept = [reference for reference in meta.owner_references(dependent.object) if reference["uid"] not in uids]
+    _set_references(client, dependent, kept)
+
+
+def _set_references(client: Client, dependent: Found, references: list[Object]) -> None:
+    changed = meta.clone(dependent.object)
+    meta.put(changed["metadata"], "ownerReferences", references or None)
+    client.update(dependent.resource, changed)
+
+
+def _report_misplaced(client: Client, owner: Owner, dependents: list[Found]) -> None:
+    """An owner that was never deleted and yet is not found may be in a namespace where its dependents cannot look."""
+    misplaced = [each.object for each in dependents if meta.key_of(each.object).namespace == owner.namespace]
+    out_of_scope = Owners(client).state(owner) is OwnerState.OUT_OF_SCOPE
+    if misplaced and (out_of_scope or client.exists(Query(owner.resource, uid=owner.uid))):
+        where = (
+            f"is not in the namespace {owner.namespace}" if owner.namespace else "has a namespace, unlike this object"
+        )
+        message = f"the owner {owner.resource} {show(owner.name)} with uid {show(owner.uid)} {where}"
+        for dependent in misplaced:
+            events.record(client, NAME, dependent, events.EventType.WARNING, "OwnerRefInvalidNamespace", message)
+
+
+def keys_for_change(client: Client, change: Change) -> Iterator[ObjectKey]:
+    """A write that has nothing to do with deletion or owners costs no parsing and no query."""
+    if change.deletion and _owner_has_work(client, change):
+        yield key_of(Owner(change.resource, *change.key, change.uid))
+    if not any(row and b'"ownerReferences"' in row.body for row in (change.row, change.previous)):
+        return
+    before = meta.owner_references(change.old) if change.old else []
+    after = [] if change.type is ChangeType.DELETED else meta.owner_references(change.object)
+    if before != after:
+        if after:
+            yield from _unsettled_owners(Owners(client), change.object)
+        still_blocked = {reference["uid"] for reference in after if reference.get("blockOwnerDeletion")}
+        for reference in before:
+            if reference.get("blockOwnerDeletion") and reference["uid"] not in still_blocked:
+                yield from _unblocked_owner(client, reference, change.key.namespace)
+
+
+def _owner_has_work(client: Client, change: Change) -> bool:
+    if change.type is ChangeType.DELETED:
+        return client.exists(dependents_of(change.uid))
+    return state_of(change.object) in FINALIZING
+
+
+def _unsettled_owners(owners: Owners, dependent: Object) -> Iterator[ObjectKey]:
+    for reference in meta.owner_references(dependent):
+        owner = owners.named_by(reference, meta.key_of(dependent).namespace)
+        if owner and owners.state(owner) not in SETTLED:
+            yield key_of(owner)
+
+
+def _unblocked_owner(client: Client, reference: Object, namespace: str) -> Iterator[ObjectKey]:
+    """The owner, if it is being deleted and this was the last reference to block it."""
+    uid = reference["uid"]
+    if client.exists(blockers_of(uid)):
+        return
+    owner = Owners(client).named_by(reference, namespace)
+    # A reference blocks by its uid alone. Only if the rest of it finds nothing is the wider search needed.
+    query = owner.query if owner and client.exists(owner.query) else Query(uid=uid)
+    for resource, key in client.keys(query._replace(terminating=True)):
+        yield key_of(Owner(resource.group_resource, *key, uid))
+
+
+def sweep(client: Client) -> Iterator[ObjectKey]:
+    for found in client.select(Query(terminating=True)):
+        if state_of(found.object) in FINALIZING:
+            yield key_of(Owner.of(found.resource.group_resource, found.object))
+    owners = Owners(client)
+    for found in client.select(Query(having="owner", terminating=False)):
+        yield from _unsettled_owners(owners, found.object)
+
+
+CONTROLLERS = [Controller(name=NAME, reconcile=reconcile, watches_all=keys_for_change, sweep=sweep)]

@@ -1,0 +1,159 @@
+"""Empties a deleted namespace, pods first, and then lets it go.
+
+Admission refuses creates in a terminating namespace at commit, and the finalizer comes off under a guard that the
+namespace is empty, so there is nothing to wait out. If someone forces the namespace out, what it held follows it.
+"""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+
+from admission import chain
+from admission.plugins.namespace_lifecycle import NamespaceLifecycle
+from controlplane.controllers.base import Controller
+from controlplane.controllers.pacing import paced
+from resources.client import Client, Found
+from resources.kinds.core.namespaces import CONTENTS_FINALIZER
+from resources.machinery import meta
+from resources.machinery.conditions import set_condition
+from resources.machinery.errors import NotFound, StatusError
+from resources.machinery.meta import Object
+from resources.machinery.names import NAMESPACES, PODS, GroupVersionResource, ObjectKey
+from resources.registry.options import DeleteOptions, Propagation
+from resources.storage.query import Guard, Query, any_of, none_of
+from resources.storage.rows import Change
+
+MOST_LISTED = 20
+STORED = NAMESPACES.group_resource
+GRACEFULLY = DeleteOptions(propagation_policy=Propagation.BACKGROUND)
+AT_ONCE = DeleteOptions(propagation_policy=Propagation.BACKGROUND, grace_period_seconds=0)
+
+Target = tuple[GroupVersionResource, ObjectKey]
+
+
+def deletion_order(namespace: str) -> tuple[Query, Query]:
+    """The second begins once the first finds nothing, so that no pod runs on without its policies or its secrets."""
+    return Query(PODS.group_resource, namespace), Query(namespace=namespace)
+
+
+def waits_for(client: Client, namespace: str) -> list[Found]:
+    """What must go before the deletion of a namespace can take its next step."""
+    return next(filter(None, map(client.select, deletion_order(namespace))), [])
+
+
+def reconcile(client: Client, key: ObjectKey) -> None:
+    namespace = client.get_or_none(NAMESPACES, key)
+    if namespace is None:
+        refusals = _purge(client, key.name) if _objects_need_a_namespace() else []
+    elif meta.is_terminating(namespace):
+        client = client.caused_by(client.deletion_of(NAMESPACES, key, namespace["metadata"]["uid"]))
+        refusals = _finish(client, namespace)
+    else:
+        return
+    if refusals:
+        raise refusals[0]
+
+
+def _finish(client: Client, namespace: Object) -> list[StatusError]:
+    name, refusals = namespace["metadata"]["name"], []
+    same_namespace = any_of(Query(STORED, "", name, uid=namespace["metadata"]["uid"]))
+    for stage in deletion_order(name):
+        targets = client.keys(stage._replace(terminating=False))
+        # Whatever these wait for is going anyway, and they may be waiting for each other.
+        targets += [
+            (found.resource, meta.key_of(found.object))
+            for found in client.select(stage._replace(terminating=True))
+            if meta.FOREGROUND_FINALIZER in meta.finalizers(found.object)
+        ]
+        outcomes = client.each(targets, lambda each, target: each.delete(*target, GRACEFULLY, guards=[same_namespace]))
+        refusals += _refusals(outcomes)
+        if client.exists(stage):
+            break
+
+    remaining = waits_for(client, name)
+    _set_conditions(namespace, remaining, refusals)
+    namespace = client.update(NAMESPACES, namespace, subresource="status")
+    finalizers = meta.dig(namespace, "spec", "finalizers") or []
+    if not remaining and CONTENTS_FINALIZER in finalizers:
+        namespace["spec"]["finalizers"] = [each for each in finalizers if each != CONTENTS_FINALIZER]
+        client.update(NAMESPACES, namespace, subresource="finalize", guards=[none_of(Query(namespace=name))])
+    return refusals
+
+
+def _purge(client: Client, name: str) -> list[StatusError]:
+    """Whoever forced the namespace out chose not to wait for finalizers or grace periods."""
+    no_successor = none_of(Query(STORED, "", name))
+    for stage in deletion_order(name):
+        outcomes = client.each(client.keys(stage), lambda each, target: _force_out(each, target, no_successor))
+        if refusals := _refusals(outcomes):
+            return refusals
+    return []
+
+
+def _force_out(client: Client, target: Target, guard: Guard) -> None:
+    if not client.delete(*target, AT_ONCE, guards=[guard]).gone:
+        client.patch(*target, {"metadata": {"finalizers": None}})
+
+
+def _objects_need_a_namespace() -> bool:
+    """Without this plugin, objects may rightly be stored in a namespace that does not exist."""
+    return any(isinstance(plugin, NamespaceLifecycle) for plugin in chain.installed().plugins)
+
+
+def _refusals(outcomes: Iterable[object]) -> list[StatusError]:
+    return [each for each in outcomes if isinstance(each, StatusError) and not isinstance(each, NotFound)]
+
+
+def _set_conditions(namespace: Object, remaining: list[Found], refusals: list[StatusError]) -> None:
+    resources = Counter(found.resource.group_resource for found in remaining)
+    finalizers = Counter(name for found in remaining for name in meta.finalizers(found.object))
+    # Kubernetes counts nothing as remaining while it waits for pods. Here the messages still name them.
+    counted = PODS.group_resource not in resources
+    rows = (
+        ("NamespaceDeletionDiscoveryFailure", False, ("", "ResourcesDiscovered"), "Every resource is known"),
+        ("NamespaceDeletionGroupVersionParsingFailure", False, ("", "ParsedGroupVersions"), "Every version is known"),
+        (
+            "NamespaceDeletionContentFailure",
+            bool(refusals),
+            ("ContentDeletionFailed", "ContentDeleted"),
+            f"Deletes refused: {len(refusals)}, such as: {refusals[0]}" if refusals else "No delete was refused",
+        ),
+        (
+            "NamespaceContentRemaining",
+            counted and bool(resources),
+            ("SomeResourcesRemain", "ContentRemoved"),
+            f"Waiting for objects: {_tally(resources)}" if resources else "No object is left",
+        ),
+        (
+            "NamespaceFinalizersRemaining",
+            counted and bool(finalizers),
+            ("SomeFinalizersRemain", "ContentHasNoFinalizers"),
+            f"Waiting for finalizers: {_tally(finalizers)}" if finalizers else "No finalizer holds an object",
+        ),
+    )
+    for kind, holds, (if_true, if_false), message in rows:
+        set_condition(namespace, kind, holds, if_true if holds else if_false, message)
+
+
+def _tally(counts: Counter[str]) -> str:
+    listed = ", ".join(f"{name} ({counts[name]})" for name in sorted(counts)[:MOST_LISTED])
+    return listed if len(counts) <= MOST_LISTED else f"{listed} and {len(counts) - MOST_LISTED} more"
+
+
+def keys_for_change(client: Client, change: Change) -> Iterator[ObjectKey]:
+    if not change.deletion:
+        return
+    if change.resource == STORED:
+        yield change.key
+    elif (name := change.key.namespace) and not client.exists(Query(STORED, "", name, terminating=False)):
+        yield ObjectKey("", name)
+
+
+def sweep(client: Client) -> Iterator[ObjectKey]:
+    named = {key.name for _, key in client.keys(Query(STORED, terminating=True))}
+    for resource in {each.storage_name for each in client.catalog if each.namespaced and not each.action}:
+        named.update(key.namespace for _, key in client.keys(Query(resource)))
+    named.difference_update(key.name for _, key in client.keys(Query(STORED, terminating=False)))
+    return (ObjectKey("", name) for name in named)
+
+
+CONTROLLERS = [Controller(name="namespace", reconcile=paced(reconcile), watches_all=keys_for_change, sweep=sweep)]
