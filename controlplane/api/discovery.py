@@ -1,0 +1,64 @@
+"""The discovery routes: which groups, versions and resources are served."""
+
+from django.http import HttpResponse
+from django.urls import re_path
+from django.utils.cache import get_conditional_response
+from rest_framework.request import Request
+from rest_framework.response import Response
+
+from controlplane.api.base import KubernetesView
+from controlplane.api.directory import Directory, directory_of
+from resources.machinery.names import GroupVersionKind
+
+AGGREGATED = GroupVersionKind("apidiscovery.k8s.io", "v2", "APIGroupDiscoveryList")
+
+
+class DiscoveryView(KubernetesView):
+    @property
+    def directory(self) -> Directory:
+        return directory_of(self.context.catalog)
+
+
+class RootView(DiscoveryView):
+    """`/api` and `/apis`, which can also answer with every resource beneath them."""
+
+    forms = frozenset({AGGREGATED})
+
+    def aggregated(self, request: Request, body: bytes, digest: str) -> HttpResponse:
+        media_type = f"{request.accepted_media_type};g={AGGREGATED.group};v={AGGREGATED.version};as={AGGREGATED.kind}"
+        headers = {"ETag": f'"{digest}"', "Cache-Control": "public", "Vary": "Accept"}
+        response = Response(body, headers=headers, content_type=media_type)
+        return get_conditional_response(request, headers["ETag"], response=response) or response
+
+
+class CoreVersionsView(RootView):
+    def get(self, request: Request) -> HttpResponse:
+        if self.form:
+            return self.aggregated(request, *self.directory.aggregated_core)
+        return Response(self.directory.core_versions(f"{request.META['SERVER_NAME']}:{request.META['SERVER_PORT']}"))
+
+
+class GroupsView(RootView):
+    def get(self, request: Request) -> HttpResponse:
+        if self.form:
+            return self.aggregated(request, *self.directory.aggregated_groups)
+        return Response(self.directory.groups())
+
+
+class GroupView(DiscoveryView):
+    def get(self, request: Request, group: str) -> Response:
+        return Response(self.directory.group(group))
+
+
+class ResourcesView(DiscoveryView):
+    def get(self, request: Request, version: str, group: str = "") -> Response:
+        return Response(self.directory.resources(group, version))
+
+
+urlpatterns = [
+    re_path(r"^api/?\Z", CoreVersionsView.as_view()),
+    re_path(r"^api/(?P<version>[^/]+)/?\Z", ResourcesView.as_view()),
+    re_path(r"^apis/?\Z", GroupsView.as_view()),
+    re_path(r"^apis/(?P<group>[^/]+)/?\Z", GroupView.as_view()),
+    re_path(r"^apis/(?P<group>[^/]+)/(?P<version>[^/]+)/?\Z", ResourcesView.as_view()),
+]

@@ -1,0 +1,1 @@
+"""OpenAPI documents, built by pure functions. Nothing here knows HTTP."""

@@ -1,0 +1,163 @@
+"""The operations on a resource, in a form that belongs to neither version of OpenAPI."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from controlplane.openapi.parameters import DELETE, LIST, WATCH, WRITE
+from resources.machinery.names import GroupVersionKind, GroupVersionResource
+from resources.schema.types import META
+
+REPLY_TYPES = ("application/json", "application/yaml")
+
+
+class Target(NamedTuple):
+    """A resource or one of its subresources."""
+
+    subresource: str
+    kind: GroupVersionKind
+    schema: str  # a name among the document's schemas
+    verbs: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ResourceApi:
+    """All that a resource's routes depend on. Equal values give equal routes."""
+
+    name: GroupVersionResource
+    namespaced: bool
+    main: Target
+    subresources: tuple[Target, ...] = ()
+    list_schema: str
+    patch_types: tuple[str, ...]
+    return_deleted_object: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class Operation:
+    path: str
+    method: str
+    id: str
+    tag: str
+    description: str
+    query: tuple[str, ...] = ()
+    body: str = ""  # the name of a schema, as `reply` is
+    body_required: bool = False
+    consumes: tuple[str, ...] = ("*/*",)
+    reply: str
+    produces: tuple[str, ...] = REPLY_TYPES
+    codes: tuple[int, ...] = (200,)
+    action: str = ""
+    kind: GroupVersionKind | None = None
+
+
+class _Verb(NamedTuple):
+    method: str
+    action: str
+    word: str  # starts the operationId
+    sentence: str
+    query: tuple[str, ...]
+    codes: tuple[int, ...]
+
+
+_VERBS = {
+    "list": _Verb("get", "list", "list", "List or watch {kind} objects", LIST + WATCH, (200,)),
+    "create": _Verb("post", "post", "create", "Create {one}", WRITE, (200, 201, 202)),
+    "deletecollection": _Verb(
+        "delete", "deletecollection", "delete", "Delete the {kind} objects that match", LIST + DELETE, (200,)
+    ),
+    "get": _Verb("get", "get", "read", "Read {one}", (), (200,)),
+    "update": _Verb("put", "put", "replace", "Replace {one}", WRITE, (200, 201)),
+    "delete": _Verb("delete", "delete", "delete", "Delete {one}", DELETE, (200, 202)),
+    "patch": _Verb("patch", "patch", "patch", "Change part of {one}", (*WRITE, "force"), (200, 201)),
+}
+_ON_COLLECTION = ("list", "create", "deletecollection")
+# A vowel sound: a vowel not read as "you" or "one", a silent h, or an initial whose own name starts with a vowel.
+_TAKES_AN = re.compile(r"[AI]|E(?!u)|O(?!ne)|U(?![A-Z]|ni|s[aeu]|ti|r[il])|Ho(?:ur|nest|nor)|[FHLMNRSX][A-Z0-9]")
+
+
+def with_article(kind: str) -> str:
+    return f"{'an' if _TAKES_AN.match(kind) else 'a'} {kind}"
+
+
+def prefix(group: str, version: str) -> str:
+    """Where a group version is served, with no slash at either end."""
+    return f"apis/{group}/{version}" if group else f"api/{version}"
+
+
+def discovery(group: str, version: str) -> Operation:
+    return Operation(
+        path=f"/{prefix(group, version)}/",
+        method="get",
+        id=f"get{_group_word(group)}{_capitalized(version)}APIResources",
+        tag=_tag(group, version),
+        description="List the resources of this group version.",
+        reply=f"{META}APIResourceList",
+    )
+
+
+def operations(api: ResourceApi) -> Iterator[Operation]:
+    if api.namespaced and "list" in api.main.verbs:
+        yield _operation(api, api.main, "list", all_namespaces=True)
+    for target in (api.main, *api.subresources):
+        yield from (_operation(api, target, verb) for verb in _VERBS if verb in target.verbs)
+
+
+def _operation(api: ResourceApi, target: Target, verb: str, all_namespaces: bool = False) -> Operation:
+    group, version, plural = api.name
+    method, action, word, sentence, query, codes = _VERBS[verb]
+    kind, subresource = api.main.kind.kind, target.subresource
+    in_namespace = api.namespaced and not all_namespaces
+    steps = (
+        prefix(group, version),
+        "namespaces/{namespace}" if in_namespace else "",
+        plural,
+        "{name}" if subresource or verb not in _ON_COLLECTION else "",
+        subresource,
+    )
+    words = (
+        word + _group_word(group) + _capitalized(version),
+        "Collection" if verb == "deletecollection" else "",
+        "Namespaced" if in_namespace else "",
+        kind + _capitalized(subresource),
+        "ForAllNamespaces" if all_namespaces else "",
+    )
+    one = f"the {subresource} subresource of {with_article(kind)}" if subresource else with_article(kind)
+    bodies = {"post": target.schema, "put": target.schema, "patch": f"{META}Patch", "delete": f"{META}DeleteOptions"}
+    return Operation(
+        path="/" + "/".join(filter(None, steps)),
+        method=method,
+        id="".join(words),
+        tag=_tag(group, version),
+        description=sentence.format(kind=kind, one=one) + (" in all namespaces." if all_namespaces else "."),
+        query=tuple(sorted(query)),
+        body=bodies.get(method, ""),
+        body_required=method in ("post", "put", "patch"),
+        consumes=api.patch_types if verb == "patch" else ("*/*",),
+        reply=_reply(api, target, verb),
+        produces=(*REPLY_TYPES, "application/json;stream=watch") if verb == "list" else REPLY_TYPES,
+        codes=codes,
+        action=action,
+        kind=target.kind,
+    )
+
+
+def _reply(api: ResourceApi, target: Target, verb: str) -> str:
+    if verb == "deletecollection" or (verb == "delete" and not api.return_deleted_object):
+        return f"{META}Status"
+    return api.list_schema if verb == "list" else target.schema
+
+
+def _capitalized(word: str) -> str:
+    return word[:1].upper() + word[1:]
+
+
+def _group_word(group: str) -> str:
+    """`rbac.authorization.k8s.io` is `RbacAuthorization`."""
+    return "".join(map(_capitalized, re.split(r"[.-]", group.removesuffix(".k8s.io") or "core")))
+
+
+def _tag(group: str, version: str) -> str:
+    word = _group_word(group)
+    return f"{word[:1].lower()}{word[1:]}_{version}"
