@@ -170,8 +170,7 @@ class ClaimStrategy(Strategy):
             yield field.forbidden(SPEC.child("volumeAttributesClassName"), "cannot be cleared once it is in effect")
 
     def warnings_on_create(self, obj: Object) -> Iterator[str]:
-        if CLASS_ANNOTATION in meta.annotations(obj):
-            yield f"metadata.annotations[{CLASS_ANNOTATION}]: deprecated; set spec.storageClassName"
+        yield from class_warnings(obj)
         for bound in ("requests", "limits"):
             yield from size_warnings(dig(obj, "spec", "resources", bound), SPEC.child("resources", bound))
 
@@ -198,6 +197,11 @@ def _validate_allocated_name(name: str, path: Path) -> Errors:
         yield field.invalid(path, name, fault)
     elif "/" not in name or "kubernetes.io/" in name:
         yield from validate_one_of(name, ("storage",), path)
+
+
+def class_warnings(obj: Object) -> Iterator[str]:
+    if CLASS_ANNOTATION in meta.annotations(obj):
+        yield f"metadata.annotations[{CLASS_ANNOTATION}]: deprecated; set spec.storageClassName"
 
 
 def size_warnings(resource_list: Object | None, path: Path) -> Iterator[str]:

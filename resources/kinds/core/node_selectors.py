@@ -1,9 +1,28 @@
 """Node selectors, as a pod's and a volume's node affinity hold them."""
 
+from collections.abc import Iterator
+
 from resources.machinery import field, syntax
 from resources.machinery.field import Path
 from resources.machinery.meta import Object
 from resources.machinery.validation import Errors, validate_syntax
+
+# Each deprecated node label, and the one that replaces it.
+SUCCESSOR_LABELS = {
+    "beta.kubernetes.io/arch": "kubernetes.io/arch",
+    "beta.kubernetes.io/os": "kubernetes.io/os",
+    "beta.kubernetes.io/instance-type": "node.kubernetes.io/instance-type",
+    "failure-domain.beta.kubernetes.io/region": "topology.kubernetes.io/region",
+    "failure-domain.beta.kubernetes.io/zone": "topology.kubernetes.io/zone",
+    "node-role.kubernetes.io/master": "node-role.kubernetes.io/control-plane",
+}
+
+
+def label_warnings(term: Object, list_name: str, path: Path) -> Iterator[str]:
+    """For the deprecated labels that the expressions in one list of a term select by."""
+    for position, expression in enumerate(term.get(list_name, ())):
+        if successor := SUCCESSOR_LABELS.get(key := expression.get("key", "")):
+            yield f"{path.child(list_name).index(position)}.key: {key} is deprecated; use {successor}"
 
 
 def validate_node_selector(selector: Object, path: Path, *, allow_invalid_values: bool = False) -> Errors:
