@@ -87,7 +87,14 @@ def _build(plugin_class: type[Plugin], configuration: Any, client: Client) -> Pl
     return plugin
 
 
-_installed: Chain | None = None
+class _NotYetLoaded(Chain):
+    """Lets plugins read through their client while they are checked, and lets no write pass unadmitted."""
+
+    def admit(self, attributes: Attributes) -> bool:
+        raise ImproperlyConfigured("nothing can be written before the admission chain is installed")
+
+
+_installed: Chain = _NotYetLoaded(())
 
 
 def install(chain: Chain) -> None:
@@ -97,6 +104,4 @@ def install(chain: Chain) -> None:
 
 
 def installed() -> Chain:
-    if _installed is None:
-        raise ImproperlyConfigured("no admission chain is installed")
     return _installed
