@@ -1,5 +1,6 @@
 """Joins the layers: the catalog, the admission chain, and the client through which the server itself writes."""
 
+import contextlib
 from collections.abc import Callable, Mapping
 from functools import cache
 
@@ -9,12 +10,21 @@ from admission import chain
 from resources.client import Client
 from resources.kinds.catalog import built_in_resources
 from resources.machinery import gates
+from resources.machinery.errors import AlreadyExists, Invalid
 from resources.machinery.names import NAMESPACES, SERVICES, ObjectKey
 from resources.registry.catalog import Catalog
 from resources.registry.context import Context, User
 from resources.storage.store import store
 
 SYSTEM_NAMESPACES = ("default", "kube-node-lease", "kube-public", "kube-system")
+_KUBERNETES_SERVICE = {
+    "metadata": {
+        "namespace": "default",
+        "name": "kubernetes",
+        "labels": {"component": "apiserver", "provider": "kubernetes"},
+    },
+    "spec": {"clusterIP": "10.96.0.1", "ports": [{"name": "https", "port": 443, "targetPort": 6443}]},
+}
 
 
 @cache
@@ -32,24 +42,22 @@ def start_up() -> None:
     """Prepare a process to serve. Raises ImproperlyConfigured."""
     gates.configure(settings.FEATURE_GATES)
     client = system_client("apiserver")
+    chain.install(chain.Chain(()))  # The plugins use their client as they are built.
     chain.install(
         chain.load_chain(
             settings.ADMISSION_PLUGINS, settings.DISABLED_ADMISSION_PLUGINS, settings.ADMISSION_CONFIGURATION, client
         )
     )
-    client.atomically(_create_system_objects)
+    client.atomically(_create_system_namespaces)
+    with contextlib.suppress(AlreadyExists, Invalid):  # Invalid: a user's service has taken the address.
+        client.create(SERVICES, _KUBERNETES_SERVICE)
 
 
 def readiness_checks() -> Mapping[str, Callable[[], bool]]:
     return {"database": lambda: store.revision() > 0, **chain.installed().readiness_checks()}
 
 
-def _create_system_objects(client: Client) -> None:
+def _create_system_namespaces(client: Client) -> None:
     for name in SYSTEM_NAMESPACES:
         if client.get_or_none(NAMESPACES, ObjectKey("", name)) is None:
             client.create(NAMESPACES, {"metadata": {"name": name}})
-    labels = {"component": "apiserver", "provider": "kubernetes"}
-    if client.get_or_none(SERVICES, ObjectKey("default", "kubernetes")) is None:
-        spec = {"clusterIP": "10.96.0.1", "ports": [{"name": "https", "port": 443, "targetPort": 6443}]}
-        metadata = {"namespace": "default", "name": "kubernetes", "labels": labels}
-        client.create(SERVICES, {"metadata": metadata, "spec": spec})

@@ -1,41 +1,11 @@
 """Joins the facts about each built-in resource with what this package adds to it."""
 
+import pkgutil
 from collections.abc import Iterator
 from functools import cache
+from importlib import import_module
 
 from resources import facts
-from resources.kinds import (
-    admission_registration,
-    apps,
-    autoscaling,
-    batch,
-    certificates,
-    coordination,
-    discovery,
-    events,
-    networking,
-    node,
-    policy,
-    rbac,
-    resource,
-    scheduling,
-    storage,
-)
-from resources.kinds.core import (
-    claims,
-    config_maps,
-    endpoints,
-    namespaces,
-    nodes,
-    pods,
-    quotas,
-    replication_controllers,
-    secrets,
-    service_accounts,
-    services,
-    volumes,
-)
-from resources.kinds.core import events as core_events
 from resources.kinds.kind import Kind
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind, GroupVersionResource, split_api_version
@@ -43,20 +13,16 @@ from resources.registry.resource import Resource, Subresource
 from resources.registry.strategy import StatusStrategy
 from resources.schema.builtin import for_kind
 
-_CORE = (
-    *(claims, config_maps, core_events, endpoints, namespaces, nodes, pods, quotas, replication_controllers),
-    *(secrets, service_accounts, services, volumes),
-)
-_GROUPS = (
-    *(admission_registration, apps, autoscaling, batch, certificates, coordination, discovery, events, networking),
-    *(node, policy, rbac, resource, scheduling, storage),
-)
+
+def _kinds_in(package_name: str) -> Iterator[Kind]:
+    for module in pkgutil.iter_modules(import_module(package_name).__path__, f"{package_name}."):
+        yield from getattr(import_module(module.name), "KINDS", ())
 
 
 @cache
 def built_in_resources() -> tuple[Resource, ...]:
-    """In the order of discovery. A resource in the facts is served only if it has a Kind here."""
-    kinds: list[Kind] = [kind for module in (*_CORE, *_GROUPS) for kind in module.KINDS]
+    """A resource in the facts is served only if a module of this package lists it in its `KINDS`."""
+    kinds = [*_kinds_in("resources.kinds"), *_kinds_in("resources.kinds.core")]
     built: dict[GroupVersionResource, Resource] = {}
     for kind in sorted(kinds, key=lambda kind: kind.stored_as is not None):
         built[kind.name] = _resource(kind, built[kind.stored_as] if kind.stored_as else None)

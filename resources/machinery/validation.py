@@ -111,6 +111,8 @@ def validate_object_meta(metadata: Object, check_name: syntax.Check, path: Path 
         yield field.invalid(path.child("name"), name, fault)
     if namespace := metadata.get("namespace"):
         yield from validate_syntax(syntax.dns_label, namespace, path.child("namespace"))
+    if "generation" in metadata:
+        yield from validate_non_negative(metadata["generation"], path.child("generation"))
     if "labels" in metadata:
         yield from validate_labels(metadata["labels"], path.child("labels"))
     if "annotations" in metadata:

@@ -70,9 +70,8 @@ def _place(call: Call, metadata: Object) -> None:
         )
     meta.put(metadata, "namespace", namespace or None)
     if name and metadata.get("name") != name:
-        raise BadRequest(
-            f"the name of the object ({show(metadata.get('name', ''))}) does not match the name on the URL ({show(name)})"
-        )
+        found = show(metadata.get("name", ""))
+        raise BadRequest(f"the name of the object ({found}) does not match the name on the URL ({show(name)})")
 
 
 def _drop_repeated_owners(call: Call, obj: Object) -> None:
