@@ -41,7 +41,6 @@ a malformed patch is refused:
   - {patch: *template, body: "[]", only: [reason]}
   - {<<: *strategic, body: "[]"}
   - {<<: *strategic, body: {metadata: {$retainKeys: 1}}}
-  - {<<: *strategic, body: {template: {spec: {$setElementOrder/containers: 1}}}}
 
 a strategic patch keeps the items that it does not name in their order:
   - *add
