@@ -90,7 +90,7 @@ class KubernetesView(APIView):
     def http_method_not_allowed(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Response:
         raise MethodNotAllowed("the server does not allow this method on the requested resource", {})
 
-    def options(self, request: Request, *args: Any, **kwargs: Any) -> Response:
+    def options(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Response:
         return self.http_method_not_allowed(request)
 
     def handle_exception(self, exc: Exception) -> Response:

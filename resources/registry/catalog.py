@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from resources.machinery.errors import NotFound
-from resources.machinery.names import GroupVersionResource, split_api_version
+from resources.machinery.names import GroupVersionKind, GroupVersionResource, split_api_version
 from resources.registry.resource import Resource
 
 
@@ -23,7 +23,7 @@ class Catalog:
             raise NotFound.route() from None
 
     def for_kind(self, api_version: str, kind: str) -> Resource | None:
-        return self._by_kind.get((*split_api_version(api_version), kind))  # type: ignore[arg-type]
+        return self._by_kind.get(GroupVersionKind(*split_api_version(api_version), kind))
 
     def for_storage(self, storage_name: str) -> Resource | None:
         """The resource in whose form these rows are stored."""
