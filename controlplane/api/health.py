@@ -1,9 +1,7 @@
 """Version and health, which need no token."""
 
-import logging
 import platform
 import sys
-from collections.abc import Callable, Mapping
 
 from django.http import HttpResponse
 from django.urls import re_path
@@ -13,13 +11,9 @@ from rest_framework.response import Response
 
 from controlplane import runtime
 from controlplane.api.base import KubernetesView
+from controlplane.api.probes import Checks, run_checks
 from controlplane.version import MAJOR, MINOR, PATCH
 from resources.machinery.errors import NotFound
-from resources.machinery.field import show
-
-Checks = Mapping[str, Callable[[], bool]]
-
-logger = logging.getLogger(__name__)
 
 
 class VersionView(KubernetesView):
@@ -63,26 +57,6 @@ class HealthView(KubernetesView):
             content_type="text/plain; charset=utf-8",
             headers={"X-Content-Type-Options": "nosniff"},
         )
-
-
-def run_checks(probe: str, checks: Checks, excluded: set[str]) -> tuple[bool, str]:
-    """Whether all passed, and a line about each."""
-    failed = {name for name, check in checks.items() if name not in excluded and not _passes(name, check)}
-    lines = [
-        f"[-]{name} failed" if name in failed else f"[+]{name} {'excluded: ok' if name in excluded else 'ok'}"
-        for name in checks
-    ]
-    lines += [f"warn: no check to exclude is named {show(name)}" for name in sorted(excluded - checks.keys())]
-    return not failed, "\n".join([*lines, f"{probe} check {'failed' if failed else 'passed'}\n"])
-
-
-def _passes(name: str, check: Callable[[], bool]) -> bool:
-    try:
-        return check()
-    except Exception:
-        # The reply is public, so the cause goes only to the log.
-        logger.exception("The health check %s failed", name)
-        return False
 
 
 urlpatterns = [

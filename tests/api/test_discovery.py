@@ -1,5 +1,6 @@
 import pytest
 
+from controlplane.api.probes import run_checks
 from resources.facts import table
 from resources.machinery.names import join_api_version
 from resources.machinery.versions import priority
@@ -104,3 +105,13 @@ def test_verbose_health_names_each_check_and_what_was_excluded(api):
 
     assert lines[0] == "[+]ping excluded: ok"
     assert lines[-2:] == ['warn: no check to exclude is named "none"', "readyz check passed"]
+
+
+def test_a_check_that_fails_or_raises_fails_the_probe_without_showing_why():
+    checks = {"ping": lambda: True, "plugin": lambda: False, "database": lambda: 1 / 0}
+
+    passed, report = run_checks("readyz", checks, excluded=set())
+
+    assert not passed
+    assert report.splitlines() == ["[+]ping ok", "[-]plugin failed", "[-]database failed", "readyz check failed"]
+    assert run_checks("readyz", checks, excluded={"plugin", "database"})[0]

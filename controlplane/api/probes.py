@@ -1,0 +1,30 @@
+"""Runs the checks behind a health route, and words the report."""
+
+import logging
+from collections.abc import Callable, Mapping
+
+from resources.machinery.field import show
+
+Checks = Mapping[str, Callable[[], bool]]
+
+logger = logging.getLogger(__name__)
+
+
+def run_checks(probe: str, checks: Checks, excluded: set[str]) -> tuple[bool, str]:
+    """Whether all passed, and a line about each."""
+    failed = {name for name, check in checks.items() if name not in excluded and not _passes(name, check)}
+    lines = [
+        f"[-]{name} failed" if name in failed else f"[+]{name} {'excluded: ok' if name in excluded else 'ok'}"
+        for name in checks
+    ]
+    lines += [f"warn: no check to exclude is named {show(name)}" for name in sorted(excluded - checks.keys())]
+    return not failed, "\n".join([*lines, f"{probe} check {'failed' if failed else 'passed'}\n"])
+
+
+def _passes(name: str, check: Callable[[], bool]) -> bool:
+    try:
+        return check()
+    except Exception:
+        # The reply is public, so the cause goes only to the log.
+        logger.exception("The health check %s failed", name)
+        return False
