@@ -148,7 +148,9 @@ def keys_for_change(client: Client, change: Change) -> Iterator[ObjectKey]:
     """A write that has nothing to do with deletion or owners costs no parsing and no query."""
     if change.deletion and _owner_has_work(client, change):
         yield key_of(Owner(change.resource, *change.key, change.uid))
-    if not any(row and b'"ownerReferences"' in row.body for row in (change.row, change.previous)):
+    # The removal of a dependent concerns only the owners that it blocked.
+    mark = b'"blockOwnerDeletion":true' if change.type is ChangeType.DELETED else b'"ownerReferences"'
+    if not any(row and mark in row.body for row in (change.row, change.previous)):
         return
     before = meta.owner_references(change.old) if change.old else []
     after = [] if change.type is ChangeType.DELETED else meta.owner_references(change.object)
