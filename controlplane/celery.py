@@ -5,7 +5,7 @@ from celery import Celery
 # Celery's Django fix-up would reopen the database connection for each task, and put the current folder on the path.
 app = Celery("controlplane", fixups=[], include=["controlplane.controllers.tasks"])
 app.conf.update(
-    broker_url="memory://",
+    broker_url="memory://localhost",
     broker_transport="controlplane.controllers.transport:Transport",
     task_ignore_result=True,
     worker_disable_rate_limits=True,

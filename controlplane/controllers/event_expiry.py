@@ -25,7 +25,8 @@ def expire(client: Client, key: ObjectKey) -> float:
     ttl: float = settings.EVENT_TTL_SECONDS
     oldest_kept = now = time.time()
     refusal: StatusError | None = None
-    for rows in reads.Snapshot(EVENTS.group_resource, None, store.revision()).chunks("", reads.CHUNK_ROWS):
+    events = reads.Snapshot(EVENTS.group_resource, store.revision(), namespace=None)
+    for rows in events.chunks("", reads.CHUNK_ROWS):
         oldest_kept = min([oldest_kept, *(row.time for row in rows if row.time > now - ttl)])
         expired = [row for row in rows if row.time <= now - ttl and not row.deletion]
         for result in client.each(expired, _delete_if_unchanged):

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import sqlite3
 from contextlib import closing
@@ -159,3 +160,11 @@ def test_one_process_runs_the_controllers_and_another_takes_over_when_it_dies(tm
         os.kill(first["pid"], signal.SIGKILL)
 
         assert server.await_runs("handed-over", 2)[1]["pid"] != first["pid"]
+
+
+def test_the_controllers_start_without_a_warning(tmp_path):
+    with Scripted(tmp_path) as server:
+        eventually(lambda: server.api.get("/api/v1/namespaces/default/serviceaccounts/default").code == 200)
+        server.stop()
+
+        assert not re.search("WARNING|ERROR|Traceback", server.output)
