@@ -22,6 +22,7 @@ _CORE_NAMES = {
     "deprecatedCount": "count",
 }
 _OWN_NAMES = {core: own for own, core in _CORE_NAMES.items()}
+_REPORTER = Path("reportingController")
 _SUPERSEDED = ("firstTimestamp", "lastTimestamp", "count", "source")
 _FIXED = (*_SUPERSEDED, "involvedObject", "reason", "message", "type", "eventTime", "action", "related")
 
@@ -48,7 +49,7 @@ def _validate_series(series: Object | None) -> Errors:
 
 
 class StrictEventStrategy(Strategy):
-    """Its errors name the fields of the core event, as those of Kubernetes do."""
+    """Most of its errors name the fields of the core event, as those of Kubernetes do."""
 
     options = replace(EventStrategy.options, finalizers_need_domain=True)
     selectable_fields = {
@@ -58,7 +59,7 @@ class StrictEventStrategy(Strategy):
 
     def validate(self, obj: Object) -> Errors:
         event = _as_core(obj)
-        yield from validate_event(event)
+        yield from validate_event(event, _REPORTER)
         yield from _validate_series(event.get("series"))
         if not event.get("eventTime"):
             yield field.required(Path("eventTime"))
@@ -70,7 +71,7 @@ class StrictEventStrategy(Strategy):
 
     def validate_update(self, obj: Object, old: Object) -> Errors:
         event, old_event = _as_core(obj), _as_core(old)
-        yield from validate_event(event)
+        yield from validate_event(event, _REPORTER)
         if event.get("series") != old_event.get("series"):
             yield from _validate_series(event.get("series"))
         for name in _FIXED:

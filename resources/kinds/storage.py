@@ -49,7 +49,7 @@ def _validate_topology_expression(expression: Object, path: Path) -> Errors:
 
 
 def _validate_topologies(terms: list[Object]) -> Errors:
-    seen = set()
+    seen: set[frozenset[object]] = {frozenset()}
     for position, term in enumerate(terms):
         path = _TOPOLOGIES.index(position).child("matchLabelExpressions")
         allowed: dict[str, frozenset[str]] = {}
@@ -59,7 +59,7 @@ def _validate_topologies(terms: list[Object]) -> Errors:
                 yield field.duplicate(path.index(index).child("key"), key)
             allowed[key] = frozenset(expression.get("values") or ())
         if (meaning := frozenset(allowed.items())) in seen:
-            yield field.duplicate(path, term, "an earlier term says the same")
+            yield field.duplicate(path, term, "the term is empty, or an earlier one says the same")
         seen.add(meaning)
 
 

@@ -183,9 +183,9 @@ class ClaimStrategy(Strategy):
             if Quantity.parse(value).value < 0:
                 yield field.invalid(STATUS.child("capacity").key(name), value, "must not be negative")
         for name, value in status.get("allocatedResources", {}).items():
-            path = STATUS.child("allocatedResources").key(name)
+            path = STATUS.child("allocatedResources")
             yield from _validate_allocated_name(name, path)
-            yield from resource_lists.validate_resource_quantity("storage", value, path)
+            yield from resource_lists.validate_resource_quantity("storage", value, path.key(name))
         for name, state in status.get("allocatedResourceStatuses", {}).items():
             path = STATUS.child("allocatedResourceStatuses")
             yield from _validate_allocated_name(name, path)

@@ -15,12 +15,12 @@ REFERENCE_FIELDS = ("kind", "namespace", "name", "uid", "apiVersion", "resourceV
 _LONGEST = {"reportingInstance": 128, "action": 128, "reason": 128, "message": 1024}
 
 
-def validate_event(event: Object) -> Errors:
-    """An event with an `eventTime` comes from a newer client, and is held to more."""
+def validate_event(event: Object, reporter: Path) -> Errors:
+    """An event with an `eventTime` is held to more. `reporter` is this API's name for `reportingComponent`."""
     namespace, subject_namespace = event["metadata"].get("namespace"), dig(event, "involvedObject", "namespace")
     if event.get("eventTime"):
         misplaced = not subject_namespace and namespace not in ("default", "kube-system")
-        yield from _validate_report(event)
+        yield from _validate_report(event, reporter)
     else:
         misplaced = namespace != (subject_namespace or "default")
     if misplaced:
@@ -28,11 +28,11 @@ def validate_event(event: Object) -> Errors:
         yield field.invalid(Path("involvedObject.namespace"), subject_namespace or "", detail)
 
 
-def _validate_report(event: Object) -> Errors:
+def _validate_report(event: Object, reporter: Path) -> Errors:
     for name in ("reportingComponent", "reportingInstance", "action", "reason"):
         if not event.get(name):
-            yield field.required(Path(name))
-    yield from validate_syntax(syntax.qualified_name, event.get("reportingComponent", ""), Path("reportingComponent"))
+            yield field.required(reporter if name == "reportingComponent" else Path(name))
+    yield from validate_syntax(syntax.qualified_name, event.get("reportingComponent", ""), reporter)
     for name, longest in _LONGEST.items():
         if len(event.get(name, "").encode()) > longest:
             yield field.invalid(Path(name), field.OMITTED, f"must be no more than {longest} bytes")
@@ -56,7 +56,7 @@ class EventStrategy(Strategy):
         return None
 
     def validate(self, obj: Object) -> Errors:
-        return validate_event(obj)
+        return validate_event(obj, Path("reportingComponent"))
 
 
 def _first_seen(event: Object) -> str | None:

@@ -36,8 +36,6 @@ def _validate_taints(taints: list[Object]) -> Errors:
 def _validate_pod_cidrs(cidrs: list[str]) -> Errors:
     for position, cidr in enumerate(cidrs):
         yield from network.validate_cidr(cidr, _POD_CIDRS.index(position))
-    for position, cidr in repeats(cidrs):
-        yield field.duplicate(_POD_CIDRS.index(position), cidr)
     families = {block[0].version for block in map(network.parse_cidr, cidrs) if block}
     if len(cidrs) > max(len(families), 1):
         yield field.invalid(_POD_CIDRS, cidrs, "may hold at most one block of each IP family")
@@ -47,8 +45,6 @@ def _validate_resources(status: Object) -> Errors:
     for part in ("capacity", "allocatable"):
         for name, value in status.get(part, {}).items():
             yield from resource_lists.validate_resource_quantity(name, value, _STATUS.child(part, name))
-    if (swap := dig(status, "nodeInfo", "swap", "capacity")) is not None and swap <= 0:
-        yield field.invalid(_STATUS.child("nodeInfo", "swap", "capacity"), swap, "must be greater than zero")
 
 
 def _validate_addresses(addresses: list[Object]) -> Errors:
@@ -87,6 +83,8 @@ class NodeStrategy(Strategy):
         yield from _validate_taints(obj["spec"].get("taints", []))
         yield from _validate_resources(obj["status"])
         yield from _validate_pod_cidrs(obj["spec"].get("podCIDRs", []))
+        if (swap := dig(obj, "status", "nodeInfo", "swap", "capacity")) is not None and swap <= 0:
+            yield field.invalid(METADATA.child("nodeSwapStatus", "capacity"), swap, "must be greater than zero")
 
     def validate_update(self, obj: Object, old: Object) -> Errors:
         spec, old_spec = obj["spec"], old["spec"]
@@ -99,7 +97,8 @@ class NodeStrategy(Strategy):
             yield field.forbidden(_SPEC.child("externalID"), "cannot change")
 
     def validate_status(self, obj: Object, old: Object) -> Errors:
-        return self.validate_update(obj, old)
+        yield from _validate_resources(obj["status"])
+        yield from _validate_addresses(obj["status"].get("addresses", []))
 
     def warnings_on_create(self, obj: Object) -> Iterator[str]:
         if "externalID" in obj["spec"]:

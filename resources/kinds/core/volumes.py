@@ -59,21 +59,23 @@ _settings = fields(
 
 
 def _validate_source(spec: Object) -> Errors:
+    if "volumeAttributesClassName" in spec and "csi" not in spec:
+        yield field.required(SPEC.child("csi"), "only a CSI volume can have a volumeAttributesClassName")
     if not (present := [name for name in _SOURCES if name in spec]):
         yield field.required(SPEC, "a volume needs a source, such as csi, nfs or hostPath")
         return
-    name, *others = present
-    yield from all_of(SOURCES.get(name, fields()), _SOURCES[name])(spec[name], SPEC.child(name))
-    for other in others:
-        yield field.forbidden(SPEC.child("cephFS" if other == "cephfs" else other), "a volume has only one source")
-    if name == "local" and "nodeAffinity" not in spec:
+    for name in present:
+        if name in (present[0], "flexVolume"):  # Kubernetes lets flexVolume follow another source
+            path = SPEC.child("persistentDisk" if name == "gcePersistentDisk" else name)
+            yield from all_of(SOURCES.get(name, fields()), _SOURCES[name])(spec[name], path)
+        else:
+            yield field.forbidden(SPEC.child("cephFS" if name == "cephfs" else name), "a volume has only one source")
+    if present[0] == "local" and "nodeAffinity" not in spec:
         yield field.required(_AFFINITY, "a local volume must say which node has it")
     host_path = dig(spec, "hostPath", "path") or ""
     is_root = host_path.startswith("/") and not set(host_path.split("/")) - {"", "."}
     if is_root and spec["persistentVolumeReclaimPolicy"] == "Recycle":
         yield field.forbidden(SPEC.child("persistentVolumeReclaimPolicy"), "the root of a host cannot be recycled")
-    if "volumeAttributesClassName" in spec and "csi" not in spec:
-        yield field.required(SPEC.child("csi"), "only a CSI volume can have a volumeAttributesClassName")
 
 
 def _validate_capacity(capacity: dict[str, str]) -> Errors:
