@@ -43,11 +43,6 @@ def projections(volume: Object) -> list[Object]:
     return dig(volume, "projected", "sources") or []
 
 
-def validate_volume_source(source_name: str, source: Object, path: Path) -> Errors:
-    """What holds for a source wherever it is used. `path` is that of the source itself."""
-    yield from SOURCES[source_name](source, path)
-
-
 _mode = between(0, 0o777)
 _byte = between(0, 255)
 _file_path = all_of(rules.descending_path, holds(lambda text: not text.startswith(".."), "must not start with '..'"))
@@ -157,9 +152,14 @@ def _azure_disk_uri(source: Object, path: Path) -> Errors:
         yield field.not_supported(path.child("diskURI"), source.get("diskURI", ""), [f"{prefix}..."])
 
 
-def _csi_driver_length(name: str, path: Path) -> Errors:
-    if len(name) > 63:
-        yield field.too_long(path, 63)
+def _csi(source: Object, path: Path) -> Errors:
+    yield from fields("driver")(source, path)
+    yield from _csi_driver(source["driver"], path.child("driver"))
+    if len(source["driver"]) > 63:
+        yield field.too_long(path.child("driver"), 63)
+    yield from fields(nodePublishSecretRef=fields("name"))(source, path)
+    if secret := dig(source, "nodePublishSecretRef", "name"):
+        yield from rules.dns_subdomain(secret, path.child("name"))
 
 
 def _claim_template(template: Object, path: Path) -> Errors:
@@ -169,11 +169,6 @@ def _claim_template(template: Object, path: Path) -> Errors:
     others = (name for name, value in metadata.items() if value and name not in ("annotations", "labels"))
     yield from rules.forbid(metadata, others, here, "a claim template takes only labels and annotations")
     yield from validate_claim_spec(template.get("spec", {}), path.child("spec"))
-
-
-def _named_secret(reference: Object, path: Path) -> Errors:
-    if not reference.get("name"):
-        yield field.required(path.child("name"))
 
 
 def _ephemeral(source: Object, path: Path) -> Errors:
@@ -200,7 +195,7 @@ SOURCES: dict[str, Rule] = {
     "flocker": _flocker,
     "persistentVolumeClaim": fields("claimName"),
     "rbd": fields("monitors", "image"),
-    "cinder": fields("volumeID", secretRef=_named_secret),
+    "cinder": fields("volumeID", secretRef=fields("name")),
     "cephfs": fields("monitors"),
     "quobyte": all_of(fields("registry", "volume"), _quobyte),
     "downwardAPI": all_of(fields(defaultMode=_mode), _downward_files),
@@ -221,10 +216,10 @@ SOURCES: dict[str, Rule] = {
         _azure_disk_uri,
     ),
     "storageos": fields(
-        "volumeName", volumeName=rules.dns_label, volumeNamespace=rules.dns_label, secretRef=_named_secret
+        "volumeName", volumeName=rules.dns_label, volumeNamespace=rules.dns_label, secretRef=fields("name")
     ),
     "projected": all_of(fields(defaultMode=_mode), _projected),
     "scaleIO": fields("gateway", "system", "volumeName"),
-    "csi": fields("driver", driver=all_of(_csi_driver_length, _csi_driver), nodePublishSecretRef=_named_secret),
+    "csi": _csi,
     "ephemeral": _ephemeral,
 }

@@ -18,6 +18,11 @@ POD_SECCOMP = "seccomp.security.alpha.kubernetes.io/pod"
 CONTAINER_SECCOMP = "container.seccomp.security.alpha.kubernetes.io/"
 _DELETION_COST = "controller.kubernetes.io/pod-deletion-cost"
 _TOLERATIONS = "scheduler.alpha.kubernetes.io/tolerations"
+_RETIRED = [
+    f"pod.{stage}.kubernetes.io/{name}"
+    for stage in ("alpha", "beta")
+    for name in ("init-containers", "init-container-statuses")
+]
 
 _APP_ARMOR_TYPES = {"runtime/default": "RuntimeDefault", "unconfined": "Unconfined"}
 _SECCOMP_TYPES = _APP_ARMOR_TYPES | {"docker/default": "RuntimeDefault"}
@@ -33,6 +38,12 @@ def _profile(text: str, types: dict[str, str]) -> Object | None:
 
 def app_armor_profile(annotations: dict[str, str], container: Object) -> Object | None:
     return _profile(annotations.get(APP_ARMOR + container["name"], ""), _APP_ARMOR_TYPES)
+
+
+def drop_retired(pod: Object) -> None:
+    if annotations := dig(pod, "metadata", "annotations"):
+        for key in _RETIRED:
+            annotations.pop(key, None)
 
 
 def copy_app_armor_to_fields(pod: Object) -> None:
@@ -55,7 +66,7 @@ def validate_pod_annotations(annotations: dict[str, str], spec: Object, path: Pa
         elif key == _DELETION_COST and not _is_int32(value):
             yield field.invalid(path.key(key), value, "must be a 32-bit integer")
         elif key == _TOLERATIONS and value:
-            yield from _validate_encoded_tolerations(value, path.child(key))
+            yield from _validate_encoded_tolerations(value, path)
         elif key == POD_SECCOMP or key.startswith(CONTAINER_SECCOMP):
             if profile := _profile(value, _SECCOMP_TYPES):
                 yield from rules.descending_path(profile.get("localhostProfile", ""), path.child(key))
@@ -112,11 +123,11 @@ def _validate_encoded_tolerations(text: str, path: Path) -> Errors:
     except orjson.JSONDecodeError:
         decoded = None
     if not isinstance(decoded, list) or not all(map(_is_toleration, decoded)):
-        yield field.invalid(path, text, "must be a JSON list of tolerations")
+        yield field.invalid(path, _TOLERATIONS, "must hold a JSON list of tolerations")
         return
     for position, item in enumerate(decoded):
         toleration = {name: value for name, value in item.items() if value not in ("", None)}
-        yield from validate_toleration(toleration, path.index(position))
+        yield from validate_toleration(toleration, path.child(_TOLERATIONS).index(position))
 
 
 def _is_toleration(item: object) -> bool:

@@ -34,11 +34,13 @@ def _ending(terminated: Object) -> str:
     return str(terminated.get("reason", how))
 
 
+def _why_down(container: Object) -> str | None:
+    ended = dig(container, "state", "terminated")
+    return dig(container, "state", "waiting", "reason") or (_ending(ended) if ended else None)
+
+
 def _is_up(container: Object) -> bool:
-    state = container["state"]
-    return (
-        container["ready"] and "running" in state and "terminated" not in state and not dig(state, "waiting", "reason")
-    )
+    return container["ready"] and "running" in container["state"] and not _why_down(container)
 
 
 def _progress(pod: Object) -> _Progress:
@@ -91,23 +93,12 @@ def _state(pod: Object) -> str:
 
 
 def _containers_state(pod: Object, otherwise: str) -> str:
-    """The first container that waits or has ended speaks for the pod, unless it merely completed before others."""
+    """The first container that waits or has ended speaks for the pod, unless it completed and others still run."""
     statuses = pod["status"].get("containerStatuses", ())
-    states, failures = [], []
-    for container in statuses:
-        if waiting := dig(container, "state", "waiting", "reason"):
-            states.append(waiting)
-        elif ended := dig(container, "state", "terminated"):
-            states.append(_ending(ended))
-            if ended["exitCode"]:
-                failures.append(states[-1])
-    state = states[0] if states else otherwise
-    if state != "Completed":
-        return state
-    running = any(map(_is_up, statuses))
-    if running and "Ready" in _true_conditions(pod):
-        return "Running"
-    return failures[0] if failures else "NotReady" if running else state
+    state = next(filter(None, map(_why_down, statuses)), otherwise)
+    if state == "Completed" and any(map(_is_up, statuses)):
+        return "Running" if "Ready" in _true_conditions(pod) else "NotReady"
+    return state
 
 
 def _readiness_gates(pod: Object) -> str:

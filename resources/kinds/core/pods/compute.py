@@ -2,12 +2,12 @@
 
 from collections.abc import Collection
 
-from resources.kinds.core import rules
+from resources.kinds.core import resource_lists, rules
 from resources.kinds.core.pods.spec import LASTING_GROUPS, containers, entries, is_sidecar
 from resources.kinds.core.resource_lists import validate_resource_name, validate_resource_quantity
-from resources.machinery import field, syntax
+from resources.machinery import field
 from resources.machinery.field import Path
-from resources.machinery.meta import Object, dig
+from resources.machinery.meta import Object, clone, dig
 from resources.machinery.quantity import Quantity
 from resources.machinery.validation import Errors
 
@@ -20,7 +20,17 @@ Amounts = dict[str, Quantity]
 
 def amounts(holder: Object, bound: str) -> Amounts:
     """The requests or the limits of a container or a pod's spec."""
-    return {name: Quantity.parse(text) for name, text in (dig(holder, "resources", bound) or {}).items()}
+    return resource_lists.amounts(dig(holder, "resources", bound))
+
+
+def by_value(spec: Object) -> Object:
+    """A copy of a spec for comparing, in which a request or a limit of `1Ki` equals one of `1024`."""
+    copy: Object = clone(spec)
+    for holder in (copy, *containers(copy)):
+        for bound in BOUNDS:
+            if found := amounts(holder, bound):
+                holder["resources"][bound] = found
+    return copy
 
 
 def qos_class(spec: Object) -> str:
@@ -54,6 +64,10 @@ def default_pod_level_resources(spec: Object) -> None:
 
 def validate_container_resources(resources: Object, path: Path, claim_names: Collection[str]) -> Errors:
     yield from _validate_bounds(resources, path, _validate_container_resource_name)
+    yield from _validate_claims(resources, path, claim_names)
+
+
+def _validate_claims(resources: Object, path: Path, claim_names: Collection[str]) -> Errors:
     whole: set[str] = set()
     by_request: dict[str, set[str]] = {}
     for claim, here in entries(resources, "claims", path):
@@ -63,7 +77,7 @@ def validate_container_resources(resources: Object, path: Path, claim_names: Col
         request = claim.get("request")
         if name in whole or (request in by_request.get(name, ()) if request else name in by_request):
             yield field.duplicate(here, name)
-        if request:
+        if request and name not in whole:
             yield from rules.dns_label(request, here.child("request"))
             by_request.setdefault(name, set()).add(request)
         else:
@@ -82,6 +96,7 @@ def validate_pod_level_resources(spec: Object, path: Path) -> Errors:
         yield field.forbidden(here, "a Windows pod cannot have resources of its own")
         return
     yield from rules.forbid(spec["resources"], ["claims"], here, "only containers use claims")
+    yield from _validate_claims(spec["resources"], here, {claim["name"] for claim in spec.get("resourceClaims", ())})
     yield from _validate_bounds(spec["resources"], here, _validate_pod_resource_name)
     for bound in BOUNDS:
         own = amounts(spec, bound)
@@ -141,7 +156,7 @@ def _validate_container_resource_name(name: str, path: Path) -> Errors:
     yield from validate_resource_name(name, path)
     if "/" not in name and name != "ephemeral-storage" and not name.startswith(HUGE_PAGES):
         yield field.invalid(path, name, "must be cpu, memory, ephemeral-storage, huge pages or a name with a domain")
-    elif not _is_native(name) and (name.startswith("requests.") or syntax.qualified_name(f"requests.{name}")):
+    elif not _is_native(name) and not resource_lists.is_extended(name):
         yield field.invalid(path, name, "cannot be the name of an extended resource")
 
 

@@ -16,7 +16,7 @@ from resources.machinery.meta import Object, dig
 from resources.machinery.network import validate_port, validate_port_name
 from resources.machinery.validation import Errors, validate_one_of
 
-_NOT_FOR_EPHEMERAL = ("ports", "resizePolicy", "restartPolicy", "lifecycle", *PROBES)
+_NOT_FOR_EPHEMERAL = ("ports", "resizePolicy", "lifecycle", *PROBES)
 
 _port_fields = each(
     fields(
@@ -56,7 +56,7 @@ def validate_containers(spec: Object, path: Path, volumes: dict[str, Object]) ->
     claim_names = {claim["name"] for claim in spec.get("resourceClaims", ())}
     for container, here in located_containers(spec, path, ("containers", "initContainers", "ephemeralContainers")):
         yield from _container_fields(container, here)
-        if container["name"] in names:
+        if container["name"] and container["name"] in names:
             yield field.duplicate(here.child("name"), container["name"])
         names.add(container["name"])
         if resources := container.get("resources"):
@@ -70,9 +70,10 @@ def validate_containers(spec: Object, path: Path, volumes: dict[str, Object]) ->
     grace_period = spec["terminationGracePeriodSeconds"]
     for container, here in entries(spec, "containers", path):
         yield from validate_probes_and_hooks(container, here, grace_period)
-        yield from rules.forbid(container, ["restartPolicy"], here, "only an init container has its own")
     yield from _validate_host_ports(entries(spec, "containers", path))
     for container, here in entries(spec, "initContainers", path):
+        # Init containers run one at a time, and Kubernetes gives each the index 0 here.
+        yield from _validate_host_ports([(container, path.child("initContainers").index(0))])
         yield from _validate_init_container(container, here, grace_period)
     if "ephemeralContainers" in spec:
         yield from _validate_ephemeral_containers(spec, path)
@@ -103,16 +104,11 @@ def _validate_resize_policy(policies: list[Object], path: Path, spec: Object) ->
 
 
 def _validate_init_container(container: Object, path: Path, grace_period: int) -> Errors:
-    yield from _validate_host_ports([(container, path)])
     if is_sidecar(container):
         yield from validate_probes_and_hooks(container, path, grace_period)
         return
     why = "an init container can have this only with the restartPolicy Always"
-    if "restartPolicy" in container:
-        yield field.not_supported(path.child("restartPolicy"), container["restartPolicy"], ["Always"])
     yield from rules.forbid(container, ("lifecycle", *PROBES), path, why)
-    if "resizePolicy" in container:
-        yield field.invalid(path.child("resizePolicy"), container["resizePolicy"], why)
 
 
 def _validate_ephemeral_containers(spec: Object, path: Path) -> Errors:

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from resources.kinds.core.downward_api import default_field_ref
 from resources.kinds.core.pods.compute import default_pod_level_resources
-from resources.kinds.core.pods.spec import LASTING_GROUPS, PROBES, containers
+from resources.kinds.core.pods.spec import LASTING_GROUPS, PROBES, containers, is_sidecar
 from resources.kinds.core.resource_lists import round_up
 from resources.kinds.core.volume_sources import default_volume_source, projections
 from resources.machinery.meta import Object
@@ -61,11 +61,16 @@ def default_pod_only(spec: Object) -> None:
 def drop_disabled_fields(spec: Object) -> None:
     """Kubernetes 1.34 has these fields in its schema, but their features are off unless a cluster opts in."""
     spec.pop("hostnameOverride", None)
+    _drop_image_volumes(spec)
     for volume in spec.get("volumes", ()):
-        volume.pop("image", None)
         for projection in projections(volume):
             projection.pop("clusterTrustBundle", None)
             projection.pop("podCertificate", None)
+    for container in containers(spec, ("containers", "ephemeralContainers")):
+        container.pop("restartPolicy", None)
+    for container in spec.get("initContainers", ()):
+        if not is_sidecar(container):
+            container.pop("restartPolicy", None)
     for container in containers(spec):
         container.pop("restartPolicyRules", None)
         if container.get("lifecycle", {}).pop("stopSignal", None) is not None and not container["lifecycle"]:
@@ -78,6 +83,14 @@ def round_up_resources(holder: Object) -> None:
     if resources := holder.get("resources"):
         round_up(resources.get("limits"))
         round_up(resources.get("requests"))
+
+
+def _drop_image_volumes(spec: Object) -> None:
+    if names := {volume["name"] for volume in spec.get("volumes", ()) if "image" in volume}:
+        spec["volumes"] = [volume for volume in spec["volumes"] if "image" not in volume]
+        for container in containers(spec):
+            mounts = container.get("volumeMounts", ())
+            container["volumeMounts"] = [mount for mount in mounts if mount["name"] not in names]
 
 
 def _set_missing(target: Object, defaults: Object) -> None:

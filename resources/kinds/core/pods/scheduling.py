@@ -1,5 +1,7 @@
 """Where a pod may run: affinity, topology spread, tolerations and scheduling gates."""
 
+from functools import partial
+
 from resources.kinds.core import rules
 from resources.kinds.core.node_selectors import validate_node_selector, validate_node_selector_term
 from resources.kinds.core.pods.spec import PREFERRED_TERMS, REQUIRED_TERMS, pod_affinity_terms
@@ -11,6 +13,7 @@ from resources.machinery.validation import Errors, validate_label_selector, vali
 
 _LABEL_KEY_OPERATORS = {"matchLabelKeys": "In", "mismatchLabelKeys": "NotIn"}
 
+_preference = partial(validate_node_selector_term, allow_invalid_values=True)
 _weight = between(1, 100)
 _inclusion_policy = one_of("Honor", "Ignore")
 _spread_constraint = fields(
@@ -75,7 +78,7 @@ _pod_affinity = fields(
 _node_affinity = fields(
     **{
         REQUIRED_TERMS: validate_node_selector,
-        PREFERRED_TERMS: each(fields(weight=_weight, preference=validate_node_selector_term)),
+        PREFERRED_TERMS: each(fields(weight=_weight, preference=_preference)),
     }
 )
 validate_affinity = fields(nodeAffinity=_node_affinity, podAffinity=_pod_affinity, podAntiAffinity=_pod_affinity)

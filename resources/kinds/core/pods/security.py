@@ -110,7 +110,9 @@ def validate_pod_security(spec: Object, path: Path) -> Errors:
     if context := spec.get("securityContext"):
         yield from _pod_context(context, path.child("securityContext"))
     if spec.get("shareProcessNamespace") and spec.get("hostPID"):
-        yield field.invalid(path.child("shareProcessNamespace"), True, "cannot be used together with hostPID")
+        yield field.invalid(
+            path.child("securityContext", "shareProcessNamespace"), True, "cannot be used together with hostPID"
+        )
     if spec.get("hostUsers") is False:
         yield from _validate_user_namespace(spec, path)
     if "os" in spec:

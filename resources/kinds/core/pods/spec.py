@@ -6,6 +6,7 @@ from resources.machinery.field import Path
 from resources.machinery.meta import Object, dig
 
 SPEC = Path("spec")
+WHOLE_POD = Path("[]")  # how Kubernetes writes an empty path
 LASTING_GROUPS = ("initContainers", "containers")
 CONTAINER_GROUPS = (*LASTING_GROUPS, "ephemeralContainers")
 PROBES = ("livenessProbe", "readinessProbe", "startupProbe")

@@ -1,13 +1,15 @@
 """A pod's status: how it starts, and what a write to it must satisfy."""
 
+from collections.abc import Iterable
+
 from resources.kinds.core import rules
 from resources.kinds.core.pods.compute import qos_class
 from resources.kinds.core.pods.defaults import round_up_resources
 from resources.kinds.core.pods.spec import entries, is_sidecar
 from resources.kinds.core.resource_lists import round_up
-from resources.kinds.core.rules import between, each, fields
+from resources.kinds.core.rules import all_of, between, each, fields
 from resources.machinery import field, meta
-from resources.machinery.field import Path
+from resources.machinery.field import FieldError, Path
 from resources.machinery.meta import Object, dig
 from resources.machinery.network import parse_ip, validate_ip
 from resources.machinery.validation import Errors, validate_immutable, validate_non_negative
@@ -17,11 +19,16 @@ SCHEDULED = "PodScheduled"
 FINISHED_PHASES = ("Succeeded", "Failed")
 _STATUS_GROUPS = ("initContainerStatuses", "containerStatuses", "ephemeralContainerStatuses")
 
+
+def _condition_type(condition: Object, path: Path) -> Iterable[FieldError]:
+    return rules.qualified_name(condition["type"], path.child("Type"))  # the capital is Kubernetes' own
+
+
 _id = between(0, rules.INT32_MAX)
 _container_statuses = each(fields(user=fields(linux=fields(uid=_id, gid=_id, supplementalGroups=each(_id)))))
 _status_fields = fields(
     observedGeneration=validate_non_negative,
-    conditions=each(fields(type=rules.qualified_name, observedGeneration=validate_non_negative)),
+    conditions=each(all_of(_condition_type, fields(observedGeneration=validate_non_negative))),
     **dict.fromkeys(_STATUS_GROUPS, _container_statuses),
 )
 

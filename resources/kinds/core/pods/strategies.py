@@ -6,12 +6,13 @@ from dataclasses import replace
 from resources.kinds.core import rules
 from resources.kinds.core.claim_references import claim_references
 from resources.kinds.core.pods import annotations, defaults, status, updates
+from resources.kinds.core.pods.compute import by_value
 from resources.kinds.core.pods.scheduling import merge_label_keys
-from resources.kinds.core.pods.spec import LASTING_GROUPS, SPEC, entries, located_containers
+from resources.kinds.core.pods.spec import LASTING_GROUPS, SPEC, WHOLE_POD, entries, located_containers
 from resources.kinds.core.pods.template import default_pod_template, pod_template_warnings, validate_pod_template
 from resources.kinds.core.pods.validation import validate_pod_spec
 from resources.kinds.core.pods.warnings import name_warnings, pod_warnings
-from resources.machinery import meta
+from resources.machinery import field, meta
 from resources.machinery.field import Path
 from resources.machinery.meta import Object, dig
 from resources.machinery.validation import METADATA, Errors
@@ -49,12 +50,16 @@ class PodStrategy(Strategy):
         defaults.default_pod_spec(spec)
         defaults.default_pod_only(spec)
         defaults.drop_disabled_fields(spec)
+        annotations.drop_retired(obj)
         status.default_status(obj.get("status", {}))
 
     def prepare_for_create(self, obj: Object) -> None:
         obj["status"] = status.initial_status(obj["spec"])
         merge_label_keys(obj)
         annotations.copy_app_armor_to_fields(obj)
+
+    def changes_generation(self, obj: Object, old: Object) -> bool:
+        return obj["spec"] != old["spec"] and by_value(obj["spec"]) != by_value(old["spec"])
 
     def validate(self, obj: Object) -> Errors:
         spec = obj["spec"]
@@ -96,6 +101,8 @@ def _validate_pod(pod: Object) -> Errors:
     spec = pod["spec"]
     if found := meta.annotations(pod):
         yield from annotations.validate_pod_annotations(found, spec, _ANNOTATIONS)
+        if annotations.MIRROR in found and "resourceClaims" in spec:
+            yield field.forbidden(WHOLE_POD, "a static pod cannot have resource claims")
     yield from validate_pod_spec(spec, SPEC, pod["metadata"].get("name", ""))
     for container, here in located_containers(spec, SPEC, LASTING_GROUPS):
         yield from rules.unpadded(container.get("image", ""), here.child("image"))
@@ -140,7 +147,7 @@ class ResizeStrategy(_SpecSubresourceStrategy):
                 spec[group] = sent  # for validation to refuse
                 continue
             for source, target in zip(sent, kept, strict=True):
-                for name in updates.RESIZED_FIELDS:
+                for name in ("resources", "resizePolicy"):
                     meta.put(target, name, source.get(name))
         obj["spec"] = spec
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from resources.kinds.core import rules
-from resources.kinds.core.pods.annotations import validate_pod_annotations, validate_profiles_agree
+from resources.kinds.core.pods.annotations import drop_retired, validate_pod_annotations, validate_profiles_agree
 from resources.kinds.core.pods.defaults import default_pod_spec, drop_disabled_fields
 from resources.kinds.core.pods.validation import validate_pod_spec
 from resources.kinds.core.pods.warnings import pod_warnings
@@ -16,6 +16,7 @@ def default_pod_template(template: Object) -> None:
     spec = template.setdefault("spec", {})
     default_pod_spec(spec)
     drop_disabled_fields(spec)
+    drop_retired(template)
 
 
 def validate_pod_template(template: Object, path: Path) -> Errors:

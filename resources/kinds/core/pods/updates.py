@@ -2,14 +2,20 @@
 
 from resources.kinds.core.pods import compute
 from resources.kinds.core.pods.annotations import MIRROR
-from resources.kinds.core.pods.spec import LASTING_GROUPS, REQUIRED_TERMS, SPEC, containers, entries, is_sidecar
+from resources.kinds.core.pods.spec import (
+    LASTING_GROUPS,
+    REQUIRED_TERMS,
+    SPEC,
+    WHOLE_POD,
+    containers,
+    entries,
+    is_sidecar,
+)
 from resources.machinery import field, meta
 from resources.machinery.field import Path
 from resources.machinery.meta import Object, dig
 from resources.machinery.validation import Errors
 
-RESIZED_FIELDS = ("resources", "resizePolicy")
-_WHOLE_POD = Path("[]")  # how Kubernetes writes an empty path
 _MUTABLE = "container images, activeDeadlineSeconds, added tolerations and removed schedulingGates"
 
 
@@ -44,15 +50,11 @@ def _tolerated(spec: Object) -> set[tuple[str | None, ...]]:
 
 
 def _fixed_part(spec: Object, *, gated: bool) -> Object:
-    fixed: Object = meta.clone(spec)
+    fixed = compute.by_value(spec)
     for name in ("activeDeadlineSeconds", "tolerations", "schedulingGates"):
         fixed.pop(name, None)
     for container in containers(fixed, LASTING_GROUPS):
         container.pop("image", None)
-    for holder in (fixed, *containers(fixed)):
-        for bound in compute.BOUNDS:
-            if amounts := compute.amounts(holder, bound):
-                holder["resources"][bound] = amounts
     if gated:
         fixed.pop("nodeSelector", None)
         fixed.setdefault("affinity", {}).pop("nodeAffinity", None)
@@ -78,7 +80,7 @@ def _validate_narrowed_placement(spec: Object, old: Object) -> Errors:
 
 def validate_ephemeral_update(pod: Object, old: Object) -> Errors:
     if MIRROR in meta.annotations(old):
-        yield field.forbidden(_WHOLE_POD, "a static pod cannot have ephemeral containers")
+        yield field.forbidden(WHOLE_POD, "a static pod cannot have ephemeral containers")
         return
     present = {container["name"]: container for container in pod["spec"].get("ephemeralContainers", ())}
     for container in old["spec"].get("ephemeralContainers", ()):
@@ -90,7 +92,7 @@ def validate_ephemeral_update(pod: Object, old: Object) -> Errors:
 def validate_resize(pod: Object, old: Object) -> Errors:
     spec, old_spec = pod["spec"], old["spec"]
     if MIRROR in meta.annotations(old) or dig(old_spec, "os", "name") == "windows":
-        yield field.forbidden(_WHOLE_POD, "static pods and Windows pods cannot be resized")
+        yield field.forbidden(WHOLE_POD, "static pods and Windows pods cannot be resized")
         return
     if compute.has_pod_level_resources(old_spec):
         yield field.forbidden(SPEC, "a pod with resources of its own cannot be resized")
@@ -107,9 +109,11 @@ def validate_resize(pod: Object, old: Object) -> Errors:
         for (container, here), before in zip(entries(spec, group, SPEC), old_spec.get(group, ()), strict=True):
             if container["name"] != before["name"]:
                 yield field.forbidden(here.child("name"), "a resize cannot rename or reorder containers")
+            elif group == "initContainers" and container.get("resizePolicy") != before.get("resizePolicy"):
+                yield field.forbidden(SPEC, "the resizePolicy of an init container cannot change")
             elif group == "containers" or is_sidecar(before):
                 yield from _validate_container_resize(container, before, here.child("resources"))
-            elif any(container.get(name) != before.get(name) for name in RESIZED_FIELDS):
+            elif container.get("resources") != before.get("resources"):
                 yield field.forbidden(SPEC, "of the init containers, only sidecars can be resized")
 
 

@@ -41,12 +41,11 @@ def _validate_resource_claims(claims: list[Object], path: Path) -> Errors:
     names = set()
     for position, claim in enumerate(claims):
         here, name = path.index(position), claim["name"]
-        if name in names:
+        if name and name in names:
             yield field.duplicate(here.child("name"), name)
-        elif errors := list(fields("name", name=rules.dns_label)(claim, here)):
-            yield from errors
         else:
-            names.add(name)
+            yield from fields("name", name=rules.dns_label)(claim, here)
+        names.add(name)
         sources = [source for source in ("resourceClaimName", "resourceClaimTemplateName") if source in claim]
         if len(sources) != 1:
             yield field.invalid(here, claim, "needs exactly one of resourceClaimName and resourceClaimTemplateName")
@@ -61,7 +60,6 @@ def _validate_preemption_policy(policy: str, path: Path) -> Errors:
 _spec_fields = fields(
     activeDeadlineSeconds=between(1, rules.INT32_MAX),
     affinity=scheduling.validate_affinity,
-    dnsConfig=_validate_dns_config,
     dnsPolicy=one_of("ClusterFirst", "ClusterFirstWithHostNet", "Default", "None"),
     hostAliases=each(fields(ip=validate_ip, hostnames=each(rules.dns_subdomain))),
     hostname=rules.dns_label,
@@ -94,6 +92,8 @@ def validate_pod_spec(spec: Object, path: Path, pod_name: str = "") -> Errors:
     if spec["dnsPolicy"] == "None" and not dig(spec, "dnsConfig", "nameservers"):
         here = path.child("dnsConfig", "nameservers") if "dnsConfig" in spec else path.child("dnsConfig")
         yield field.required(here, "the dnsPolicy None needs at least one nameserver")
+    elif "dnsConfig" in spec:
+        yield from _validate_dns_config(spec["dnsConfig"], path.child("dnsConfig"))
     if spec.get("hostNetwork"):
         yield from _validate_host_network(spec, path)
 

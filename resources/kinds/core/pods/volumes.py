@@ -3,7 +3,7 @@
 from resources.kinds.core import rules
 from resources.kinds.core.pods.spec import entries
 from resources.kinds.core.rules import fields, one_of
-from resources.kinds.core.volume_sources import SOURCES, validate_volume_source
+from resources.kinds.core.volume_sources import SOURCES
 from resources.machinery import field, syntax
 from resources.machinery.field import FieldError, Path
 from resources.machinery.meta import Object, dig
@@ -50,7 +50,7 @@ def _validate_source(volume: Object, path: Path, pod_name: str) -> Errors:
         yield field.required(path, "a volume needs a source")
         return
     kind, name = present[0], volume["name"]
-    yield from validate_volume_source(kind, volume[kind], path.child(_SOURCE_PATHS.get(kind, kind)))
+    yield from SOURCES[kind](volume[kind], path.child(_SOURCE_PATHS.get(kind, kind)))
     for extra in present[1:]:
         yield field.forbidden(path.child(_EXTRA_SOURCE_PATHS.get(extra, extra)), f"the volume already has {kind}")
     iscsi = volume.get("iscsi", {})

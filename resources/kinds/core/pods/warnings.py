@@ -2,7 +2,9 @@
 
 from collections.abc import Iterator
 from itertools import pairwise
+from typing import TypeVar
 
+from resources.kinds.core.node_selectors import SUCCESSOR_LABELS
 from resources.kinds.core.pods import annotations
 from resources.kinds.core.pods.compute import BOUNDS
 from resources.kinds.core.pods.spec import (
@@ -17,18 +19,13 @@ from resources.kinds.core.volume_sources import projections
 from resources.machinery import syntax
 from resources.machinery.field import Path, show
 from resources.machinery.meta import Object, dig
+from resources.machinery.network import ip_warnings
 from resources.machinery.quantity import Quantity
 
 Warnings = Iterator[str]
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
-_REPLACED_NODE_LABELS = {
-    "beta.kubernetes.io/arch": "kubernetes.io/arch",
-    "beta.kubernetes.io/os": "kubernetes.io/os",
-    "beta.kubernetes.io/instance-type": "node.kubernetes.io/instance-type",
-    "failure-domain.beta.kubernetes.io/region": "topology.kubernetes.io/region",
-    "failure-domain.beta.kubernetes.io/zone": "topology.kubernetes.io/zone",
-    "node-role.kubernetes.io/master": "node-role.kubernetes.io/control-plane",
-}
 _REPLACED_ANNOTATIONS = {
     "scheduler.alpha.kubernetes.io/critical-pod": "priorityClassName",
     "security.alpha.kubernetes.io/sysctls": "securityContext.sysctls",
@@ -51,10 +48,15 @@ def pod_warnings(pod: Object, path: Path) -> Warnings:
     for container, place in located_containers(spec, here):
         yield from _fractional_bytes(container, place)
         yield from _hidden_variables(container, place)
+    yield from _fractions(spec.get("overhead"), here.child("overhead"))
     yield from _port_warnings(spec, here)
     for name, key in (("hostAliases", "ip"), ("imagePullSecrets", "name")):
         for position, value in repeats(item.get(key, "") for item in spec.get(name, ())):
             yield f"{here.child(name).index(position).child(key)}: {show(value)} is listed twice"
+    for position, address in enumerate(dig(spec, "dnsConfig", "nameservers") or ()):
+        yield from ip_warnings(address, here.child("dnsConfig", "nameservers").index(position))
+    for alias, place in entries(spec, "hostAliases", here):
+        yield from ip_warnings(alias["ip"], place.child("ip"))
     for secret, place in entries(spec, "imagePullSecrets", here):
         if "name" not in secret:
             yield f"{place.child('name')}: an empty name refers to no secret"
@@ -98,8 +100,8 @@ def _node_label_uses(spec: Object, path: Path) -> Iterator[tuple[str, Path]]:
 
 def _placement_warnings(spec: Object, path: Path) -> Warnings:
     for key, here in _node_label_uses(spec, path):
-        if key in _REPLACED_NODE_LABELS:
-            yield f"{here}: the node label {key} is deprecated; use {_REPLACED_NODE_LABELS[key]}"
+        if key in SUCCESSOR_LABELS:
+            yield f"{here}: the node label {key} is deprecated; use {SUCCESSOR_LABELS[key]}"
     for term, here in (*entries(spec, "topologySpreadConstraints", path), *pod_affinity_terms(spec, path)):
         if "labelSelector" not in term:
             yield f"{here.child('labelSelector')}: with no selector, no pod matches"
@@ -128,31 +130,41 @@ def _volume_warnings(volume: Object, path: Path) -> Warnings:
 
 def _fractional_bytes(holder: Object, path: Path) -> Warnings:
     for bound in BOUNDS:
-        for name, text in (dig(holder, "resources", bound) or {}).items():
-            if name in ("memory", "ephemeral-storage", "storage") and Quantity.parse(text).value % 1:
-                yield f"{path.child('resources', bound).key(name)}: {show(text)} is not a whole number of bytes"
+        yield from _fractions(dig(holder, "resources", bound), path.child("resources", bound))
+
+
+def _fractions(resource_list: dict[str, str] | None, path: Path) -> Warnings:
+    for name, text in (resource_list or {}).items():
+        if name in ("memory", "ephemeral-storage", "storage") and Quantity.parse(text).value % 1:
+            yield f"{path.key(name)}: {show(text)} is not a whole number of bytes"
 
 
 def _hidden_variables(container: Object, path: Path) -> Warnings:
-    """A variable that is set again is lost, unless a value from then until its replacement refers to it."""
-    defined: set[str] = set()
-    used: set[str] = set()
-    for variable, here in entries(container, "env", path):
-        name = variable["name"]
-        used.update(part.partition(")")[0] for part in variable.get("value", "").split("$(")[1:] if ")" in part)
-        if name in defined and name not in used:
-            yield f"{here}: hides an earlier {show(name)}, and an apply may drop either"
-        defined.add(name)
-        used.discard(name)
+    variables = container.get("env", ())
+    for position, name in repeats(variable["name"] for variable in variables):
+        value, earlier = variables[position].get("value", ""), f"$({name})"
+        if value == earlier or earlier not in value:  # one that builds on the earlier value is meant
+            yield f"{path.child('env').index(position)}: hides an earlier {show(name)}, and an apply may drop either"
 
 
 def _port_warnings(spec: Object, path: Path) -> Warnings:
-    seen: dict[object, Path] = {}
+    named: dict[str, Path] = {}
+    # For each port of the pod, where it was first given each host port and host address.
+    uses: dict[tuple[int, str], dict[int, dict[str, Path]]] = {}
     for container, place in located_containers(spec, path):
         for port, here in entries(container, "ports", place):
-            if "hostIP" in port and "hostPort" not in port:
+            host_port, address = port.get("hostPort", 0), port.get("hostIP", "")
+            if address and not host_port:
                 yield f"{here}: hostIP has no effect without hostPort"
-            address = (port["containerPort"], port["protocol"], port.get("hostIP"), port.get("hostPort"))
-            for key, what in ((address, "definition"), (port.get("name"), "name")):
-                if key and (first := seen.setdefault(key, here)) is not here:
-                    yield f"{here}: has the same {what} as {first}"
+            if "name" in port and (first := named.setdefault(port["name"], here)) is not here:
+                yield f"{here}: has the same name as {first}"
+            host_ports = uses.setdefault((port["containerPort"], port["protocol"]), {})
+            addresses = _entry_overlapping(host_ports, host_port, 0)
+            if addresses and (rival := _entry_overlapping(addresses, address, "")):
+                yield f"{here}: overlaps {rival}"
+            host_ports.setdefault(host_port, {}).setdefault(address, here)
+
+
+def _entry_overlapping(known: dict[Key, Value], key: Key, unset: Key) -> Value | None:
+    """An unset key overlaps every other."""
+    return next(iter(known.values()), None) if key == unset else known.get(key) or known.get(unset)
