@@ -37,7 +37,7 @@ class SigningRequestStrategy(Strategy):
     def validate_status(self, obj: Object, old: Object) -> Errors:
         yield from _validate_outcome(obj, old)
         for verdict in VERDICTS:
-            if _conditions(obj, verdict) != _conditions(old, verdict):
+            if _conditions(obj, verdict) not in ([], _conditions(old, verdict)):
                 yield field.forbidden(CONDITIONS, f"only the approval subresource can change the condition {verdict}")
         if (issued := old["status"].get("certificate")) and issued != obj["status"].get("certificate"):
             yield field.forbidden(Path("status.certificate"), "cannot change once it is issued")

@@ -100,12 +100,15 @@ def unselected_template(spec: Object) -> field.FieldError:
     return field.invalid(TEMPLATE.child("metadata", "labels"), template_labels(spec), "must match spec.selector")
 
 
-def validate_selector(spec: Object) -> Errors:
+def validate_selected_pods(spec: Object, template_errors: Errors) -> Errors:
+    """As in Kubernetes, the faults of the template go unreported while the selector is malformed."""
     selector = spec.get("selector")
     if selector is None:
         yield field.required(SELECTOR)
-    elif selects(selector, {}) is None:
+    if selects(selector, {}) is None:
         yield field.invalid(SELECTOR, selector, "is not a valid label selector")
+    else:
+        yield from template_errors
     yield from validate_selection(spec)
 
 
@@ -122,7 +125,11 @@ def validate_selection(spec: Object) -> Errors:
 def validate_lasting_template(template: Object) -> Errors:
     """The template of pods that are meant to keep running."""
     yield from validate_pod_template(template, TEMPLATE)
-    pod, path = template["spec"], TEMPLATE.child("spec")
+    yield from validate_lasting(template["spec"])
+
+
+def validate_lasting(pod: Object) -> Errors:
+    path = TEMPLATE.child("spec")
     yield from validate_one_of(pod.get("restartPolicy", ""), ("Always",), path.child("restartPolicy"))
     if "activeDeadlineSeconds" in pod:
         yield field.forbidden(path.child("activeDeadlineSeconds"), "these pods keep running, so take no deadline")

@@ -31,8 +31,8 @@ a write through v1 keeps what only v2 can say:
     set:
       spec.behavior: {scaleUp: {stabilizationWindowSeconds: 5}}
       spec.metrics:
-        - {type: Object, object: {describedObject: *target, metric: *metric, target: {type: AverageValue, averageValue: 2k}}}
-        - {type: External, external: {metric: *metric, target: {type: Value, value: "5"}}}
+        - {type: Object, object: {describedObject: *target, metric: *metric, target: {type: Value, value: 2k}}}
+        - {type: External, external: {metric: *metric, target: {type: AverageValue, averageValue: "5"}}}
         - {type: Resource, resource: {name: cpu, target: {type: Utilization, averageUtilization: 60}}}
         - {type: Pods, pods: {metric: *metric, target: {type: AverageValue, averageValue: 500m}}}
         - {type: Resource, resource: {name: memory, target: {type: AverageValue, averageValue: 1Gi}}}
@@ -43,8 +43,8 @@ a write through v1 keeps what only v2 can say:
       status:
         conditions: [{type: AbleToScale, status: "True", reason: Ready}]
         currentMetrics:
-          - {type: Object, object: {describedObject: *target, metric: *metric, current: {averageValue: 1k}}}
-          - {type: External, external: {metric: *metric, current: {value: "4"}}}
+          - {type: Object, object: {describedObject: *target, metric: *metric, current: {value: 1k}}}
+          - {type: External, external: {metric: *metric, current: {averageValue: "4"}}}
           - {type: Resource, resource: {name: cpu, current: {averageUtilization: 30}}}
     only: []
   - {<<: *table, get: *v2s, only: [*c2]}

@@ -168,9 +168,10 @@ a controller revision needs data, which is fixed:
   - {post: *revisions, body: {metadata: {name: web}, data: [1]}}
   - {<<: *add-stateful-set, as: owner}
   - post: *revisions
-    body:
-      metadata: {name: web, ownerReferences: [{apiVersion: apps/v1, kind: StatefulSet, name: web, uid: "${owner.metadata.uid}", controller: true}]}
-      data: {spec: {a: 1}}
+    # Kubernetes compares the data byte by byte, so it is sent without the blanks that a patch would take out.
+    body: >-
+      {"metadata": {"name": "web", "ownerReferences": [{"apiVersion": "apps/v1", "kind": "StatefulSet", "name": "web",
+      "uid": "${owner.metadata.uid}", "controller": true}]}, "data": {"spec":{"a":1}}}
   - {patch: *revision, body: {data: {spec: {a: 2}}}}
   - {patch: *revision, body: {revision: 2}, only: [revision]}
   - {<<: *table, get: *revision, only: [*names, *types, rows.0.cells.1, rows.0.cells.2]}

@@ -35,8 +35,7 @@ class DeploymentStrategy(FixedSelectorStrategy):
     def validate(self, obj: Object) -> Errors:
         spec = obj["spec"]
         yield from workloads.validate_counts(spec, (*self.spec_defaults, "minReadySeconds"), SPEC)
-        yield from workloads.validate_selector(spec)
-        yield from workloads.validate_lasting_template(spec["template"])
+        yield from workloads.validate_selected_pods(spec, workloads.validate_lasting_template(spec["template"]))
         yield from _validate_strategy(spec["strategy"])
         if (deadline := spec["progressDeadlineSeconds"]) <= spec.get("minReadySeconds", 0):
             yield field.invalid(SPEC.child("progressDeadlineSeconds"), deadline, "must exceed minReadySeconds")

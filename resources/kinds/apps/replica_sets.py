@@ -16,8 +16,7 @@ class ReplicaSetStrategy(FixedSelectorStrategy):
     def validate(self, obj: Object) -> Errors:
         spec = obj["spec"]
         yield from workloads.validate_counts(spec, ("replicas", "minReadySeconds"), SPEC)
-        yield from workloads.validate_selector(spec)
-        yield from workloads.validate_lasting_template(spec["template"])
+        yield from workloads.validate_selected_pods(spec, workloads.validate_lasting_template(spec["template"]))
 
     def prepare_status(self, obj: Object, old: Object) -> None:
         obj["status"].pop("terminatingReplicas", None)  # alpha in 1.34

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from resources.kinds import workloads
 from resources.kinds.core.claims import default_claim_spec, size_warnings, validate_claim_spec
+from resources.kinds.core.pods.template import validate_pod_template
 from resources.kinds.kind import Kind
-from resources.kinds.workloads import SPEC, WorkloadStrategy
+from resources.kinds.workloads import SPEC, TEMPLATE, WorkloadStrategy
 from resources.machinery import field, syntax
 from resources.machinery.meta import Object, dig
 from resources.machinery.names import STATEFUL_SETS
@@ -76,8 +77,8 @@ def _validate_spec(spec: Object) -> Errors:
         yield from validate_one_of(choice, ("Retain", "Delete"), SPEC.child(RETENTION, name))
     yield from workloads.validate_counts(spec, ("replicas", "minReadySeconds"), SPEC)
     yield from validate_non_negative(dig(spec, "ordinals", "start"), SPEC.child("ordinals", "start"))
-    yield from workloads.validate_selector(spec)
-    yield from workloads.validate_lasting_template(_completed_template(spec))
+    yield from workloads.validate_selected_pods(spec, validate_pod_template(_completed_template(spec), TEMPLATE))
+    yield from workloads.validate_lasting(spec["template"]["spec"])
 
 
 def _validate_update_strategy(strategy: Object) -> Errors:

@@ -168,12 +168,11 @@ def _nest(flat: Object, side: str) -> Object:
         nested: Object = {side: {}, "metric": {}}
         for name, (*parents, last) in _fields(source, side):
             meta.put(dig(nested, *parents), last, flat[source].get(name))
+        filler = "value" if source in ("object", "external") else "averageValue"
+        if len(nested[side]) > 1 and nested[side].get(filler) == "0":
+            del nested[side][filler]  # beside another value, a zero is only v1's way to leave one out
         if side == "target":
             nested[side]["type"] = _target_type(source, nested[side])
-        elif len(nested[side]) > 1:  # beside another reading, a zero is only v1's way to leave one out
-            filler = "value" if source in ("object", "external") else "averageValue"
-            if nested[side].get(filler) == "0":
-                del nested[side][filler]
         metric[source] = nested
     return metric
 
