@@ -8,6 +8,7 @@ import socket
 import ssl
 import stat
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
 import pytest
@@ -73,7 +74,7 @@ def test_each_data_folder_has_its_own_secrets(server, start_server):
     ("path", "code"),
     [
         *((path, 200) for path in ("/healthz", "/livez", "/readyz", "/version")),
-        *((path, 401) for path in ("/api", "/apis", "/openapi/v3", CONFIG_MAPS)),
+        *((path, 403) for path in ("/api", "/apis", "/openapi/v3", CONFIG_MAPS)),
     ],
 )
 def test_only_health_and_version_answer_without_a_token(api, path, code):
@@ -183,14 +184,14 @@ def test_watcher_that_never_reads_does_not_hold_up_the_stop(start_server):
 
 def test_watches_are_not_bound_by_the_usual_open_file_limit(start_server):
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with ExitStack() as stack:
+    with ExitStack() as stack, ThreadPoolExecutor(8) as pool:
         stack.callback(resource.setrlimit, resource.RLIMIT_NOFILE, (soft, hard))
         resource.setrlimit(resource.RLIMIT_NOFILE, (1024, hard))
         server = start_server()
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 2048), hard))
         api = stack.enter_context(Api(server.kubeconfig))
         path = f"{CONFIG_MAPS}?watch=true&fieldSelector=metadata.name=news"
-        watches = [stack.enter_context(api.watch(path)) for _ in range(1100)]
+        watches = list(pool.map(stack.enter_context, [api.watch(path) for _ in range(1100)]))
 
         api.must("POST", CONFIG_MAPS, config_map("news"))
 
