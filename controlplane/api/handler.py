@@ -57,8 +57,12 @@ class ApiHandler(BaseHandler):
             await send({"type": "http.response.body", "body": response.content})  # type: ignore[attr-defined]
 
     def _respond(self, scope: Message, body: bytes) -> HttpResponseBase:
+        # No parameter of a body's type means anything here, and Django raises on those that it cannot decode.
+        headers = [
+            (name, value.partition(b";")[0] if name == b"content-type" else value) for name, value in scope["headers"]
+        ]
         try:
-            request = ASGIRequest(scope, io.BytesIO(body))
+            request = ASGIRequest(scope | {"headers": headers}, io.BytesIO(body))
         except UnicodeDecodeError:
             return _status_response(BadRequest("the query string is not valid UTF-8"))
         request.META["CONTENT_LENGTH"] = str(len(body))  # a chunked body comes without one

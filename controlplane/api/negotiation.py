@@ -4,7 +4,6 @@ from collections.abc import Iterable
 from functools import lru_cache
 from typing import NamedTuple
 
-from django.utils.http import parse_header_parameters
 from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.parsers import BaseParser
 from rest_framework.renderers import BaseRenderer
@@ -29,12 +28,21 @@ class Acceptable(NamedTuple):
 @lru_cache(256)
 def negotiate(accept: str, forms: frozenset[GroupVersionKind]) -> Acceptable:
     """The best media type on offer, with one of `forms` or with none."""
-    clauses = [parse_header_parameters(clause) for clause in (accept or "*/*").split(",")]
+    clauses = [_parse(clause) for clause in (accept or "*/*").split(",")]
     for media_type, parameters in sorted(clauses, key=_rank):
         kind = GroupVersionKind(*(parameters.get(name, "") for name in ("g", "v", "as")))
+        if parameters.get("stream", "watch") != "watch" or parameters.get("sv"):
+            continue
         if media_type in _RENDERERS and (kind in forms or not any(kind)):
             return Acceptable(_RENDERERS[media_type], kind if any(kind) else None)
     raise NotAcceptable("only the following media types are accepted: application/json, application/yaml", {})
+
+
+def _parse(clause: str) -> tuple[str, dict[str, str]]:
+    """Kubernetes takes the words as they are: case matters, and nothing is unquoted or decoded."""
+    media_type, *parameters = clause.split(";")
+    pairs = (parameter.partition("=") for parameter in parameters)
+    return media_type.strip(), {name.strip(): value.strip() for name, _, value in pairs}
 
 
 def _rank(clause: tuple[str, dict[str, str]]) -> tuple[float, int]:

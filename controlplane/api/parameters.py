@@ -31,7 +31,7 @@ class Parameters:
     def integer(self, name: str) -> int | None:
         if name not in self._values:
             return None
-        if not _INTEGER.fullmatch(text := self.text(name)) or abs(int(text)) >= 2**63:
+        if not _INTEGER.fullmatch(text := self.text(name)) or not -(2**63) <= int(text) < 2**63:
             raise BadRequest(f"the parameter {name} must be a whole number, not {show(text)}")
         return int(text)
 

@@ -56,8 +56,8 @@ _NEED_CONTAINERS = {
     "nodes": ("proxy",),
     "services": ("proxy",),
 }
-_COLLECTION_VERBS = {"GET": "list", "HEAD": "list", "POST": "create", "DELETE": "deletecollection"}
-_OBJECT_VERBS = {"GET": "get", "HEAD": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
+_COLLECTION_VERBS = {"GET": "list", "POST": "create", "DELETE": "deletecollection"}
+_OBJECT_VERBS = {"GET": "get", "POST": "create", "PUT": "update", "PATCH": "patch", "DELETE": "delete"}
 
 
 class ResourceViewSet(ViewSetMixin, KubernetesView):
@@ -85,6 +85,8 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
     def retrieve(self, request: Request, **path: str) -> HttpResponseBase:
         if "watch" in path:
             return self._watch(self.parameters.list_options())
+        if self.parameters.flag("export"):
+            raise BadRequest("the parameter export is not supported")
         row = get_row(self.resource, self.key, self.parameters.text("resourceVersion"))
         self.context.check_deadline()
         if self.form is None and self.subresource is None:
@@ -197,10 +199,10 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
 
     def _selection(self, options: ListOptions) -> Selection:
         fields = options.fields
-        if self.key.name:
-            fields = Selector(
-                (*fields.requirements, Requirement("metadata.name", Operator.IN, frozenset([self.key.name])))
-            )
+        if name := self.key.name:
+            if fields.requirements and dict(fields.equalities()).get("metadata.name") != name:
+                raise BadRequest(f"a fieldSelector on this path must ask for the metadata.name {show(name)}")
+            fields = Selector((Requirement("metadata.name", Operator.IN, frozenset([name])), *fields.requirements))
         return Selection(self.resource, self.key.namespace, options.labels, fields)
 
     def _watch(self, options: ListOptions) -> WatchResponse:
@@ -243,6 +245,8 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
 
 
 def _decode_delete_options(body: Any) -> Object:
+    if body is None:
+        return {}
     if not isinstance(body, dict) or body.get("kind") not in (None, "", DELETE_OPTIONS.kind):
         raise BadRequest("the body of a delete must be a DeleteOptions object")
     try:

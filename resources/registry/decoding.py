@@ -11,11 +11,14 @@ from resources.registry.call import Call
 from resources.registry.context import Attributes
 from resources.schema.base import WrongShape
 
-_MOST_NOTES = 100
+MOST_NOTES = 100
 
 
-def decode(call: Call, document: Document, *, patched: bool = False) -> Object:
-    """A new object, pruned and with its defaults. `patched` says that the document is the outcome of a patch."""
+def decode(call: Call, document: Document, *, patched: bool = False, patch_notes: Sequence[str] = ()) -> Object:
+    """A new object, pruned and with its defaults.
+
+    `patched` says that the document is the outcome of a patch, and `patch_notes` name that patch's own stray fields.
+    """
     if not isinstance(document.value, dict):
         raise _undecodable(call, "it is not a JSON object", patched)
     _check_type(call, document.value, patched)
@@ -23,8 +26,8 @@ def decode(call: Call, document: Document, *, patched: bool = False) -> Object:
         obj, unknown = _with_defaults(call, document.value)
     except WrongShape as error:
         raise _undecodable(call, str(error), patched) from None
-    if (unknown or document.duplicates) and call.options.field_validation != "Ignore":
-        notes = [*_notes("duplicate", document.duplicates), *_notes("unknown", unknown)]
+    if (unknown or document.duplicates or patch_notes) and call.options.field_validation != "Ignore":
+        notes = [*patch_notes, *_notes("duplicate", document.duplicates), *_notes("unknown", unknown)]
         if call.options.field_validation == "Strict":
             raise _undecodable(call, f"strict decoding error: {', '.join(notes)}", patched)
         call.context.warnings += notes
@@ -84,7 +87,7 @@ def _drop_repeated_owners(call: Call, obj: Object) -> None:
 
 
 def _notes(fault: str, paths: Sequence[str]) -> list[str]:
-    return [f"{fault} field {show(path)}" for path in paths[:_MOST_NOTES]]
+    return [f"{fault} field {show(path)}" for path in paths[:MOST_NOTES]]
 
 
 def _undecodable(call: Call, why: str, patched: bool) -> StatusError:

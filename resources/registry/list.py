@@ -33,8 +33,9 @@ class Position(NamedTuple):
     def parse(cls, token: str) -> "Position":
         try:
             match orjson.loads(base64.urlsafe_b64decode(f"{token}===")):
-                case [int(revision), str(after), int() | None as remaining] if 0 <= revision < 2**63:
-                    return cls(revision, after, remaining)
+                case [int(revision), str(after), int() | None as remaining]:
+                    if all(type(number) is int and 0 <= number < 2**63 for number in (revision, remaining or 0)):
+                        return cls(revision, after, remaining)
         except ValueError:
             pass
         raise BadRequest("the continue token is not one that this server issued")

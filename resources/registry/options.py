@@ -140,5 +140,6 @@ def parse_revision(resource_version: str) -> int | None:
     """0 for an empty resourceVersion, and None for one that this server cannot have issued."""
     if not resource_version:
         return 0
-    is_number = resource_version.isascii() and resource_version.isdigit() and len(resource_version) <= 19
-    return min(int(resource_version), 2**63 - 1) if is_number else None
+    is_number = resource_version.isascii() and resource_version.isdigit() and len(resource_version) <= 20
+    # Kubernetes' versions are unsigned, and the database's are signed.
+    return min(int(resource_version), 2**63 - 1) if is_number and int(resource_version) < 2**64 else None

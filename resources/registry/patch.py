@@ -1,7 +1,12 @@
 """Patch an object: apply the patch to the present state, and then update."""
 
+import re
+from itertools import islice
+from operator import itemgetter
+
 from resources.machinery import meta
 from resources.machinery.documents import Document
+from resources.machinery.field import show
 from resources.machinery.patch.json_patch import apply_json_patch
 from resources.machinery.patch.merge import apply_merge_patch
 from resources.machinery.patch.strategic import apply_strategic_patch
@@ -10,16 +15,33 @@ from resources.registry.call import Call
 from resources.registry.options import PatchType
 from resources.registry.update import Updated, update_object
 
+_OPERATION_FIELDS = ("op", "path", "from", "value")
+_IN_OPERATION_FIELD = re.compile(rf"\[([0-9]+)\]\.(?:{'|'.join(_OPERATION_FIELDS)})(?:[.\[]|\Z)")
+
 
 def patch(call: Call, patch_type: PatchType, document: Document) -> Updated:
     stored = call.load()
     current = meta.clone(call.view(stored.object))
+    duplicates, notes = document.duplicates, []
     match patch_type:
         case PatchType.JSON:
             patched = apply_json_patch(current, document.value)
+            duplicates, notes = [], _stray_fields(document)
         case PatchType.MERGE:
             patched = apply_merge_patch(current, document.value)
         case PatchType.STRATEGIC:
             patched = apply_strategic_patch(current, document.value, call.schema.tree)
-    view = decoding.decode(call, Document(patched, document.duplicates), patched=True)
+            patched |= {"apiVersion": call.kind.api_version, "kind": call.kind.kind}  # it cannot change the type
+    view = decoding.decode(call, Document(patched, duplicates), patched=True, patch_notes=notes)
     return Updated(update_object(call, view, stored))
+
+
+def _stray_fields(document: Document) -> list[str]:
+    """What the operations of a well-formed JSON patch hold twice or in vain, in the order of the operations."""
+    matches = filter(None, map(_IN_OPERATION_FIELD.match, document.duplicates))
+    strays = [(int(match[1]), "duplicate", match.string) for match in matches]
+    for position, operation in enumerate(document.value or ()):
+        unknown = (name for name in operation or () if name not in _OPERATION_FIELDS)
+        strays += [(position, "unknown", f"[{position}].{name}") for name in islice(unknown, decoding.MOST_NOTES)]
+    strays.sort(key=itemgetter(0))
+    return [f"json patch {fault} field {show(path)}" for _, fault, path in strays[: decoding.MOST_NOTES]]

@@ -24,6 +24,11 @@ class Follower:
         self._callbacks: tuple[Callback, ...] = ()
         self._revision: int | None = None
 
+    @property
+    def revision(self) -> int:
+        """Inside a callback, the revision after which the next changes start, even if some were skipped."""
+        return self._revision or 0
+
     def subscribe(self, callback: Callback) -> int:
         """The callback will get every change after the revision returned. It must be quick."""
         with self._lock:

@@ -1,5 +1,6 @@
 """Tokens, reply formats, limits, and the places where this server differs from Kubernetes on purpose."""
 
+import base64
 import codecs
 import json
 from concurrent.futures import ThreadPoolExecutor
@@ -91,6 +92,42 @@ def test_a_bad_create_is_refused_and_stores_nothing(api, maps, body, expected):
 )
 def test_a_malformed_read_is_a_bad_request(api, maps, tail):
     assert failure(api.get(maps + tail)) == (400, "BadRequest")
+
+
+@pytest.mark.parametrize("position", [[1, "", -(2**63)], [True, "", None], [2**63, "", None]])
+def test_a_continue_token_with_impossible_numbers_is_a_bad_request(api, maps, position):
+    token = base64.urlsafe_b64encode(json.dumps(position).encode()).decode()
+
+    assert failure(api.get(f"{maps}?limit=1&continue={token}")) == (400, "BadRequest")
+
+
+@pytest.mark.parametrize("parameter", ["a*=bad'x'%ff", "a*=idna''%ff%zz", "a=" + "x" * 11_000], ids=range(3))
+def test_a_media_type_parameter_that_cannot_be_decoded_is_ignored(api, maps, parameter):
+    media_type = f"application/json;{parameter}"
+
+    assert api.post(maps, MAP, {"Accept": media_type, "Content-Type": media_type}).code == 201
+
+
+def test_head_is_not_a_verb(api, maps):
+    api.must("POST", maps, MAP)
+
+    assert [api.request("HEAD", maps + tail).code for tail in ("", "/a", "?watch=true")] == [405] * 3
+
+
+def test_the_stray_fields_of_a_json_patch_are_named(api, maps):
+    api.must("POST", maps, MAP)
+    body = '[{"op":"test","path":"/data/k","value":"grüße","foo":1,"foo":2},{"op":"add","op":"remove","path":"/data"}]'
+    headers = {"Content-Type": "application/json-patch+json"}
+    notes = ['json patch unknown field "[0].foo"', 'json patch duplicate field "[1].op"']
+
+    strict, ignored, warned = (
+        api.patch(f"{maps}/a?dryRun=All&fieldValidation={mode}", body, headers) for mode in ("Strict", "Ignore", "Warn")
+    )
+
+    assert failure(strict) == (422, "Invalid")
+    assert ", ".join(notes) in strict.body["message"]
+    assert (ignored.code, ignored.headers.get_all("Warning")) == (200, None)
+    assert (warned.code, warned.headers.get_all("Warning")) == (200, [f"299 - {json.dumps(note)}" for note in notes])
 
 
 def test_a_dry_run_in_the_query_holds_even_with_a_body(api, maps):

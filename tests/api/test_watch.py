@@ -1,10 +1,14 @@
 """What the reference cannot record: streaming lists, bookmarks, and many or slow watchers."""
 
+import subprocess
+import sys
 from contextlib import ExitStack
 from itertools import islice
 from pathlib import Path
 
 import pytest
+
+from tests.support.server import ROOT, environment
 
 STREAMING = "watch=true&sendInitialEvents=true&resourceVersionMatch=NotOlderThan&allowWatchBookmarks=true"
 
@@ -81,3 +85,13 @@ def test_open_watches_hold_no_threads(start_server):
 
         assert {brief(next(events)) for events in watches} == {("ADDED", "a")}
     assert threads < 100
+
+
+def test_a_watch_that_joins_after_the_hub_fell_behind_reads_what_the_hub_skipped(start_server):
+    server = start_server()
+    command = [sys.executable, "-m", "tests.api.lagging_hub", str(server.kubeconfig)]
+    env = environment({"CONTROLPLANE_DATA_DIR": str(server.data_dir)})
+
+    reads_through, skipped = map(int, subprocess.check_output(command, cwd=ROOT, env=env, timeout=60).split())
+
+    assert reads_through >= skipped

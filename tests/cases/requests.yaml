@@ -141,3 +141,25 @@ an event ignores the propagation policy:
 
 a field manager must be short:
   - {post: "/api/v1/namespaces/$ns/configmaps?fieldManager=a%0Ab", body: *map}
+
+a media type is taken as it is written:
+  - *add
+  - {get: *a, headers: {Accept: APPLICATION/JSON}, only: [reason]}
+  - {get: *a, headers: {Accept: "application/json;stream=x"}, only: [reason]}
+  - {get: *a, headers: {Accept: "application/json;sv=x"}, only: [reason]}
+  - {get: *a, headers: {Accept: 'application/json;as="Table";v=v1;g=meta.k8s.io'}, only: [reason]}
+
+parameters at their edges:
+  - *add
+  - {get: "/api/v1/namespaces/$ns/configmaps?limit=-9223372036854775808", only: *names}
+  - {get: "/api/v1/namespaces/$ns/configmaps/a?export=true", only: [reason]}
+  - {get: "/api/v1/watch/namespaces/$ns/configmaps/a?timeoutSeconds=1&fieldSelector=metadata.name=b", only: [reason]}
+  - {patch: *a, body: {metadata: {resourceVersion: "18446744073709551615"}}, only: [reason]}
+
+a strategic patch cannot change the type:
+  - *add
+  - {patch: *a, headers: {Content-Type: application/strategic-merge-patch+json}, body: {apiVersion: v2, kind: Pod}}
+
+null stands for no delete options:
+  - *add
+  - {delete: *a, body: "null", only: [status]}

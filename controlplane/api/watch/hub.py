@@ -88,18 +88,18 @@ class Hub:
 
     def _receive(self, changes: list[Change]) -> None:
         if self._loop and not self._closed:
-            self._loop.call_soon_threadsafe(self._dispatch, changes)
+            self._loop.call_soon_threadsafe(self._dispatch, changes, follower.revision)
 
-    def _dispatch(self, changes: list[Change]) -> None:
+    def _dispatch(self, changes: list[Change], revision: int) -> None:
+        # It moves past a gap too, so that a later watch reads from the log what was never pushed.
+        self.revision = revision
         if not changes:
             self._end_all(error_line(Expired("too old resource version: the server fell behind its own log")))
-            return
         for change in changes if self._topics else ():
             resource, path = change.row[:2]
             for topic in ((resource, None, None), (resource, change.key.namespace, None), (resource, None, path)):
                 for interest, watchers in self._topics.get(topic, {}).items():
                     _push(interest, watchers, change)
-        self.revision = changes[-1].revision
 
     def _watchers(self) -> Iterator[Watcher]:
         return (watcher for audiences in self._topics.values() for group in audiences.values() for watcher in group)

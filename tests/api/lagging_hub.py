@@ -1,0 +1,60 @@
+"""A program beside a running server: its hub falls behind a compaction, and then a watch joins.
+
+It prints the revision up to which that watch reads the log, and the last revision that the hub skipped.
+"""
+
+import asyncio
+import os
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import django
+
+from tests.support.api import Api
+
+
+async def main(api):
+    from controlplane import runtime
+    from controlplane.api.watch.events import Interest
+    from controlplane.api.watch.hub import Hub, Watcher
+    from resources.machinery.names import GroupVersionResource
+    from resources.machinery.selectors import Selector
+    from resources.registry.selection import Selection
+    from resources.storage.follower import follower
+    from resources.storage.store import store
+
+    stalled, resume = threading.Event(), threading.Event()
+
+    def stall(changes):
+        stalled.set()
+        resume.wait()
+
+    def write():
+        made = api.must("POST", "/api/v1/namespaces/default/configmaps", {"metadata": {"generateName": "m"}})
+        return int(made["metadata"]["resourceVersion"])
+
+    def fall_behind():
+        follower.subscribe(stall)
+        write()
+        stalled.wait()
+        write()
+        store.compact(write())
+        skipped = write()
+        resume.set()
+        return skipped
+
+    secrets = await asyncio.to_thread(lambda: runtime.catalog()[GroupVersionResource("", "v1", "secrets")])
+    interest, hub = Interest(Selection(secrets, "", Selector(), Selector()), None), Hub(ThreadPoolExecutor(1))
+    await hub.join(first := Watcher(interest, 0))
+    skipped = await asyncio.to_thread(fall_behind)
+    await first.stirred.wait()
+    assert b'"code":410' in first.take()
+    print(await hub.join(Watcher(interest, 0)), skipped)
+
+
+if __name__ == "__main__":
+    os.environ["DJANGO_SETTINGS_MODULE"] = "controlplane.settings"
+    django.setup()
+    asyncio.run(main(Api(Path(sys.argv[1]))))
