@@ -48,12 +48,14 @@ def create_object(call: Call, obj: Object) -> Object:
         reset_fields(strategy, obj, {})
         obj = schema.normalize(obj)
     strategy.prepare_for_create(obj)
-    unavailable = list(strategy.allocate(obj, None, call.transaction))
+    raise_if_invalid(
+        call.resource.kind, obj["metadata"].get("name", ""), strategy.allocate(obj, None, call.transaction)
+    )
     obj = schema.normalize(obj)
 
     key = meta.key_of(obj)
-    errors = [*validate_metadata(call, obj), *unavailable, *strategy.validate(obj)]
-    raise_if_invalid(call.resource.kind, key.name, errors)
+    errors = [*validate_metadata(call, obj), *strategy.validate(obj)]
+    raise_if_invalid(call.resource.stored.kind, key.name, errors)
     call.context.warnings += strategy.warnings_on_create(obj)
     strategy.canonicalize(obj)
     attributes.object, attributes.name = obj, key.name

@@ -49,7 +49,7 @@ def update_object(call: Call, view: Object, stored: Stored) -> Object:
     _keep_server_metadata(obj["metadata"], old["metadata"])
     reset_fields(strategy, obj, old)
     strategy.prepare_for_update(obj, old)
-    unavailable = list(strategy.allocate(obj, old, call.transaction))
+    raise_if_invalid(call.resource.kind, call.key.name, strategy.allocate(obj, old, call.transaction))
     obj = call.resource.schema.normalize(obj)
     if strategy.changes_generation(obj, old):
         obj["metadata"]["generation"] = old["metadata"].get("generation", 0) + 1
@@ -57,10 +57,9 @@ def update_object(call: Call, view: Object, stored: Stored) -> Object:
     errors = [
         *validate_metadata(call, obj),
         *validate_object_meta_update(obj["metadata"], old["metadata"]),
-        *unavailable,
         *strategy.validate_update(obj, old),
     ]
-    raise_if_invalid(call.resource.kind, call.key.name, errors)
+    raise_if_invalid(call.resource.stored.kind, call.key.name, errors)
     call.context.warnings += strategy.warnings_on_update(obj, old)
     strategy.canonicalize(obj)
     reply = attributes.object = call.view(obj)

@@ -4,6 +4,7 @@ import re
 from functools import partial
 
 from resources.kinds.core import downward_api, rules
+from resources.kinds.core.config_maps import data_key
 from resources.kinds.core.rules import all_of, each, fields, formed, holds
 from resources.machinery import field, syntax
 from resources.machinery.field import Path
@@ -11,9 +12,7 @@ from resources.machinery.meta import Object
 from resources.machinery.validation import Errors
 
 _variable_name = holds(re.compile(r"[ -<>-~]+").fullmatch, "must be printable ASCII characters other than '='")
-_key = formed(
-    syntax.matching(r"(?!\.\.|\.$)[-._a-zA-Z0-9]+", 253, "must be letters, digits, '-', '_' and '.', and name a file")
-)
+_key = formed(data_key)
 _key_reference = fields("key", key=_key)
 # Kubernetes checks this name as it would a `generateName`, so a dash may end it.
 _whole_reference = fields("name", name=formed(lambda name: syntax.dns_subdomain(re.sub(r".-\Z", "a", name))))
