@@ -34,6 +34,7 @@ class Counter(models.Model):
     id = RevisionField(primary_key=True)
     revision = models.BigIntegerField()
     watch_mark = models.BigIntegerField()  # the log is complete above this revision
+    mirrored = models.BigIntegerField()  # the last write to a resource of which each process keeps a copy
 
     class Meta:
         db_table = "counter"

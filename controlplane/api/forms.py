@@ -85,6 +85,6 @@ def list_json(resource: Resource, page: Page) -> Iterator[bytes]:
         if separator:  # held back until now, so that a short list goes out in one piece
             yield pending
             pending = b""
-        pending += separator + b",".join(codec.to_json(resource, rows, typed=False))
+        pending += separator + b",".join(codec.to_json(resource, rows, typed=resource.definition is not None))
         separator = b","
     yield pending + b"]}\n"

@@ -46,5 +46,6 @@ class PatchParser(JSONParser):
         self.media_type = patch_type.value
 
 
-OBJECT_PARSERS = (JSONParser(), YAMLParser(), ProtobufParser())
+TEXT_PARSERS = (JSONParser(), YAMLParser())  # custom kinds have no protobuf form
+OBJECT_PARSERS = (*TEXT_PARSERS, ProtobufParser())
 PATCH_PARSERS = {patch_type: PatchParser(patch_type) for patch_type in PatchType}

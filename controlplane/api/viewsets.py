@@ -17,7 +17,7 @@ from controlplane.api import forms, renderers
 from controlplane.api.base import KubernetesView
 from controlplane.api.forms import Form
 from controlplane.api.negotiation import media_type_of
-from controlplane.api.parsers import OBJECT_PARSERS, PATCH_PARSERS
+from controlplane.api.parsers import OBJECT_PARSERS, PATCH_PARSERS, TEXT_PARSERS
 from controlplane.api.watch import WatchResponse, open_watch
 from resources.machinery import limits, syntax
 from resources.machinery.documents import Document
@@ -71,6 +71,10 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         super().initial(request, *args, **kwargs)
         name = GroupVersionResource(kwargs.get("group", ""), kwargs["version"], kwargs["resource"])
         self.resource = self.context.catalog[name]
+        if not self.resource.served:
+            raise NotFound.route()
+        if self.resource.warning:
+            self.context.warn(self.resource.warning)
         self.key = ObjectKey(kwargs.get("namespace", ""), kwargs.get("name", ""))
         self.subresource = self._subresource(kwargs["subresource"]) if "subresource" in kwargs else None
         self._check_route(request)
@@ -160,6 +164,8 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
 
     def _document(self) -> Document:
         request = self.request
+        if self.resource.definition and self.body_kind == self.resource.kind and request.method != "PATCH":
+            request.parsers = TEXT_PARSERS
         parser: BaseParser | None = request.negotiator.select_parser(request, request.parsers)  # type: ignore[union-attr,arg-type]
         assert parser is not None
         if int(request.META["CONTENT_LENGTH"]) > limits.BODY_BYTES:

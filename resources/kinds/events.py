@@ -32,6 +32,8 @@ def _as_core(event: Object) -> Object:
 
 
 class EventConversion:
+    is_remote = False
+
     def to_storage(self, obj: Object) -> Object:
         return _as_core(obj)
 

@@ -64,6 +64,7 @@ REPLICATION_CONTROLLERS = GroupVersionResource("", "v1", "replicationcontrollers
 SECRETS = GroupVersionResource("", "v1", "secrets")
 SERVICE_ACCOUNTS = GroupVersionResource("", "v1", "serviceaccounts")
 SERVICES = GroupVersionResource("", "v1", "services")
+CUSTOM_RESOURCE_DEFINITIONS = GroupVersionResource("apiextensions.k8s.io", "v1", "customresourcedefinitions")
 DEPLOYMENTS = GroupVersionResource("apps", "v1", "deployments")
 REPLICA_SETS = GroupVersionResource("apps", "v1", "replicasets")
 STATEFUL_SETS = GroupVersionResource("apps", "v1", "statefulsets")

@@ -7,7 +7,9 @@ import resources.models
 
 def start_counter(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
     # At 1, because the resourceVersion "0" means "any".
-    apps.get_model("resources", "Counter").objects.using(editor.connection.alias).create(id=1, revision=1, watch_mark=0)
+    apps.get_model("resources", "Counter").objects.using(editor.connection.alias).create(
+        id=1, revision=1, watch_mark=0, mirrored=0
+    )
 
 
 class Migration(migrations.Migration):
@@ -20,6 +22,7 @@ class Migration(migrations.Migration):
                 ("id", resources.models.RevisionField(primary_key=True, serialize=False)),
                 ("revision", models.BigIntegerField()),
                 ("watch_mark", models.BigIntegerField()),
+                ("mirrored", models.BigIntegerField()),
             ],
             options={
                 "db_table": "counter",

@@ -91,15 +91,24 @@ class Call:
         form = codec.to_storage(self.resource, obj)
         body, encoding = encode_body(form), self.resource.stored.encoding
         if replaces and body == replaces.row.body and replaces.row.api_version == self.resource.stored.api_version:
-            return Stored(replaces.row, obj)
+            return Stored(replaces.row, self._as_read(obj, replaces.row))
         # The slack lets an object at the limit take the marks of its deletion.
         if len(body) > limits.BODY_BYTES + (4096 if meta.is_terminating(obj) else 0):
             raise RequestEntityTooLarge(f"the object would be larger than the limit of {limits.BODY_BYTES} bytes")
         kind = ChangeType.MODIFIED if replaces else ChangeType.ADDED
-        return Stored(self._stage(kind, obj, replaces, encoding, body, codec.terms_of(self.resource, form)), obj)
+        row = self._stage(kind, obj, replaces, encoding, body, codec.terms_of(self.resource, form))
+        return Stored(row, self._as_read(obj, row))
 
     def remove(self, stored: Stored) -> None:
         self._stage(ChangeType.DELETED, stored.object, stored, "", b"", frozenset())
+
+    def _as_read(self, obj: Object, row: Row) -> Object:
+        """The stored version may keep less than this one, and the reply must show what a later read will."""
+        if self.resource.stored is not self.resource:
+            read = codec.decode(self.resource, row)
+            obj.clear()
+            obj.update(read)
+        return obj
 
     def _stage(
         self, kind: ChangeType, obj: Object, replaces: Stored | None, encoding: str, body: bytes, terms: frozenset[Term]
@@ -121,6 +130,7 @@ class Call:
             terms=terms,
             old_terms=old_terms,
             author=Author(context.user.name, context.request_id, cause),
+            mirrored=self.resource.stored.strategy.options.mirrored,
         )
         self.transaction.stage(write)
         self.transaction.stamp(storage_name, key, obj)

@@ -11,10 +11,13 @@ class Catalog:
     def __init__(self, resources: Iterable[Resource]) -> None:
         self._by_name = {resource.name: resource for resource in resources}
         self._by_kind = {resource.kind: resource for resource in self}
-        self._by_storage = {resource.storage_name: resource.stored for resource in self if not resource.action}
+        self._by_storage = {
+            resource.storage_name: resource.stored for resource in self._by_name.values() if not resource.action
+        }
 
     def __iter__(self) -> Iterator[Resource]:
-        return iter(self._by_name.values())
+        """Those that clients can reach."""
+        return (resource for resource in self._by_name.values() if resource.served)
 
     def __getitem__(self, name: GroupVersionResource) -> Resource:
         try:

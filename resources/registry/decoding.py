@@ -58,9 +58,16 @@ def _with_defaults(call: Call, body: Object) -> tuple[Object, list[str]]:
 
 
 def _check_type(call: Call, body: Object, patched: bool) -> None:
+    """A built-in kind's type may be left to the path. A custom object must state its own."""
+    custom = call.resource.definition is not None and not call.projection
     for name, expected in (("apiVersion", call.kind.api_version), ("kind", call.kind.kind)):
-        if body.get(name) not in (None, "", expected):
-            raise _undecodable(call, f"its {name} is {show(body[name])}, but this path takes {expected}", patched)
+        found = body.get(name) or ""
+        if found == expected or not (found or custom):
+            continue
+        if custom and name == "kind" and found and isinstance(found, str):
+            error = field.invalid(Path("kind"), found, f"must be {expected}")
+            raise Invalid.of(call.kind._replace(kind=found), str(meta.dig(body, "metadata", "name") or ""), [error])
+        raise _undecodable(call, f"its {name} is {show(found)}, but this path takes {expected}", patched)
 
 
 def _place(call: Call, metadata: Object) -> None:

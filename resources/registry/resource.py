@@ -33,9 +33,24 @@ class Projection(Protocol):
 class Conversion(Protocol):
     """Between the version that is served and the one that is stored. Both methods may change their argument."""
 
+    @property
+    def is_remote(self) -> bool:
+        """Whether it calls another server, and so must stay off the event loop."""
+
     def to_storage(self, obj: Object) -> Object: ...
 
     def from_storage(self, objects: list[Object]) -> list[Object]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """The CustomResourceDefinition that a resource comes from."""
+
+    name: str
+    uid: str
+    revision: int
+    digest: str  # changes whenever the served API does
+    load: Callable[[], Object]  # parses it afresh, as it was at that revision
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -66,6 +81,10 @@ class Resource:
     stored_as: "Resource | None" = None  # the resource whose objects this one serves in another form
     conversion: Conversion | None = None
     patch_types: tuple[PatchType, ...] = tuple(PatchType)
+    warning: str = ""  # sent with every reply
+    definition: Definition | None = None
+    served: bool = True  # the server itself also needs the versions that a definition does not serve
+    schema_digest: str = ""  # for a schema that can change
 
     @cached_property
     def namespaced(self) -> bool:
@@ -87,7 +106,7 @@ class Resource:
     @cached_property
     def encoding(self) -> str:
         """Marks the rows that this resource can serve as they are. It starts with their apiVersion."""
-        return self.api_version
+        return f"{self.api_version} {self.schema_digest}".rstrip()
 
     @cached_property
     def type_fields(self) -> bytes:

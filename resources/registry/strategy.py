@@ -42,6 +42,7 @@ class Options:
     default_propagation: Propagation = Propagation.BACKGROUND
     garbage_collected: bool = True  # without it, a delete ignores the propagation policy
     records_grace_period: bool = True  # without it, a deletion sets only `deletionTimestamp`
+    mirrored: bool = False  # each process keeps these objects in a Mirror, and must hear of every write
     finalizers_need_domain: bool = False  # otherwise a finalizer with no domain is accepted
 
 

@@ -34,6 +34,7 @@ class Write:
     terms: frozenset[Term]
     old_terms: frozenset[Term]
     author: Author
+    mirrored: bool
     follows: "Write | None" = None  # an earlier write to the same object in the same batch
     revision: int = 0  # set by the commit
 
@@ -119,6 +120,7 @@ class _Appender:
     def __init__(self, revision: int) -> None:
         self._first = self._revision = revision
         self._time = time.time()
+        self._mirrored = False
 
     def apply(self, batch: Batch) -> Guard | None:
         start, saved = self._revision, False
@@ -140,11 +142,14 @@ class _Appender:
         return failed
 
     def finish(self) -> None:
-        if self._revision != self._first:
+        if self._mirrored:
+            database.execute("UPDATE counter SET revision = ?, mirrored = ?", (self._revision, self._revision))
+        elif self._revision != self._first:
             database.execute("UPDATE counter SET revision = ?", (self._revision,))
 
     def _write(self, write: Write) -> None:
         write.revision = self._revision = self._revision + 1
+        self._mirrored |= write.mirrored
         row, author, identity = write.row, write.author, write.row[:2]
         previous = write.follows.revision if write.follows else row.revision
         database.execute(

@@ -61,6 +61,11 @@ def paths(query: Query, limit: int | None = None) -> list[tuple[str, str]]:
     return _limited(statement.select("o.resource, o.path"), statement, limit)
 
 
+def revisions(resource: str) -> dict[str, int]:
+    """The revision of each object, by path and in that order."""
+    return dict(database.fetch("SELECT path, revision FROM objects WHERE resource = ? ORDER BY path", (resource,)))
+
+
 def exists(query: Query) -> bool:
     return bool(paths(query, 1))
 

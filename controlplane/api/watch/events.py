@@ -1,6 +1,8 @@
 """Turns changes into the lines of a watch."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 import orjson
 
@@ -28,6 +30,15 @@ class Interest:
 
     selection: Selection
     form: Form | None
+
+    @cached_property
+    def blocks(self) -> bool:
+        """Whether encoding an event may wait for another server."""
+        conversion = self.selection.resource.conversion
+        return conversion is not None and conversion.is_remote
+
+    def encode(self, pushed: Iterable[bytes | Change]) -> bytes:
+        return b"".join([each if isinstance(each, bytes) else self.change_line(each) for each in pushed])
 
     def change_line(self, change: Change) -> bytes:
         """Empty if the watch does not see the change. An object is ADDED as it enters, and DELETED as it leaves."""

@@ -7,27 +7,29 @@ from concurrent.futures import Executor
 from controlplane.api.base import as_status_error
 from controlplane.api.watch.events import Interest, error_line
 from resources.machinery.errors import Expired
+from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS
 from resources.storage.follower import follower
-from resources.storage.rows import Change
+from resources.storage.rows import Change, ChangeType
 
 MOST_BUFFERED_BYTES = 16 * 1024 * 1024
+_DEFINITIONS = CUSTOM_RESOURCE_DEFINITIONS.group_resource
 
 # A resource, and a namespace or an object's path if the watch is confined to one.
 Topic = tuple[str, str | None, str | None]
 
 
 class Watcher:
-    """The lines that wait to be sent on one watch."""
+    """What waits to be sent on one watch: lines, or changes if its interest blocks."""
 
     def __init__(self, interest: Interest, after: int) -> None:
         self.interest = interest
         self.after = after  # changes up to this revision are not wanted
         self.ended = False
         self.stirred = asyncio.Event()
-        self._lines: list[bytes] = []
+        self._lines: list[bytes | Change] = []
         self._size = 0
 
-    def push(self, line: bytes) -> None:
+    def push(self, line: bytes | Change) -> None:
         if self.ended:
             return
         if self._size > MOST_BUFFERED_BYTES:  # it has fallen behind; its client will resume from what it last saw
@@ -35,13 +37,13 @@ class Watcher:
             self.end()
             return
         self._lines.append(line)
-        self._size += len(line)
+        self._size += len(line if isinstance(line, bytes) else line.row.body)
         self.stirred.set()
 
-    def take(self) -> bytes:
+    def take(self) -> list[bytes | Change]:
         lines, self._lines, self._size = self._lines, [], 0
         self.stirred.clear()
-        return b"".join(lines)
+        return lines
 
     def end(self, last_line: bytes = b"") -> None:
         if last_line:
@@ -100,6 +102,17 @@ class Hub:
             for topic in ((resource, None, None), (resource, change.key.namespace, None), (resource, None, path)):
                 for interest, watchers in self._topics.get(topic, {}).items():
                     _push(interest, watchers, change)
+            if resource == _DEFINITIONS:
+                self._end_outdated(change)
+
+    def _end_outdated(self, change: Change) -> None:
+        """A watch shows objects as its definition had them, so it ends there. Its client resumes under the new one."""
+        for (resource, *_), audiences in self._topics.items():
+            if resource == change.row.path and _redefines(change):
+                for interest, watchers in audiences.items():
+                    definition = interest.selection.resource.definition
+                    for watcher in watchers if definition and definition.revision < change.revision else ():
+                        watcher.end()
 
     def _watchers(self) -> Iterator[Watcher]:
         return (watcher for audiences in self._topics.values() for group in audiences.values() for watcher in group)
@@ -107,6 +120,11 @@ class Hub:
     def _end_all(self, last_line: bytes) -> None:
         for watcher in self._watchers():
             watcher.end(last_line)
+
+
+def _redefines(change: Change) -> bool:
+    old, new = change.old, change.object
+    return change.type is not ChangeType.MODIFIED or old is None or old["spec"] != new["spec"]
 
 
 def _topic(interest: Interest) -> Topic:
@@ -118,7 +136,7 @@ def _topic(interest: Interest) -> Topic:
 
 def _push(interest: Interest, watchers: set[Watcher], change: Change) -> None:
     try:
-        line = interest.change_line(change)
+        line = change if interest.blocks else interest.change_line(change)
     except Exception as error:  # a watch that cannot show a change must not go on without it
         failure = error_line(as_status_error(error))
         for watcher in watchers:

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 
 from django.http import HttpResponseBase
 
+from controlplane import runtime
 from controlplane.api.base import as_status_error
 from controlplane.api.forms import Form
 from controlplane.api.watch.events import Interest, error_line
 from controlplane.api.watch.hub import Hub, Watcher
 from resources.registry.list import requested_revision, require_reached, scan
 from resources.registry.options import ListOptions
+from resources.registry.resource import Resource
 from resources.registry.selection import Selection
 from resources.storage import reads
 from resources.storage.rows import ChangeType
@@ -68,6 +70,10 @@ class WatchResponse(HttpResponseBase):
         seconds = watch.options.timeout_seconds or random.uniform(*_DEFAULT_SECONDS)
         deadline = loop.time() + min(seconds, 10**8)
         joined_at = await hub.join(watcher)
+        # The hub ends a watch whose definition changes, but may have passed that change before this one joined.
+        resource = watch.interest.selection.resource
+        if resource.definition and not await loop.run_in_executor(hub.pool, _is_current, resource):
+            return
         if watch.initial_events or watch.since < joined_at:
             backlog = watch.backlog(joined_at)
             while (lines := await loop.run_in_executor(hub.pool, next, backlog, None)) is not None:
@@ -75,17 +81,17 @@ class WatchResponse(HttpResponseBase):
                 if watcher.ended:
                     return
         for moment in _bookmark_times(loop.time(), deadline) if watch.options.allow_watch_bookmarks else ():
-            async for lines in self._pushed_until(moment):
+            async for lines in self._pushed_until(moment, hub):
                 yield lines
             if watcher.ended:
                 break
             # It joins the same queue as the events, so it cannot overtake one.
             watcher.push(watch.interest.bookmark_line(max(hub.revision, watch.since)))
-        async for lines in self._pushed_until(deadline):
+        async for lines in self._pushed_until(deadline, hub):
             yield lines
 
-    async def _pushed_until(self, moment: float) -> AsyncGenerator[bytes, None]:
-        watcher, loop, due = self.watcher, asyncio.get_running_loop(), False
+    async def _pushed_until(self, moment: float, hub: Hub) -> AsyncGenerator[bytes, None]:
+        watcher, interest, loop, due = self.watcher, self.watcher.interest, asyncio.get_running_loop(), False
 
         def ring() -> None:
             nonlocal due
@@ -94,12 +100,21 @@ class WatchResponse(HttpResponseBase):
 
         timer = loop.call_at(moment, ring)
         try:
-            while not (due or watcher.ended):
+            while True:
+                over, pushed = due or watcher.ended, watcher.take()
+                if pushed and interest.blocks:
+                    yield await loop.run_in_executor(hub.pool, interest.encode, pushed)
+                elif pushed:
+                    yield interest.encode(pushed)
+                if over:
+                    return
                 await watcher.stirred.wait()
-                yield watcher.take()
-            yield watcher.take()
         finally:
             timer.cancel()
+
+
+def _is_current(resource: Resource) -> bool:
+    return runtime.catalog().for_storage(resource.storage_name) is resource.stored
 
 
 def _bookmark_times(now: float, deadline: float) -> Iterator[float]:

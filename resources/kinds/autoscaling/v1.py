@@ -67,6 +67,8 @@ class AutoscalerStrategy(Strategy):
 
 
 class AutoscalerConversion:
+    is_remote = False
+
     def to_storage(self, obj: Object) -> Object:
         return to_v2(obj) | {"apiVersion": "autoscaling/v2"}
 

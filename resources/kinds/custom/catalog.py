@@ -1,0 +1,127 @@
+"""The resources that an established definition adds to the catalog."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from weakref import WeakValueDictionary
+
+import orjson
+
+from resources.kinds.apiextensions.printer_columns import printer_columns
+from resources.kinds.custom.conversion import CustomConversion
+from resources.kinds.custom.strategy import CustomStatusStrategy, CustomStrategy
+from resources.machinery import meta
+from resources.machinery.meta import Object
+from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, GroupVersionKind, GroupVersionResource
+from resources.machinery.versions import priority
+from resources.registry.options import PatchType
+from resources.registry.resource import Definition, Resource, Subresource
+from resources.registry.scale import SCALE, Scale
+from resources.registry.strategy import reads
+from resources.schema.builtin import for_kind
+from resources.schema.custom import CustomSchema
+from resources.storage.rows import Row
+
+_VERBS = ("delete", "deletecollection", "get", "list", "patch", "create", "update", "watch")
+_SUBRESOURCE_VERBS = ("get", "patch", "update")
+_PATCH_TYPES = tuple(patch_type for patch_type in PatchType if patch_type is not PatchType.STRATEGIC)
+
+
+@dataclass(frozen=True)
+class CustomKind:
+    resources: tuple[Resource, ...]  # one for each version, served or not
+
+
+# A write that leaves the served API alone, such as a new label or condition, keeps the compiled schemas.
+_by_digest: WeakValueDictionary[str, CustomKind] = WeakValueDictionary()
+
+
+def custom_kind(row: Row) -> CustomKind:
+    stored = row.parse()
+    metadata, status = stored["metadata"], stored.get("status", {})
+    if not any((each["type"], each["status"]) == ("Established", "True") for each in status.get("conditions") or ()):
+        return CustomKind(())
+    digest = _digest([metadata["uid"], metadata["generation"], status["acceptedNames"]])
+    if (kind := _by_digest.get(digest)) is None:
+        definition = Definition(metadata["name"], metadata["uid"], row.revision, digest, partial(_load, row))
+        kind = _by_digest[digest] = CustomKind(tuple(_resources(definition, stored)))
+    return kind
+
+
+def _load(row: Row) -> Object:
+    return {"apiVersion": CUSTOM_RESOURCE_DEFINITIONS.api_version, "kind": "CustomResourceDefinition", **row.parse()}
+
+
+def _digest(value: object) -> str:
+    return hashlib.blake2b(orjson.dumps(value), digest_size=8).hexdigest()
+
+
+def _load_schema(definition: Definition, position: int) -> Object:
+    schema: Object = definition.load()["spec"]["versions"][position]["schema"]["openAPIV3Schema"]
+    return schema
+
+
+def _resources(definition: Definition, stored: Object) -> Iterator[Resource]:
+    """The storage version comes first. No resource keeps its schema's tree: that is read again when it is needed."""
+    spec, names = stored["spec"], stored["status"]["acceptedNames"]
+    group, versions = spec["group"], spec["versions"]
+    schemas = {
+        f"{group}/{version['name']}": CustomSchema(partial(_load_schema, definition, position))
+        for position, version in enumerate(versions)
+    }
+    storage: Resource | None = None
+    for version in sorted(versions, key=lambda version: not version["storage"]):
+        name = GroupVersionResource(group, version["name"], spec["names"]["plural"])
+        kind, schema = GroupVersionKind(group, name.version, names["kind"]), schemas[name.api_version]
+        strategy = CustomStrategy(name, definition, schema, version, spec["scope"])
+        resource = Resource(
+            name=name,
+            kind=kind,
+            list_kind=names.get("listKind", f"{kind.kind}List"),
+            singular=names.get("singular", ""),
+            verbs=_VERBS,
+            short_names=tuple(names.get("shortNames", ())),
+            categories=tuple(names.get("categories", ())),
+            schema=schema,
+            strategy=strategy,
+            columns=printer_columns(version),
+            subresources={part.name: part for part in _subresources(version, kind, schema, strategy)},
+            stored_as=storage,
+            conversion=CustomConversion(
+                schemas=schemas,
+                served=name.api_version,
+                storage=(storage.name if storage else name).api_version,
+                webhook=meta.dig(spec, "conversion", "webhook"),
+            ),
+            patch_types=_PATCH_TYPES,
+            definition=definition,
+            served=version["served"],
+            schema_digest=_digest(version["schema"]),
+            warning=_deprecation_warning(kind, version, versions),
+        )
+        storage = storage or resource
+        yield resource
+
+
+def _subresources(
+    version: Object, kind: GroupVersionKind, schema: CustomSchema, strategy: CustomStrategy
+) -> Iterator[Subresource]:
+    enabled = version.get("subresources") or {}
+    if "status" in enabled:
+        status = CustomStatusStrategy(strategy)
+        yield Subresource(name="status", kind=kind, schema=schema, verbs=_SUBRESOURCE_VERBS, strategy=status)
+    if paths := enabled.get("scale"):
+        selector = reads(paths.get("labelSelectorPath", "").removeprefix("."))
+        scale = Scale(paths["specReplicasPath"], paths["statusReplicasPath"], selector)
+        yield Subresource(name="scale", kind=SCALE, schema=for_kind(SCALE), verbs=_SUBRESOURCE_VERBS, projection=scale)
+
+
+def _deprecation_warning(kind: GroupVersionKind, version: Object, versions: list[Object]) -> str:
+    if not version.get("deprecated"):
+        return ""
+    current = [each["name"] for each in versions if each["served"] and not each.get("deprecated")]
+    best = min([*current, kind.version], key=priority)
+    advice = "" if best == kind.version else f"; use {kind.group}/{best} {kind.kind}"
+    warning: str = version.get("deprecationWarning", f"{kind.api_version} {kind.kind} is deprecated{advice}")
+    return warning
