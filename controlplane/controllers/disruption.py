@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import lru_cache
 from typing import NamedTuple
 
 from controlplane.controllers import events
@@ -11,11 +12,19 @@ from controlplane.controllers.pacing import paced
 from resources.client import Client
 from resources.machinery import meta, selectors
 from resources.machinery.conditions import find_condition, set_condition
-from resources.machinery.errors import BadRequest
+from resources.machinery.errors import BadRequest, InternalError
 from resources.machinery.field import show
 from resources.machinery.meta import Object, dig
-from resources.machinery.names import DEPLOYMENTS, POD_DISRUPTION_BUDGETS, PODS, REPLICA_SETS, ObjectKey
+from resources.machinery.names import (
+    CUSTOM_RESOURCE_DEFINITIONS,
+    DEPLOYMENTS,
+    POD_DISRUPTION_BUDGETS,
+    PODS,
+    REPLICA_SETS,
+    ObjectKey,
+)
 from resources.machinery.percent import scaled_value
+from resources.registry.catalog import Catalog
 from resources.storage.query import Query
 from resources.storage.rows import Change, ChangeType
 
@@ -122,7 +131,7 @@ def reconcile(client: Client, key: ObjectKey) -> float | None:
         pods = [] if selector is None else client.list(PODS, key.namespace, labels=selector)
         _count(budget, pods, *expected_and_desired(client, budget, pods))
         notice = _notice(budget, pods)
-    except (UnknownScale, BadRequest) as error:
+    except (UnknownScale, BadRequest, InternalError) as error:  # the last: a custom owner's scale cannot be read
         _allow(budget, 0, "SyncFailed", str(error))
         notice = EventType.WARNING, "CalculateExpectedPodCountFailed", str(error)
     if budget["status"] != stored["status"]:
@@ -181,16 +190,32 @@ def _what_counts(pod: Object) -> object:
 
 def keys_for_workload(client: Client, change: Change) -> Iterator[ObjectKey]:
     """Any kind with a scale may be what a budget's pods belong to."""
-    resource = client.catalog.for_storage(change.resource)
-    scale = resource.subresources.get("scale") if resource else None
-    if scale is None or scale.projection is None:
+    if change.resource not in _scalable(client.catalog):
+        return
+    namespace = change.key.namespace
+    if not client.exists(Query(POD_DISRUPTION_BUDGETS.group_resource, namespace or None)):
         return
     if change.type is ChangeType.MODIFIED and change.old:
-        read = scale.projection.read
-        old, new = ((read(obj)["spec"], meta.controller_of(obj)) for obj in (change.old, change.object))
+        # A custom kind may keep its replicas anywhere in its spec, and in another place in each version.
+        old, new = ((obj.get("spec"), meta.controller_of(obj)) for obj in (change.old, change.object))
         if old == new:
             return
-    yield from map(meta.key_of, filter(needs_scale, client.list(POD_DISRUPTION_BUDGETS, change.key.namespace)))
+    yield from _budgets_that_need_scale(client, namespace)
+
+
+@lru_cache(maxsize=1)
+def _scalable(catalog: Catalog) -> frozenset[str]:
+    return frozenset(resource.storage_name for resource in catalog if "scale" in resource.subresources)
+
+
+def keys_for_definition(client: Client, change: Change) -> Iterator[ObjectKey]:
+    """A kind may have gained its scale, or lost it."""
+    if any(row and b'"specReplicasPath"' in row.body for row in (change.row, change.previous)):
+        yield from _budgets_that_need_scale(client, "")
+
+
+def _budgets_that_need_scale(client: Client, namespace: str) -> Iterator[ObjectKey]:
+    return map(meta.key_of, filter(needs_scale, client.list(POD_DISRUPTION_BUDGETS, namespace)))
 
 
 def sweep(client: Client) -> Iterator[ObjectKey]:
@@ -201,7 +226,11 @@ CONTROLLERS = [
     Controller(
         name=NAME,
         reconcile=paced(reconcile),
-        watches={POD_DISRUPTION_BUDGETS: keys_for_budget, PODS: keys_for_pod},
+        watches={
+            POD_DISRUPTION_BUDGETS: keys_for_budget,
+            PODS: keys_for_pod,
+            CUSTOM_RESOURCE_DEFINITIONS: keys_for_definition,
+        },
         watches_all=keys_for_workload,
         sweep=sweep,
     )

@@ -22,15 +22,17 @@ from controlplane.controllers.ownership import (
     propagation_for,
     state_of,
 )
+from controlplane.controllers.pacing import paced
 from resources.client import Client, Found
 from resources.machinery import meta
 from resources.machinery.errors import NotFound, StatusError
 from resources.machinery.field import show
 from resources.machinery.meta import Object
-from resources.machinery.names import ObjectKey
+from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, ObjectKey
 from resources.registry.options import DeleteOptions
 from resources.storage.query import Query, none_of
 from resources.storage.rows import Change, ChangeType
+from resources.storage.transaction import Transaction
 
 NAME = "garbage-collector"
 FINALIZING = frozenset({OwnerState.ORPHANING, OwnerState.WAITING})
@@ -192,9 +194,43 @@ def sweep(client: Client) -> Iterator[ObjectKey]:
     for found in client.select(Query(terminating=True)):
         if state_of(found.object) in FINALIZING:
             yield key_of(Owner.of(found.resource.group_resource, found.object))
+    yield from _all_unsettled_owners(client)
+
+
+def _as_stored(query: Query) -> Iterator[Object]:
+    """Metadata needs no conversion, so a conversion webhook that is down cannot stop a sweep."""
+    return (row.parse() for row in Transaction().select(query))
+
+
+def _all_unsettled_owners(client: Client) -> Iterator[ObjectKey]:
     owners = Owners(client)
-    for found in client.select(Query(having="owner", terminating=False)):
-        yield from _unsettled_owners(owners, found.object)
+    for dependent in _as_stored(Query(having="owner", terminating=False)):
+        yield from _unsettled_owners(owners, dependent)
 
 
-CONTROLLERS = [Controller(name=NAME, reconcile=reconcile, watches_all=keys_for_change, sweep=sweep)]
+def reconsider(client: Client, key: ObjectKey) -> None:
+    """References to a kind that was unknown can now be judged. One pass serves a burst of new definitions."""
+    refusals = []
+    for owner in set(_all_unsettled_owners(client)):
+        try:
+            reconcile(client, owner)
+        except StatusError as error:
+            refusals.append(error)
+    if refusals:
+        raise refusals[0]
+
+
+def keys_for_definition(client: Client, change: Change) -> Iterator[ObjectKey]:
+    if change.type is ChangeType.MODIFIED and not change.deletion:
+        yield ObjectKey("", "")
+
+
+CONTROLLERS = [
+    Controller(name=NAME, reconcile=reconcile, watches_all=keys_for_change, sweep=sweep),
+    Controller(
+        name=f"{NAME}-kinds",
+        reconcile=paced(reconsider),
+        watches={CUSTOM_RESOURCE_DEFINITIONS: keys_for_definition},
+        sweep=lambda client: (),  # the collector's own sweep covers it
+    ),
+]

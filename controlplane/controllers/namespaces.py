@@ -19,6 +19,7 @@ from resources.machinery.errors import NotFound, StatusError
 from resources.machinery.meta import Object
 from resources.machinery.names import NAMESPACES, PODS, GroupVersionResource, ObjectKey
 from resources.registry.options import DeleteOptions, Propagation
+from resources.storage import inventory
 from resources.storage.query import Guard, Query, any_of, none_of
 from resources.storage.rows import Change
 
@@ -150,8 +151,8 @@ def keys_for_change(client: Client, change: Change) -> Iterator[ObjectKey]:
 
 def sweep(client: Client) -> Iterator[ObjectKey]:
     named = {key.name for _, key in client.keys(Query(STORED, terminating=True))}
-    for resource in {each.storage_name for each in client.catalog if each.namespaced and not each.action}:
-        named.update(key.namespace for _, key in client.keys(Query(resource)))
+    for resource in inventory.resources():
+        named.update(key.namespace for _, key in client.keys(Query(resource)) if key.namespace)
     named.difference_update(key.name for _, key in client.keys(Query(STORED, terminating=False)))
     return (ObjectKey("", name) for name in named)
 

@@ -11,6 +11,7 @@ from resources.client import Client
 from resources.machinery import meta
 from resources.machinery.meta import Object
 from resources.registry.options import Propagation
+from resources.storage import inventory
 from resources.storage.query import Query, blocking, owned_by
 
 
@@ -99,11 +100,19 @@ class Owners:
     def named_by(self, reference: Object, namespace: str) -> Owner | None:
         """For a dependent in this namespace. None if no kind that is stored goes by that name."""
         resource = self._catalog.for_kind(reference["apiVersion"], reference["kind"])
-        if resource is None or resource.action:
+        if resource is None:
+            return self._gone_with_its_kind(reference["uid"])
+        if resource.action:
             return None
         return Owner(
             resource.storage_name, namespace if resource.namespaced else "", reference["name"], reference["uid"]
         )
+
+    def _gone_with_its_kind(self, uid: str) -> Owner | None:
+        """A definition may go before the dependents of its objects have had their turn."""
+        if (removed := inventory.removed(uid)) is None or self._catalog.for_storage(removed[0]):
+            return None
+        return Owner(removed[0], *removed[1], uid)
 
     def states(self, dependent: Object) -> list[OwnerState]:
         namespace = meta.key_of(dependent).namespace

@@ -5,6 +5,7 @@ from django.core.exceptions import ImproperlyConfigured
 from controlplane.controllers import (
     claim_protection,
     compaction,
+    definitions,
     disruption,
     event_expiry,
     garbage_collector,
@@ -27,6 +28,7 @@ def register(*added: Controller) -> None:
 register(
     *claim_protection.CONTROLLERS,
     *compaction.CONTROLLERS,
+    *definitions.CONTROLLERS,
     *disruption.CONTROLLERS,
     *event_expiry.CONTROLLERS,
     *garbage_collector.CONTROLLERS,
