@@ -2,18 +2,19 @@
 
 import contextlib
 from collections.abc import Callable, Mapping
-from functools import cache
 
 from django.conf import settings
 
 from admission import chain
 from resources.client import Client
 from resources.kinds.catalog import built_in_resources
-from resources.machinery import gates
+from resources.kinds.custom.catalog import CustomKind, custom_kind
+from resources.machinery import gates, webhooks
 from resources.machinery.errors import AlreadyExists, Invalid
-from resources.machinery.names import NAMESPACES, SERVICES, ObjectKey
+from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, NAMESPACES, SERVICES, ObjectKey
 from resources.registry.catalog import Catalog
 from resources.registry.context import Context, User
+from resources.storage import mirror
 from resources.storage.store import store
 
 SYSTEM_NAMESPACES = ("default", "kube-node-lease", "kube-public", "kube-system")
@@ -27,9 +28,17 @@ _KUBERNETES_SERVICE = {
 }
 
 
-@cache
+def _catalog_with(custom_kinds: Mapping[str, CustomKind]) -> Catalog:
+    return Catalog([*built_in_resources(), *(each for kind in custom_kinds.values() for each in kind.resources)])
+
+
+_catalog = mirror.Derived(_catalog_with, mirror.Mirror(CUSTOM_RESOURCE_DEFINITIONS.group_resource, custom_kind))
+
+
 def catalog() -> Catalog:
-    return Catalog(built_in_resources())
+    """What is served at this moment. Every request begins here, which brings all the mirrors up to date."""
+    mirror.refresh()
+    return _catalog.current()
 
 
 def system_client(name: str, cause: str = "") -> Client:
@@ -41,6 +50,7 @@ def system_client(name: str, cause: str = "") -> Client:
 def start_up() -> None:
     """Prepare a process to serve. Raises ImproperlyConfigured."""
     gates.configure(settings.FEATURE_GATES)
+    webhooks.configure(settings.WEBHOOK_SERVICES)
     client = system_client("apiserver")
     chain.install(chain.Chain(()))  # The plugins use their client as they are built.
     chain.install(

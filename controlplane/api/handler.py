@@ -1,4 +1,4 @@
-"""Serves Django over ASGI with one hop to a fixed pool of threads, each of which keeps its database connection.
+"""Serves Django over ASGI: resources on the event loop, and all else on a fixed pool of threads.
 
 Django's own ASGI handler starts a thread for each request and holds it for as long as a response streams.
 """
@@ -19,6 +19,7 @@ from controlplane.api.parameters import Parameters
 from controlplane.api.watch import WatchResponse
 from controlplane.api.watch.hub import Hub
 from resources.machinery import limits
+from resources.machinery.blocking import on_loop
 from resources.machinery.errors import BadRequest, StatusError, Timeout
 
 Message = dict[str, Any]
@@ -26,6 +27,7 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 
 THREADS = 32
+_QUICK_PATHS = ("/api/", "/apis/")  # their views say themselves when they need a thread
 # A client that is still sending may never see the 413, so this much of a body past the limit is read and dropped.
 _DRAINED_BYTES = 8 * limits.BODY_BYTES
 
@@ -44,7 +46,11 @@ class ApiHandler(BaseHandler):
         body = await _read_body(receive)
         if body is None:
             return
-        answer = asyncio.get_running_loop().run_in_executor(self._pool, self._respond, scope, body)
+        answer: Awaitable[HttpResponseBase]
+        if scope["path"].startswith(_QUICK_PATHS):
+            answer = on_loop(self._pool, self._respond, scope, body)
+        else:
+            answer = asyncio.get_running_loop().run_in_executor(self._pool, self._respond, scope, body)
         response = await (_within_timeout(answer, scope) if b"timeout=" in scope["query_string"] else answer)
         headers = [(name.encode(), value.encode("latin-1")) for name, value in response.items()]
         headers += getattr(response, "repeated_headers", ())
@@ -110,7 +116,7 @@ async def _within_timeout(answer: Awaitable[HttpResponseBase], scope: Message) -
     except BadRequest:  # for the view to refuse
         seconds = None
     try:
-        return await asyncio.wait_for(answer, seconds)
+        return await asyncio.wait_for(asyncio.shield(answer), seconds)
     except TimeoutError:
         return _status_response(Timeout.of_request())
 

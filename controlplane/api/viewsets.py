@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import cached_property
+from functools import partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
-from django.http import HttpResponseBase, StreamingHttpResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.urls import re_path
+from django.utils.functional import cached_property
 from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -20,6 +21,7 @@ from controlplane.api.negotiation import media_type_of
 from controlplane.api.parsers import OBJECT_PARSERS, PATCH_PARSERS, TEXT_PARSERS
 from controlplane.api.watch import WatchResponse, open_watch
 from resources.machinery import limits, syntax
+from resources.machinery.blocking import off_loop
 from resources.machinery.documents import Document
 from resources.machinery.errors import (
     BadRequest,
@@ -51,6 +53,7 @@ from resources.schema.builtin import for_kind
 T = TypeVar("T")
 
 DELETE_OPTIONS = GroupVersionKind("meta.k8s.io", "v1", "DeleteOptions")
+_QUICK_BODY_BYTES = 32 * 1024
 _NEED_CONTAINERS = {
     "pods": ("attach", "exec", "log", "portforward", "proxy"),
     "nodes": ("proxy",),
@@ -66,6 +69,13 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
     resource: Resource
     subresource: Subresource | None
     key: ObjectKey
+
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        """A request that may take long leaves the event loop."""
+        deletes_many = request.method == "DELETE" and "name" not in kwargs
+        if deletes_many or int(request.META["CONTENT_LENGTH"]) > _QUICK_BODY_BYTES:
+            return off_loop(partial(super().dispatch, request, *args, **kwargs))
+        return super().dispatch(request, *args, **kwargs)
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
@@ -84,7 +94,9 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         if options.watch or "watch" in path:
             return self._watch(options)
         options.validate()
-        return self._list_reply(list_page(self._selection(options), options))
+        page = list_page(self._selection(options), options)
+        self.context.check_deadline()
+        return self._list_reply(page)
 
     def retrieve(self, request: Request, **path: str) -> HttpResponseBase:
         if "watch" in path:
@@ -238,16 +250,24 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         return Response(obj, status=status)
 
     def _list_reply(self, page: Page) -> HttpResponseBase:
-        if self._form:
-            self._form.require(forms.METADATA_LIST)
-            return Response(self._form.of_list(codec.decode_all(self.resource, page.rows), page.metadata))
+        if self._form or self.pretty or self.request.accepted_renderer is not renderers.JSON:
+            return off_loop(self._rendered_list, page)
         pieces = forms.list_json(self.resource, page)
         first = list(islice(pieces, 2))
-        if self.request.method != "DELETE":
-            self.context.check_deadline()
-        if len(first) == 1 or self.pretty or self.request.accepted_renderer is not renderers.JSON:
-            return Response(b"".join(chain(first, pieces)))
+        if len(first) == 1:
+            return Response(first[0])
         return StreamingHttpResponse(chain(first, pieces), content_type=renderers.JSON.media_type)
+
+    def _rendered_list(self, page: Page) -> HttpResponse:
+        """A list that has to be held whole, and parsed."""
+        content: Object | bytes
+        if self._form:
+            self._form.require(forms.METADATA_LIST)
+            content = self._form.of_list(codec.decode_all(self.resource, page.rows), page.metadata)
+        else:
+            content = b"".join(forms.list_json(self.resource, page))
+        renderer = self.request.accepted_renderer
+        return HttpResponse(renderer.render(content, None, {"view": self}), content_type=renderer.media_type)
 
 
 def _decode_delete_options(body: Any) -> Object:

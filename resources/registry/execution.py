@@ -4,13 +4,13 @@ A verb reads, decides and stages with no lock held. If a guard then fails, the v
 what changed, and either succeeds or raises the error that now fits. So guards need no errors of their own.
 """
 
-import contextlib
 import threading
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
 from typing import TypeVar
 
+from resources.machinery.blocking import off_loop
 from resources.machinery.errors import Conflict, StatusError
 from resources.registry.context import Context
 from resources.storage.query import Guard
@@ -26,16 +26,26 @@ _turns = [threading.RLock() for _ in range(64)]
 
 
 def execute(context: Context, work: Callable[[Transaction], T], *, dry_run: bool = False) -> T:
-    failed: Guard | None = None
     warned = len(context.warnings)
+
+    def attempt() -> tuple[T, Guard | None]:
+        del context.warnings[warned:]
+        transaction = Transaction()
+        result = work(transaction)
+        context.check_deadline()
+        return result, None if dry_run else commit([transaction])[0]
+
+    result, failed = attempt()
+    return result if failed is None else off_loop(_retry, attempt, failed)
+
+
+def _retry(attempt: Callable[[], tuple[T, Guard | None]], failed: Guard) -> T:
     for _ in range(_MOST_ATTEMPTS):
-        with _turns[hash(failed.query[:3]) % len(_turns)] if failed else contextlib.nullcontext():
-            del context.warnings[warned:]
-            transaction = Transaction()
-            result = work(transaction)
-            context.check_deadline()
-            if dry_run or (failed := commit([transaction])[0]) is None:
-                return result
+        with _turns[hash(failed.query[:3]) % len(_turns)]:
+            result, failed_again = attempt()
+        if failed_again is None:
+            return result
+        failed = failed_again
     raise Conflict("the objects that this write depends on keep changing; please try again")
 
 

@@ -1,7 +1,8 @@
 """Which objects a list or a watch is about."""
 
 from dataclasses import dataclass
-from functools import cached_property
+
+from django.utils.functional import cached_property
 
 from resources.machinery import meta
 from resources.machinery.errors import BadRequest

@@ -1,20 +1,22 @@
 """The one primitive: commit a batch of writes under guards.
 
-Concurrent batches share a transaction and its fsync, and each succeeds or fails alone. The first thread to arrive
+Concurrent batches share a transaction and its fsync, and each succeeds or fails alone. The first caller to arrive
 commits for all that are waiting, and then hands the lead to the next.
 """
 
 import threading
 import time
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager
-from dataclasses import dataclass, field
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
 
+from resources.machinery.blocking import off_loop, wait
 from resources.machinery.errors import ServiceUnavailable
 from resources.storage import database, reads
 from resources.storage.query import Guard, Term
 from resources.storage.rows import ChangeType, Row
 from resources.storage.statements import indexable
+from resources.storage.write_lock import WriteLock
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,26 +48,28 @@ Batch = Sequence[Guard | Write]
 @dataclass(slots=True)
 class _Ticket:
     batches: Sequence[Batch]
-    turn: threading.Lock = field(default_factory=threading.Lock)
+    turn: Future[None] | None = None  # for one that has to wait: done once it has an outcome, or the lead
     outcome: list[Guard | None] | BaseException | None = None
 
 
 class Committer:
-    def __init__(self, write_lock: Callable[[], AbstractContextManager[None]], notify: Callable[[], None]) -> None:
-        self._write_lock, self._notify = write_lock, notify
+    def __init__(self, notify: Callable[[], None]) -> None:
+        self._notify = notify
         self._mutex = threading.Lock()
         self._waiting: list[_Ticket] = []
         self._led = False
+        self._connection = database.Connection()
+        # Its own thread, because those of the request pool may all be waiting for this commit.
+        self._disk = ThreadPoolExecutor(1, thread_name_prefix="commit")
 
     def commit(self, batches: Sequence[Batch]) -> list[Guard | None]:
         """For each batch, None once it is durable, or else the guard that did not hold."""
         ticket = _Ticket(batches)
-        ticket.turn.acquire()
         with self._mutex:
             self._waiting.append(ticket)
-            follows, self._led = self._led, True
-        if follows:
-            ticket.turn.acquire()
+            ticket.turn, self._led = Future() if self._led else None, True
+        if ticket.turn:
+            wait(ticket.turn)
         if ticket.outcome is None:
             self._lead(ticket)
         if isinstance(ticket.outcome, database.Error | OSError):
@@ -75,25 +79,40 @@ class Committer:
         assert ticket.outcome is not None
         return ticket.outcome
 
+    def close(self) -> None:
+        self._connection.close()
+
     def _lead(self, own: _Ticket) -> None:
         group: list[_Ticket] = []
+        lock = WriteLock()
         try:
-            with self._write_lock():
-                group = self._take_waiting()  # only now: more will have come while the lock was held elsewhere
-                outcomes = _commit_group(group)
+            if not lock.acquire(wait=False):
+                off_loop(lock.acquire, pool=self._disk)
+            self._connection.execute("BEGIN IMMEDIATE")
+            group = self._take_waiting()  # only now: more will have come while the lock was held elsewhere
+            log = _Appender(self._connection)
+            outcomes = [[log.apply(batch) for batch in ticket.batches] for ticket in group]
+            log.finish()
+            off_loop(self._make_durable, lock, pool=self._disk)
             for ticket, outcome in zip(group, outcomes, strict=True):
                 ticket.outcome = outcome
         except BaseException as error:
+            self._connection.close()  # which rolls back, whatever state it is in
+            lock.release()
             group = group or self._take_waiting()
             for ticket in group:
                 ticket.outcome = error
         with self._mutex:
             successor = self._waiting[:1]
             self._led = bool(successor)
-        for ticket in (*successor, *group):
-            if ticket is not own:
-                ticket.turn.release()
+        for ticket in (*group, *successor):
+            if ticket.turn and ticket is not own:
+                ticket.turn.set_result(None)
         self._notify()
+
+    def _make_durable(self, lock: WriteLock) -> None:
+        self._connection.execute("COMMIT")
+        lock.release()  # here, so that other processes need not wait for this one's event loop
 
     def _take_waiting(self) -> list[_Ticket]:
         with self._mutex:
@@ -101,24 +120,12 @@ class Committer:
         return taken
 
 
-def _commit_group(group: list[_Ticket]) -> list[list[Guard | None]]:
-    database.execute("BEGIN IMMEDIATE")
-    try:
-        log = _Appender(reads.revision())
-        outcomes = [[log.apply(batch) for batch in ticket.batches] for ticket in group]
-        log.finish()
-        database.execute("COMMIT")
-    except BaseException:
-        database.roll_back()
-        raise
-    return outcomes
-
-
 class _Appender:
     """Applies batches inside the open transaction."""
 
-    def __init__(self, revision: int) -> None:
-        self._first = self._revision = revision
+    def __init__(self, connection: database.Connection) -> None:
+        self._connection = connection
+        self._first = self._revision = reads.revision(connection)
         self._time = time.time()
         self._mirrored = False
 
@@ -129,30 +136,30 @@ class _Appender:
         for position, step in enumerate(batch):
             if isinstance(step, Write):
                 if position < last_guard and not saved:
-                    database.execute("SAVEPOINT batch")
+                    self._connection.execute("SAVEPOINT batch")
                     saved = True
                 self._write(step)
-            elif reads.exists(step.query) != step.exists:
+            elif reads.exists(step.query, self._connection) != step.exists:
                 failed, self._revision = step, start
                 break
         if saved:
             if failed:
-                database.execute("ROLLBACK TO SAVEPOINT batch")
-            database.execute("RELEASE SAVEPOINT batch")
+                self._connection.execute("ROLLBACK TO SAVEPOINT batch")
+            self._connection.execute("RELEASE SAVEPOINT batch")
         return failed
 
     def finish(self) -> None:
         if self._mirrored:
-            database.execute("UPDATE counter SET revision = ?, mirrored = ?", (self._revision, self._revision))
+            self._connection.execute("UPDATE counter SET revision = ?, mirrored = ?", (self._revision, self._revision))
         elif self._revision != self._first:
-            database.execute("UPDATE counter SET revision = ?", (self._revision,))
+            self._connection.execute("UPDATE counter SET revision = ?", (self._revision,))
 
     def _write(self, write: Write) -> None:
         write.revision = self._revision = self._revision + 1
         self._mirrored |= write.mirrored
         row, author, identity = write.row, write.author, write.row[:2]
         previous = write.follows.revision if write.follows else row.revision
-        database.execute(
+        self._connection.execute(
             "INSERT INTO log (revision, resource, path, uid, type, previous, time, username, request_id, cause,"
             " deletion, encoding, body) VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             (
@@ -163,22 +170,22 @@ class _Appender:
             ),
         )
         if write.type is ChangeType.ADDED:
-            database.execute(
+            self._connection.execute(
                 "INSERT INTO objects (resource, path, namespace, uid, revision, terminating) VALUES (?, ?, ?, ?, ?, ?)",
                 (*identity, write.namespace, write.uid, write.revision, write.terminating),
             )
         elif write.type is ChangeType.MODIFIED:
-            database.execute(
+            self._connection.execute(
                 "UPDATE objects SET revision = ?, terminating = ? WHERE resource = ? AND path = ?",
                 (write.revision, write.terminating, *identity),
             )
         else:
-            database.execute("DELETE FROM objects WHERE resource = ? AND path = ?", identity)
+            self._connection.execute("DELETE FROM objects WHERE resource = ? AND path = ?", identity)
         reindexed = write.terms != write.old_terms
         if write.type is ChangeType.DELETED or (reindexed and write.type is ChangeType.MODIFIED):
-            database.execute("DELETE FROM terms WHERE resource = ? AND path = ?", identity)
+            self._connection.execute("DELETE FROM terms WHERE resource = ? AND path = ?", identity)
         if reindexed and write.terms:
-            database.execute_many(
+            self._connection.execute_many(
                 "INSERT INTO terms (key, value, resource, path) VALUES (?, ?, ?, ?)",
                 [(key, indexable(value), *identity) for key, value in write.terms],
             )

@@ -1,4 +1,4 @@
-"""Runs the few hot statements on the calling thread's Django connection, without the ORM's cost per query."""
+"""Runs the few hot statements on connections that Django opens, without the ORM's cost per query."""
 
 import sqlite3
 import threading
@@ -7,33 +7,42 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
 
+from resources.machinery.blocking import off_loop
+
 Error = sqlite3.Error
 
-_local = threading.local()
+
+class Connection:
+    """Opens on first use. One thread at a time may use it."""
+
+    def __init__(self) -> None:
+        self._raw: Any = None
+
+    def fetch(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        rows: list[Any] = (self._raw or self._open()).execute(sql, parameters).fetchall()
+        return rows
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None:
+        (self._raw or self._open()).execute(sql, parameters)
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        (self._raw or self._open()).executemany(sql, rows)
+
+    def close(self) -> None:
+        raw, self._raw = self._raw, None
+        if raw:
+            raw.close()
+
+    def _open(self) -> Any:
+        wrapper = connections.create_connection(DEFAULT_DB_ALIAS)
+        off_loop(wrapper.ensure_connection)
+        self._raw = wrapper.connection
+        return self._raw
 
 
-def _connection() -> Any:
-    try:
-        wrapper = _local.wrapper
-    except AttributeError:
-        wrapper = _local.wrapper = connections[DEFAULT_DB_ALIAS]
-    if wrapper.connection is None:
-        wrapper.ensure_connection()
-    return wrapper.connection
+class _Reader(Connection, threading.local):
+    """A connection for each thread."""
 
 
-def fetch(sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-    rows: list[Any] = _connection().execute(sql, parameters).fetchall()
-    return rows
-
-
-def execute(sql: str, parameters: Sequence[Any] = ()) -> None:
-    _connection().execute(sql, parameters)
-
-
-def execute_many(sql: str, rows: Iterable[Sequence[Any]]) -> None:
-    _connection().executemany(sql, rows)
-
-
-def roll_back() -> None:
-    _connection().rollback()
+reader = _Reader()
+fetch = reader.fetch

@@ -1,8 +1,10 @@
 """Reads of the committed objects, at present or at a past revision, and of the log."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
+from resources.machinery.blocking import off_loop
 from resources.machinery.errors import Expired
 from resources.machinery.names import ObjectKey
 from resources.storage import database
@@ -27,8 +29,8 @@ _CHANGES = (
 )
 
 
-def revision() -> int:
-    latest: int = database.fetch("SELECT revision FROM counter")[0][0]
+def revision(connection: database.Connection = database.reader) -> int:
+    latest: int = connection.fetch("SELECT revision FROM counter")[0][0]
     return latest
 
 
@@ -66,8 +68,9 @@ def revisions(resource: str) -> dict[str, int]:
     return dict(database.fetch("SELECT path, revision FROM objects WHERE resource = ? ORDER BY path", (resource,)))
 
 
-def exists(query: Query) -> bool:
-    return bool(paths(query, 1))
+def exists(query: Query, connection: database.Connection = database.reader) -> bool:
+    statement = Statement(query)
+    return bool(connection.fetch(f"{statement.select('1')} LIMIT 1", statement.parameters))
 
 
 def rarest(resource: str, terms: list[Term]) -> Term:
@@ -93,17 +96,21 @@ class Snapshot:
         self, after: str, size: int, term: Term | None = None, sift: Callable[[list[Row]], list[Row]] = list
     ) -> Iterator[list[Row]]:
         """With a term, the index finds the current objects that have it, and `sift` picks from those in the log."""
+        read = self._chunk
         while (first := self._start(after)) <= self._last:
-            statement = self._current(first, term)
-            sql = f"{statement.select_rows()} ORDER BY {statement.driver}.path"
-            rows = list(map(Row._make, _limited(sql, statement, size)))
-            last = rows[-1].path if len(rows) == size else self._last
-            past = database.fetch(f"SELECT {ROW_COLUMNS} {_SUPERSEDED}", self._window(first, last))
-            require_retained(self.at)
-            if past:
-                rows = sorted({*rows, *sift(list(map(Row._make, past)))})
-            yield rows
-            after, size = last, CHUNK_ROWS
+            rows, past, after = read(first, size, term)
+            yield sorted({*rows, *sift(past)}) if past else rows
+            read, size = partial(off_loop, self._chunk), CHUNK_ROWS  # a long list must not hold up the event loop
+
+    def _chunk(self, first: str, size: int, term: Term | None) -> tuple[list[Row], list[Row], str]:
+        """The current rows, the superseded ones, and the last path that they cover."""
+        statement = self._current(first, term)
+        sql = f"{statement.select_rows()} ORDER BY {statement.driver}.path"
+        rows = list(map(Row._make, _limited(sql, statement, size)))
+        last = rows[-1].path if len(rows) == size else self._last
+        past = database.fetch(f"SELECT {ROW_COLUMNS} {_SUPERSEDED}", self._window(first, last))
+        require_retained(self.at)
+        return rows, list(map(Row._make, past)), last
 
     def count(self, after: str) -> int:
         first = self._start(after)

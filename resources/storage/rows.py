@@ -6,10 +6,10 @@ A body is an object's JSON with sorted keys, `metadata` first, and without `apiV
 
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
 from typing import NamedTuple
 
 import orjson
+from django.utils.functional import cached_property
 
 from resources.machinery.meta import Object
 from resources.machinery.names import ObjectKey

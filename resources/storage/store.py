@@ -1,9 +1,6 @@
 """This process's handle on the database: commits, wake-ups and the upkeep of the log."""
 
-import fcntl
-import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -13,18 +10,19 @@ from django.db.models import Q
 
 from resources.machinery.names import ObjectKey
 from resources.models import Counter, LogEntry
-from resources.storage import reads
+from resources.storage import database, reads
 from resources.storage.commits import Batch, Committer
 from resources.storage.query import Guard
 from resources.storage.rows import ChangeType
 from resources.storage.wakeups import Listener, Notifier
+from resources.storage.write_lock import WriteLock
 
 _COMPACTION_STEP = 2000  # revisions for each hold of the write lock
 
 
 class Store:
     def __init__(self) -> None:
-        self._committer = Committer(self.write_lock, self._notify)
+        self._committer = Committer(self._notify)
 
     @cached_property
     def _folder(self) -> Path:
@@ -39,16 +37,6 @@ class Store:
 
     def listen(self) -> Listener:
         return Listener(self._folder / "wakeups")
-
-    @contextmanager
-    def write_lock(self) -> Iterator[None]:
-        """Writers queue here, across threads and processes, because SQLite's own busy handler sleeps."""
-        descriptor = os.open(f"{self._folder}/write.lock", os.O_RDWR | os.O_CREAT, 0o600)
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
-            yield
-        finally:
-            os.close(descriptor)
 
     def commit(self, batches: Sequence[Batch]) -> list[Guard | None]:
         return self._committer.commit(batches)
@@ -68,7 +56,7 @@ class Store:
         while (mark := Counter.objects.get().watch_mark) < through:
             step = min(through, mark + _COMPACTION_STEP)
             passed = LogEntry.objects.filter(revision__gt=mark, revision__lte=step)
-            with self.write_lock(), transaction.atomic():
+            with WriteLock(), transaction.atomic():
                 Counter.objects.filter(watch_mark__lt=step).update(watch_mark=step)
                 removals = passed.filter(type=ChangeType.DELETED).values("revision")
                 LogEntry.objects.filter(Q(revision__in=passed.values("previous")) | Q(revision__in=removals)).delete()
@@ -83,6 +71,8 @@ class Store:
     def close(self) -> None:
         """Close the calling thread's connections. A process must do so before it forks."""
         connections.close_all()
+        database.reader.close()
+        self._committer.close()
 
 
 store = Store()

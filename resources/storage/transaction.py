@@ -44,7 +44,7 @@ class Transaction:
         return [*(row[:2] for row in self._staged(query)), *committed][:limit]
 
     def exists(self, query: Query) -> bool:
-        return bool(self.paths(query, 1))
+        return bool(self.paths(query, 1)) if self._latest else reads.exists(query)
 
     def guard(self, guard: Guard) -> None:
         """Commit only if the guard still holds then. The caller has seen that it holds now."""

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
 
 import orjson
+from django.utils.functional import cached_property
 
 from controlplane.api.forms import METADATA, Form
 from resources.machinery.errors import StatusError
