@@ -12,7 +12,7 @@ from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind, join_api_version
 from resources.machinery.versions import priority
 from resources.registry.catalog import Catalog
-from resources.registry.resource import Resource, Subresource
+from resources.registry.resource import Resource
 from resources.schema.builtin import BuiltinSchema
 
 
@@ -84,10 +84,6 @@ def _without_empty(**fields: object) -> Object:
     return {name: value for name, value in fields.items() if value}
 
 
-def _subresources(resource: Resource) -> list[Subresource]:
-    return [resource.subresources[name] for name in sorted(resource.subresources)]
-
-
 def _is_foreign(kind: GroupVersionKind, resource: Resource) -> bool:
     return kind.api_version != resource.api_version
 
@@ -110,7 +106,7 @@ def _legacy_entries(resource: Resource) -> Iterator[Object]:
         categories=list(resource.categories),
         storageVersionHash=_storage_version_hash(resource),
     )
-    for part in _subresources(resource):
+    for part in resource.subresources.values():
         yield {
             "name": f"{resource.name.resource}/{part.name}",
             "singularName": "",
@@ -138,6 +134,6 @@ def _aggregated_entry(resource: Resource) -> Object:
         categories=resource.categories,
         subresources=[
             {"subresource": part.name, "responseKind": _response_kind(part.kind, resource), "verbs": part.verbs}
-            for part in _subresources(resource)
+            for part in resource.subresources.values()
         ],
     )
