@@ -128,6 +128,8 @@ class _Appender:
         self._first = self._revision = reads.revision(connection)
         self._time = time.time()
         self._mirrored = False
+        # By resource, until the next write to it. The writes of a group mostly share a namespace and a definition.
+        self._held: dict[str | None, set[Guard]] = {}
 
     def apply(self, batch: Batch) -> Guard | None:
         start, saved = self._revision, False
@@ -139,14 +141,21 @@ class _Appender:
                     self._connection.execute("SAVEPOINT batch")
                     saved = True
                 self._write(step)
-            elif reads.exists(step.query, self._connection) != step.exists:
+            elif not self._holds(step):
                 failed, self._revision = step, start
                 break
         if saved:
             if failed:
                 self._connection.execute("ROLLBACK TO SAVEPOINT batch")
+                self._held.clear()
             self._connection.execute("RELEASE SAVEPOINT batch")
         return failed
+
+    def _holds(self, guard: Guard) -> bool:
+        held = self._held.setdefault(guard.query.resource, set())
+        if guard not in held and reads.exists(guard.query, self._connection) == guard.exists:
+            held.add(guard)
+        return guard in held
 
     def finish(self) -> None:
         if self._mirrored:
@@ -158,6 +167,8 @@ class _Appender:
         write.revision = self._revision = self._revision + 1
         self._mirrored |= write.mirrored
         row, author, identity = write.row, write.author, write.row[:2]
+        self._held.pop(row.resource, None)
+        self._held.pop(None, None)
         previous = write.follows.revision if write.follows else row.revision
         self._connection.execute(
             "INSERT INTO log (revision, resource, path, uid, type, previous, time, username, request_id, cause,"

@@ -18,6 +18,7 @@ _GET = (
     f"SELECT {ROW_COLUMNS} FROM objects o CROSS JOIN log l ON l.revision = o.revision"
     " WHERE o.resource = ? AND o.path = ?"
 )
+_STATE = "SELECT terminating, uid, revision FROM objects WHERE resource = ? AND path = ?"
 # The revisions that were current at a given one and have been replaced or removed since.
 _SUPERSEDED = (
     "FROM log n CROSS JOIN log l ON l.revision = n.previous"
@@ -69,8 +70,14 @@ def revisions(resource: str) -> dict[str, int]:
 
 
 def exists(query: Query, connection: database.Connection = database.reader) -> bool:
-    statement = Statement(query)
-    return bool(connection.fetch(f"{statement.select('1')} LIMIT 1", statement.parameters))
+    resource, namespace, name, terms, having, terminating, uid, revision = query
+    if name is None or terms or having:
+        statement = Statement(query)
+        return bool(connection.fetch(f"{statement.select('1')} LIMIT 1", statement.parameters))
+    # Nearly every guard is about one object, and building its statement would cost more than running it.
+    for found in connection.fetch(_STATE, (resource, f"{namespace}/{name}" if namespace else name)):
+        return terminating in (None, found[0]) and uid in (None, found[1]) and revision in (None, found[2])
+    return False
 
 
 def rarest(resource: str, terms: list[Term]) -> Term:
