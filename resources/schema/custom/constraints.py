@@ -1,0 +1,123 @@
+"""The constraints on strings and numbers, and `enum`. Each check is given only values of the type that it is for."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from resources.machinery import field
+from resources.machinery.meta import Object
+from resources.schema.custom.correlation import identity
+from resources.schema.custom.faults import Check, Fault, Faults
+from resources.schema.custom.formats import string_format
+from resources.schema.custom.patterns import matcher
+from resources.schema.custom.structure import INT_OR_STRING
+
+_LARGEST_FLOAT32 = 2.0**128 - 2.0**103
+_TOLERANCE = 1e-9
+# By keyword and whether it is exclusive: the test that a value must pass, and its name.
+_BOUNDS: dict[tuple[str, bool], tuple[Callable[[Any, Any], bool], str]] = {
+    ("minimum", False): (operator.ge, "greater than or equal to"),
+    ("minimum", True): (operator.gt, "greater than"),
+    ("maximum", False): (operator.le, "less than or equal to"),
+    ("maximum", True): (operator.lt, "less than"),
+}
+
+
+def is_whole(number: float) -> bool:
+    """Whether a float passes for an integer, rounding errors allowed."""
+    return abs(number) < 1 << 53 and math.isclose(number, math.trunc(number), rel_tol=2 * _TOLERANCE)
+
+
+def enum_check(allowed: list[Any]) -> Check:
+    keys = {identity(value) for value in allowed if value is not None}  # null is refused even where it is listed
+
+    def check(value: Any) -> Faults:
+        if (value if type(value) is str else identity(value)) in keys:
+            return None
+        return [Fault(field.not_supported, value, allowed)]
+
+    return check
+
+
+def string_checks(schema: Object) -> Iterator[Check]:
+    if schema.keys() & {"maxLength", "minLength", "pattern"}:
+        yield _text(schema.get("maxLength", math.inf), schema.get("minLength", 0), schema.get("pattern"))
+    if conforms := string_format(schema.get("format", "")):
+        detail = f"must be of type {schema['format']}"
+        yield lambda value: None if conforms(value) else [Fault(field.type_invalid, value, detail)]
+
+
+def _text(longest: float, shortest: int, pattern: str | None) -> Check:
+    """Only the first of the three that fails is reported."""
+    matches = None
+
+    def check(value: str) -> Faults:
+        nonlocal matches
+        if len(value) > longest:
+            return [Fault(field.too_long, longest, "characters")]
+        if len(value) < shortest:
+            return [Fault(field.invalid, value, f"should be at least {shortest} characters long")]
+        if pattern:
+            if matches is None:  # most fields of a large schema are never used
+                matches = matcher(pattern)
+            if not matches(value):
+                return [Fault(field.invalid, value, f"should match '{pattern}'")]
+        return None
+
+    return check
+
+
+def number_format(schema: Object) -> str:
+    known = {"integer": ("int32", "int64"), "number": ("float", "double")}.get(schema.get("type", ""), ())
+    return str(schema["format"]) if schema.get("format") in known else ""
+
+
+def _range(schema: Object) -> tuple[Callable[[Any], bool], str] | None:
+    """Which numbers the type and format can hold."""
+    name = number_format(schema)
+    if schema.get("type") == "integer" and not schema.get(INT_OR_STRING):
+        bound = 1 << (31 if name == "int32" else 63)
+        return (lambda number: -bound <= number < bound and number == int(number)), name or "int64"
+    return ((lambda number: abs(number) < _LARGEST_FLOAT32), name) if name == "float" else None
+
+
+def number_checks(schema: Object, kind: type) -> Iterator[Check]:
+    """For values of `kind`, which is int or float."""
+    fits, name = _range(schema) or (None, "")
+    if fits and not (kind is int and name in ("int64", "float")):
+        detail = f"must be in the range of {name}"
+        yield lambda value: None if fits(value) else [Fault(field.invalid, value, detail, located=False)]
+    for keyword in ("multipleOf", "minimum", "maximum"):
+        if (limit := schema.get(keyword)) is None:
+            continue
+        if fits and not fits(limit):
+            yield _refusal(f"the schema's {keyword} is not in the range of {name}")
+        elif kind is int:
+            limit = int(limit)  # Kubernetes compares an integer with the whole part of the limit
+        if keyword == "multipleOf":
+            yield _multiple(limit)
+        else:
+            yield _bound(limit, *_BOUNDS[keyword, bool(schema.get(f"exclusive{keyword.title()}"))])
+
+
+def _refusal(detail: str) -> Check:
+    return lambda value: [Fault(field.invalid, value, detail, located=False)]
+
+
+def _bound(limit: float, holds: Callable[[Any, Any], bool], relation: str) -> Check:
+    detail = f"should be {relation} {limit}"
+    return lambda value: None if holds(value, limit) else [Fault(field.invalid, value, detail)]
+
+
+def _multiple(factor: float) -> Check:
+    def check(value: float) -> Faults:
+        if factor <= 0:
+            return [Fault(field.invalid, value, f"cannot be a multiple of {factor}, which is not positive")]
+        if type(value) is int and type(factor) is int:
+            holds = value % factor == 0
+        else:
+            holds = is_whole(1 / factor * value if factor < 1 else value / factor)
+        return None if holds else [Fault(field.invalid, value, f"should be a multiple of {factor}")]
+
+    return check

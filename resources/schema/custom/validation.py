@@ -1,0 +1,225 @@
+"""Compiles a schema's types, value constraints and junctors into one check."""
+
+import math
+from collections.abc import Iterator
+from types import NoneType
+from typing import Any
+
+from resources.machinery import field
+from resources.machinery.meta import Object
+from resources.schema.custom import constraints
+from resources.schema.custom.faults import Check, Fault, Faults, every, inside, joined
+from resources.schema.custom.formats import string_format
+from resources.schema.custom.structure import INT_OR_STRING, field_schema, member_schema, properties
+
+# By the Python type of a value, what there is to check. Containers look in it themselves, which saves a call for each
+# member, and both calls for a member that only needs to be of its type.
+Table = dict[type, Check | None]
+
+_TYPE_NAMES: dict[type, str] = {
+    dict: "object",
+    list: "array",
+    str: "string",
+    int: "integer",
+    float: "number",
+    bool: "boolean",
+    NoneType: "null",
+}
+_UNCHECKED: Table = dict.fromkeys(_TYPE_NAMES)
+
+
+def compile_check(schema: Object) -> Check:
+    table = _table(schema, {})
+    return lambda value: check(value) if (check := table[type(value)]) else None
+
+
+def _table(schema: Object, shared: dict[Any, Any]) -> Table:
+    """`shared` holds the tables of bare types and the checks of wrong types, which a large schema repeats."""
+    bare = (schema.get("type"),) if schema.keys() <= {"type", "default"} else None
+    if bare in shared:
+        known: Table = shared[bare]
+        return known
+    junctors = list(_junctor_checks(schema, shared))
+    enum = [constraints.enum_check(schema["enum"])] if schema.get("enum") else []
+    table = {}
+    for kind in _TYPE_NAMES:
+        wrong = _type_check(schema, kind, shared)
+        own = [] if kind is NoneType else [*junctors, *_own_checks(schema, kind, shared)]
+        table[kind] = every([*filter(None, [wrong]), *own, *enum])
+    if bare:
+        shared[bare] = table
+    return table
+
+
+def _types(schema: Object) -> tuple[str, ...]:
+    return ("integer", "string") if schema.get(INT_OR_STRING) else (schema["type"],) if schema.get("type") else ()
+
+
+def _has_string_format(schema: Object) -> bool:
+    return schema.get("type", "string") == "string" and string_format(schema.get("format", "")) is not None
+
+
+def _type_check(schema: Object, kind: type, shared: dict[Any, Any]) -> Check | None:
+    types, name = _types(schema), _TYPE_NAMES[kind]
+    if name in types or (kind is int and "number" in types):
+        return None
+    if kind is NoneType:
+        if schema.get("nullable") or not types:
+            return None
+    elif _has_string_format(schema):
+        if kind in (str, list) and "integer" not in types:  # Kubernetes lets a list pass for a formatted string
+            return None
+        types = types or (schema["format"],)
+    elif not types:
+        return None
+    detail = f"must be of type {' or '.join(types)}"
+
+    def check(value: Any) -> Faults:
+        if kind is float and "integer" in types and constraints.is_whole(value):
+            return None
+        return [Fault(field.type_invalid, name, detail)]
+
+    known: Check = shared.setdefault((kind, types), check)
+    return known
+
+
+def _own_checks(schema: Object, kind: type, shared: dict[Any, Any]) -> Iterator[Check]:
+    if kind is str:
+        yield from constraints.string_checks(schema)
+    elif kind in (int, float):
+        yield from constraints.number_checks(schema, kind)
+    elif kind is list:
+        if items := member_schema(schema, "items"):
+            yield _items(_table(items, shared))
+        yield from _size_checks(schema, "Items")
+    elif kind is dict:
+        yield from _size_checks(schema, "Properties")
+        if schema.get("additionalProperties") is False:
+            yield _closed(frozenset(properties(schema)))
+        if schema.keys() & {"properties", "additionalProperties", "required"}:
+            yield _fields(schema, shared)
+
+
+def _size_checks(schema: Object, noun: str) -> Iterator[Check]:
+    least, most = schema.get(f"min{noun}", 0), schema.get(f"max{noun}", math.inf)
+
+    def check(value: Any) -> Faults:
+        size = len(value)
+        if least <= size <= most:
+            return None
+        few = [Fault(field.invalid, size, f"should have at least {least} {noun.lower()}")] if size < least else []
+        return [*few, Fault(field.too_many, size, most)] if size > most else few
+
+    if least or most != math.inf:
+        yield check
+
+
+def _items(table: Table) -> Check:
+    def check(value: list[Any]) -> Faults:
+        faults = None
+        for position, item in enumerate(value):
+            if (one := table[type(item)]) and (more := one(item)):
+                faults = inside(position, faults, more)
+        return faults
+
+    return check
+
+
+def _closed(names: frozenset[str]) -> Check:
+    return lambda value: [Fault(field.invalid, key, "is a forbidden property") for key in value if key not in names]
+
+
+def _fields(schema: Object, shared: dict[Any, Any]) -> Check:
+    table_for = {name: _table(child, shared) for name, child in properties(schema).items()}.get
+    additional = member_schema(schema, "additionalProperties")
+    other = _table(additional, shared) if additional else _UNCHECKED
+    required = tuple(schema.get("required") or ())
+
+    def check(value: Object) -> Faults:
+        faults = None
+        for key, member in value.items():
+            if (one := table_for(key, other)[type(member)]) and (more := one(member)):
+                faults = inside(key, faults, more)
+        for name in required:
+            if name not in value:
+                faults = joined(faults, [Fault(field.required, child=name)])
+        return faults
+
+    return check
+
+
+def _junctor_checks(schema: Object, shared: dict[Any, Any]) -> Iterator[Check]:
+    for keyword, build in (("anyOf", _any_of), ("oneOf", _one_of), ("allOf", _all_of)):
+        if branches := schema.get(keyword):
+            yield build([(branch, _table(branch, shared)) for branch in branches])
+    if (negated := member_schema(schema, "not")) is not None:
+        table = _table(negated, shared)
+        yield lambda value: None if _run(table, value) else [_summary("must not match the schema under `not`")]
+
+
+Branches = list[tuple[Object, Table]]
+
+
+def _run(table: Table, value: Any) -> Faults:
+    check = table[type(value)]
+    return check(value) if check else None
+
+
+def _summary(detail: str) -> Fault:
+    return Fault(field.invalid, field.OMITTED, detail, located=False)
+
+
+def _any_of(branches: Branches) -> Check:
+    def check(value: Any) -> Faults:
+        failures = []
+        for schema, table in branches:
+            if not (faults := _run(table, value)):
+                return None
+            failures.append((schema, faults))
+        return [_summary("must match at least one schema of anyOf"), *_nearest(failures, value)]
+
+    return check
+
+
+def _one_of(branches: Branches) -> Check:
+    def check(value: Any) -> Faults:
+        failures = [(schema, faults) for schema, table in branches if (faults := _run(table, value))]
+        matched = len(branches) - len(failures)
+        if matched == 1:
+            return None
+        summary = _summary(f"must match exactly one schema of oneOf, but matches {matched}")
+        return [summary] if matched else [summary, *_nearest(failures, value)]
+
+    return check
+
+
+def _all_of(branches: Branches) -> Check:
+    def check(value: Any) -> Faults:
+        faults = [fault for _, table in branches for fault in _run(table, value) or ()]
+        return [*faults, _summary("must match every schema of allOf")] if faults else None
+
+    return check
+
+
+def _nearest(failures: list[tuple[Object, list[Fault]]], value: Any) -> list[Fault]:
+    """Of alternatives that all fail, Kubernetes reports the first among those that look at most of the value."""
+    return max(failures, key=lambda failure: _reach(failure[0], value))[1]
+
+
+def _reach(schema: Object, value: Any) -> int:
+    """How much of a value a schema looks at, weighed so that alternatives rank as they do in Kubernetes."""
+    kind, types = type(value), _types(schema)
+    reach = int(_TYPE_NAMES[kind] in types)
+    if value is None:
+        return reach or int(not types)
+    reach += {bool: 4, int: 6, float: 6, list: 6}.get(kind, 5) + bool(types)
+    if _has_string_format(schema):
+        reach += 3 if kind is str else 1
+    reach += sum(_reach(branch, value) for branch in schema.get("allOf") or ())
+    for keyword in ("anyOf", "oneOf"):
+        reach += max((_reach(branch, value) for branch in schema.get(keyword) or ()), default=0)
+    if kind is list and (items := member_schema(schema, "items")) is not None:
+        reach += sum(_reach(items, item) for item in value)
+    elif kind is dict:
+        reach += sum(_reach(child, value[key]) for key in value if (child := field_schema(schema, key)) is not None)
+    return reach
