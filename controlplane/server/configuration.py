@@ -8,7 +8,7 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
-from resources.machinery import documents, gates
+from resources.machinery import documents, gates, webhooks
 from resources.machinery.errors import StatusError
 
 
@@ -19,6 +19,7 @@ class Variable(StrEnum):
     EVENT_TTL_SECONDS = "CONTROLPLANE_EVENT_TTL_SECONDS"
     FEATURE_GATES = "CONTROLPLANE_FEATURE_GATES"
     WATCH_RETENTION_SECONDS = "CONTROLPLANE_WATCH_RETENTION_SECONDS"
+    WEBHOOK_SERVICES = "CONTROLPLANE_WEBHOOK_SERVICES"
 
     @property
     def flag(self) -> str:
@@ -39,6 +40,13 @@ def feature_gates() -> str:
     except ValueError as error:
         raise ImproperlyConfigured(str(error)) from None
     return Variable.FEATURE_GATES.text
+
+
+def webhook_services() -> dict[str, str]:
+    try:
+        return webhooks.parse_services(Variable.WEBHOOK_SERVICES.text)
+    except ValueError as error:
+        raise ImproperlyConfigured(str(error)) from None
 
 
 def names(variable: Variable) -> list[str]:

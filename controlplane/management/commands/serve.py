@@ -19,6 +19,7 @@ SETTING_FLAGS = {
     Variable.FEATURE_GATES: ("NAME=BOOL,...", "switch features, as in DryRun=false (default: all on)"),
     Variable.DISABLE_ADMISSION_PLUGINS: ("NAME,...", "admission plugins to switch off"),
     Variable.ADMISSION_CONTROL_CONFIG_FILE: ("FILE", "a YAML file with the admission plugins' configuration"),
+    Variable.WEBHOOK_SERVICES: ("NAMESPACE/NAME[:PORT]=HOST:PORT,...", "where the services that webhooks name listen"),
 }
 
 

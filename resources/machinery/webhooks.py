@@ -1,0 +1,183 @@
+"""The one caller of webhooks, for conversion and for admission.
+
+Exchanges run on one event loop, because only there can a deadline cover a whole exchange, however slowly the other
+side trickles its reply. They use httpx's bare transport, which knows no proxies, redirects, cookies or compression.
+"""
+
+import asyncio
+import base64
+import math
+import os
+import re
+import ssl
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import aclosing, contextmanager
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING, NamedTuple
+
+import orjson
+
+from resources.machinery import documents, limits
+from resources.machinery.errors import StatusError
+from resources.machinery.meta import Object
+
+if TYPE_CHECKING:
+    import httpx
+
+MOST_IN_FLIGHT = 16  # to each webhook: half of the threads that serve requests
+SLOW_SECONDS = 0.5
+_SERVICE = re.compile(
+    r"([a-z0-9-]+/[a-z0-9-]+)(?::([0-9]{1,5}))?=(\[[0-9A-Fa-f:.]+\]|[A-Za-z0-9._-]+):([0-9]{1,5})", re.ASCII
+)
+
+_services: Mapping[str, str] = {}
+_in_flight: dict[str, list[float]] = {}  # when each call began, oldest first
+_call_ended = threading.Condition()
+_starting = threading.Lock()
+
+
+class WebhookError(Exception):
+    """The webhook could not be reached, or its reply cannot be used."""
+
+
+class _Endpoint(NamedTuple):
+    url: str
+    ca_bundle: str
+    service: str  # the name that the certificate must hold, if it is not the URL's host
+
+
+def parse_services(text: str) -> dict[str, str]:
+    """Read `NAMESPACE/NAME[:PORT]=HOST:PORT,...`. Raises ValueError."""
+    services = {}
+    for entry in filter(None, map(str.strip, text.split(","))):
+        found = _SERVICE.fullmatch(entry)
+        if not found or not all(0 < int(port) < 65536 for port in found.group(2, 4) if port):
+            raise ValueError(f"a webhook service must be given as NAMESPACE/NAME[:PORT]=HOST:PORT, not {entry!r}")
+        name, port, host, host_port = found.groups()
+        services[f"{name}:{int(port)}" if port else name] = f"{host}:{host_port}"
+    return services
+
+
+def configure(services: Mapping[str, str]) -> None:
+    """Say where each service listens, as `parse_services` gives it. An entry with no port stands for every port."""
+    global _services
+    _services = dict(services)
+
+
+def call(client_config: Object, review: Object, timeout: float) -> Object:
+    """Post the review and return the reply, which may be twice its size and one largest body more."""
+    deadline = time.monotonic() + timeout
+    endpoint, body = _endpoint(client_config), orjson.dumps(review)
+    with _turn(endpoint.url, deadline):
+        with _starting:
+            loop = _loop()
+        exchange = _exchange(endpoint, body, timeout, deadline)
+        raw = asyncio.run_coroutine_threadsafe(exchange, loop).result()
+    try:
+        reply = documents.read_json(raw).value
+    except StatusError:  # whose message may quote the reply, and so a Secret
+        reply = None
+    if not isinstance(reply, dict):
+        raise WebhookError("its reply is not a JSON object")
+    return reply
+
+
+def _endpoint(client_config: Object) -> _Endpoint:
+    ca_bundle = client_config.get("caBundle") or ""
+    if not (service := client_config.get("service")):
+        return _Endpoint(client_config.get("url") or "", ca_bundle, "")
+    name, port = f"{service['namespace']}/{service['name']}", service.get("port", 443)
+    if not (address := _services.get(f"{name}:{port}") or _services.get(name)):
+        raise WebhookError(f"the service {name}:{port} has no address; give it one with --webhook-services")
+    url = f"https://{address}/{service.get('path', '').removeprefix('/')}"
+    return _Endpoint(url, ca_bundle, f"{service['name']}.{service['namespace']}.svc")
+
+
+@contextmanager
+def _turn(url: str, deadline: float) -> Iterator[None]:
+    """A caller that waits holds a thread too, so it may wait only behind calls that are quick."""
+    with _call_ended:
+        while len(calls := _in_flight.setdefault(url, [])) >= MOST_IN_FLIGHT:
+            if (patience := min(calls[0] + SLOW_SECONDS, deadline) - time.monotonic()) <= 0:
+                raise WebhookError(f"it has yet to answer {MOST_IN_FLIGHT} earlier calls")
+            _call_ended.wait(patience)
+        calls.append(began := time.monotonic())
+    try:
+        yield
+    finally:
+        with _call_ended:
+            calls.remove(began)
+            if not calls:
+                del _in_flight[url]
+            _call_ended.notify_all()
+
+
+@cache
+def _loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="webhooks", daemon=True).start()
+    return loop
+
+
+@lru_cache(64)
+def _transport(ca_bundle: str, service: str) -> "httpx.AsyncHTTPTransport":
+    """Each service has its own, since a connection that is used again is not checked against a name again."""
+    import httpx
+
+    try:
+        tls = ssl.create_default_context(cadata=base64.b64decode(ca_bundle).decode("ascii", "ignore") or None)
+    except (ValueError, ssl.SSLError):
+        raise WebhookError("its caBundle holds no certificate in PEM form") from None
+    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Kubernetes takes the plain certificates that charts generate
+    tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # and trusts any certificate in the bundle
+    tls.hostname_checks_common_name = False
+    return httpx.AsyncHTTPTransport(verify=tls, limits=httpx.Limits(max_keepalive_connections=MOST_IN_FLIGHT))
+
+
+def _forget_parent() -> None:
+    """A forked worker has neither the loop's thread nor the right to its connections."""
+    _loop.cache_clear()
+    _transport.cache_clear()
+
+
+os.register_at_fork(after_in_child=_forget_parent)
+
+
+async def _exchange(endpoint: _Endpoint, body: bytes, timeout: float, deadline: float) -> bytes:
+    import httpx
+
+    headers = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "controlplane"}
+    try:
+        request = httpx.Request(
+            "POST",
+            endpoint.url,
+            params={"timeout": f"{math.ceil(timeout)}s"},
+            content=body,
+            headers=headers | ({"Host": endpoint.service} if endpoint.service else {}),
+            extensions={"sni_hostname": endpoint.service or None},
+        )
+        if request.url.scheme != "https":
+            raise WebhookError("its URL does not start with https://")
+        transport = _transport(endpoint.ca_bundle, endpoint.service)
+        async with (
+            asyncio.timeout(deadline - time.monotonic()),
+            aclosing(await transport.handle_async_request(request)) as response,
+        ):
+            return await _read(response, limits.BODY_BYTES + 2 * len(body))
+    except TimeoutError:
+        raise WebhookError(f"it did not answer within {timeout:g} s") from None
+    except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, OverflowError, ExceptionGroup) as error:
+        raise WebhookError(f"the call to {endpoint.url} failed: {str(error) or type(error).__name__}") from None
+
+
+async def _read(response: "httpx.Response", most_bytes: int) -> bytes:
+    if not 200 <= response.status_code <= 206:
+        raise WebhookError(f"it answered with the HTTP status {response.status_code}")
+    raw = bytearray()
+    async for piece in response.aiter_raw():
+        raw += piece
+        if len(raw) > most_bytes:
+            raise WebhookError(f"its reply is larger than the limit of {most_bytes} bytes")
+    return bytes(raw)

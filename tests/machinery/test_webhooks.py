@@ -1,0 +1,97 @@
+from concurrent.futures import ThreadPoolExecutor
+from itertools import repeat
+from threading import Event
+
+import pytest
+
+from resources.machinery import webhooks
+from resources.machinery.webhooks import WebhookError
+from tests.support.waiting import PATIENCE_SECONDS, eventually
+from tests.support.webhook_server import Raw, WebhookServer
+
+
+@pytest.fixture
+def hook(tmp_path):
+    with WebhookServer(tmp_path, lambda review: review, ["127.0.0.1", "hook.tools.svc"]) as server:
+        yield server
+    webhooks.configure({})
+
+
+@pytest.fixture
+def other(tmp_path_factory):
+    with WebhookServer(tmp_path_factory.mktemp("other"), lambda review: review) as server:
+        yield server
+
+
+def call(client_config, timeout=PATIENCE_SECONDS):
+    return webhooks.call(client_config, {"a": 1}, timeout)
+
+
+def test_calls_share_a_connection_and_use_no_proxy(hook, other, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", f"https://{other.address}")
+
+    assert [call(hook.client_config) for _ in range(3)] == [{"a": 1}] * 3
+    assert len({each.client_port for each in hook.received}) == 1
+
+
+def test_a_redirect_is_not_followed(hook):
+    hook.answer = lambda review: Raw(code=307, headers={"Location": "/elsewhere"})
+
+    with pytest.raises(WebhookError, match="307"):
+        call(hook.client_config)
+    assert len(hook.received) == 1
+
+
+def test_an_endless_reply_is_cut_off(hook):
+    hook.answer = lambda review: Raw(repeat(b" " * 65536))
+
+    with pytest.raises(WebhookError, match="larger than the limit"):
+        call(hook.client_config)
+
+
+def test_the_deadline_covers_a_reply_that_trickles(hook):
+    hook.answer = lambda review: Raw(b" " for _ in iter(lambda: hook.closed.wait(0.02), True))
+
+    with pytest.raises(WebhookError, match=r"within 0\.3 s"):
+        call(hook.client_config, timeout=0.3)
+
+
+def test_only_the_bundle_is_trusted(hook, other):
+    for bundle, why in ((other.ca_bundle, "CERTIFICATE_VERIFY"), ("", "CERTIFICATE_VERIFY"), ("eA==", "caBundle")):
+        with pytest.raises(WebhookError, match=why):
+            call(hook.client_config | {"caBundle": bundle})
+    assert hook.received == []
+
+
+def test_a_service_must_have_an_address_and_a_certificate_in_its_own_name(hook):
+    webhooks.configure(webhooks.parse_services(f"tools/hook:8443={hook.address}, tools/other={hook.address}"))
+
+    def service(name, port):
+        return {"service": {"namespace": "tools", "name": name, "port": port}, "caBundle": hook.ca_bundle}
+
+    assert call(service("hook", 8443)) == {"a": 1}
+    with pytest.raises(WebhookError, match="--webhook-services"):
+        call(service("hook", 443))
+    with pytest.raises(WebhookError, match=r"other\.tools\.svc"):
+        call(service("other", 443))
+
+
+@pytest.mark.parametrize("text", ["hook=h:1", "a/b=h", "a/b=h:0", "a/b:70000=h:1", "a/b=https://h:1", "a/b=h:1/path"])
+def test_a_malformed_service_is_refused(text):
+    with pytest.raises(ValueError, match="NAMESPACE/NAME"):
+        webhooks.parse_services(text)
+
+
+def test_a_webhook_that_hangs_holds_a_bounded_number_of_callers(hook, other):
+    released = Event()
+    hook.answer = lambda review: released.wait(PATIENCE_SECONDS) and review
+    with ThreadPoolExecutor(webhooks.MOST_IN_FLIGHT) as pool:
+        held = [pool.submit(call, hook.client_config) for _ in range(webhooks.MOST_IN_FLIGHT)]
+        eventually(lambda: len(hook.received) == webhooks.MOST_IN_FLIGHT)
+        with pytest.raises(WebhookError, match="earlier calls"):
+            call(hook.client_config)
+        assert call(other.client_config) == {"a": 1}
+        released.set()
+
+    assert [each.result() for each in held] == [{"a": 1}] * webhooks.MOST_IN_FLIGHT
+    assert call(hook.client_config) == {"a": 1}
