@@ -13,9 +13,9 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "controlplane.settings")
     try:
         match sys.argv[1:2]:
-            case ["serve"]:
-                # Django's own dispatch would read the settings first, and the flags of `serve` decide them.
-                load_command_class("controlplane", "serve").run_from_argv(sys.argv)
+            case ["serve" | "openapi" as name]:
+                # Django's own dispatch would read the settings first. `serve` decides them, and `openapi` needs none.
+                load_command_class("controlplane", name).run_from_argv(sys.argv)
             case ["migrate"]:
                 with folder.occupied(configuration.data_dir()):
                     execute_from_command_line(sys.argv)

@@ -1,17 +1,23 @@
 """What the documents say about built-in kinds: the facts, with the descriptions in `descriptions.toml`."""
 
 import tomllib
+from collections.abc import Iterable
 from functools import cache
 from importlib.resources import files
+from typing import TYPE_CHECKING
 
 from controlplane.openapi.routes import ResourceApi, Target
+from controlplane.openapi.schemas import children
 from resources.facts import table
 from resources.machinery.meta import Object
-from resources.registry.resource import Resource
 from resources.schema.builtin import for_kind
+from resources.schema.types import referenced
+
+if TYPE_CHECKING:
+    from resources.registry.resource import Resource
 
 
-def resource_api(resource: Resource) -> ResourceApi:
+def resource_api(resource: "Resource") -> ResourceApi:
     main = Target("", resource.kind, for_kind(resource.kind).name, resource.verbs)
     return ResourceApi(
         name=resource.name,
@@ -22,7 +28,7 @@ def resource_api(resource: Resource) -> ResourceApi:
             for part in resource.subresources.values()
         ),
         list_schema=f"{main.schema}List",
-        patch_types=tuple(sorted(map(str, resource.patch_types))),
+        patch_types=tuple(map(str, resource.patch_types)),
         return_deleted_object=resource.strategy.options.return_deleted_object,
     )
 
@@ -36,10 +42,40 @@ def schema(name: str) -> Object:
         described["description"] = texts["_"]
     if "properties" in described:
         described["properties"] = {
-            field: child | {"description": texts[field]} if field in texts else child
+            field: _without_invalid_default(child) | ({"description": texts[field]} if field in texts else {})
             for field, child in described["properties"].items()
         }
     return described
+
+
+def _without_invalid_default(field: Object) -> Object:
+    """The facts give Go's zero value as a default even where the schema refuses it, and validators object to that."""
+    field = {
+        key: _without_invalid_default(v) if key in ("items", "additionalProperties") else v for key, v in field.items()
+    }
+    if "default" in field:
+        target = table("schemas")[name] if (name := referenced(field)) else field
+        if target.get("required") or field["default"] not in target.get("enum", [field["default"]]):
+            del field["default"]
+    return field
+
+
+def with_references(names: Iterable[str]) -> list[str]:
+    """These types and all that they refer to, in order."""
+    found: set[str] = set()
+    wanted = set(names)
+    while wanted:
+        found |= wanted
+        wanted = {name for source in wanted for name in _references(source)} - found
+    return sorted(found)
+
+
+@cache
+def _references(name: str) -> frozenset[str]:
+    nodes = [table("schemas")[name]]
+    for node in nodes:
+        nodes += children(node)
+    return frozenset(filter(None, map(referenced, nodes)))
 
 
 def short_name(name: str) -> str:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from resources.machinery.meta import Object
+
 
 class Parameter(NamedTuple):
     type: str
@@ -45,3 +47,9 @@ PARAMETERS = {
     **_WRITE,
     **_DELETE,
 }
+
+
+def located(name: str) -> Object:
+    """A parameter without its type, which each version of OpenAPI writes in its own way."""
+    place = {"in": "path", "required": True} if name in ("name", "namespace") else {"in": "query"}
+    return {"name": name, **place, "description": PARAMETERS[name].description}

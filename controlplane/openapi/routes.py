@@ -1,15 +1,17 @@
 """The operations on a resource, in a form that belongs to neither version of OpenAPI."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from controlplane.openapi.parameters import DELETE, LIST, WATCH, WRITE
+from resources.machinery.gates import Gate
 from resources.machinery.names import GroupVersionKind, GroupVersionResource
 from resources.schema.types import META
 
 REPLY_TYPES = ("application/json", "application/yaml")
+_APPLY_TYPE = "application/apply-patch+yaml"
 
 
 class Target(NamedTuple):
@@ -32,6 +34,7 @@ class ResourceApi:
     list_schema: str
     patch_types: tuple[str, ...]
     return_deleted_object: bool = False
+    custom: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +75,12 @@ _VERBS = {
     "delete": _Verb("delete", "delete", "delete", "Delete {one}", DELETE, (200, 202)),
     "patch": _Verb("patch", "patch", "patch", "Change part of {one}", (*WRITE, "force"), (200, 201)),
 }
+# Kubernetes describes the routes of custom kinds apart from the others, and generated clients show the differences.
+_CUSTOM_VERBS = _VERBS | {
+    "deletecollection": _VERBS["deletecollection"]._replace(query=LIST + WATCH),
+    "get": _VERBS["get"]._replace(query=("resourceVersion",)),
+    "patch": _VERBS["patch"]._replace(codes=(200,)),
+}
 _ON_COLLECTION = ("list", "create", "deletecollection")
 # A vowel sound: a vowel not read as "you" or "one", a silent h, or an initial whose own name starts with a vowel.
 _TAKES_AN = re.compile(r"[AI]|E(?!u)|O(?!ne)|U(?![A-Z]|ni|s[aeu]|ti|r[il])|Ho(?:ur|nest|nor)|[FHLMNRSX][A-Z0-9]")
@@ -90,23 +99,27 @@ def discovery(group: str, version: str) -> Operation:
     return Operation(
         path=f"/{prefix(group, version)}/",
         method="get",
-        id=f"get{_group_word(group)}{_capitalized(version)}APIResources",
+        id=f"get{_group_word(group)}{_word(version)}APIResources",
         tag=_tag(group, version),
         description="List the resources of this group version.",
         reply=f"{META}APIResourceList",
     )
 
 
-def operations(api: ResourceApi) -> Iterator[Operation]:
+def operations(api: ResourceApi, gates_off: frozenset[Gate]) -> Iterator[Operation]:
     if api.namespaced and "list" in api.main.verbs:
-        yield _operation(api, api.main, "list", all_namespaces=True)
+        yield _operation(api, api.main, "list", gates_off, all_namespaces=True)
     for target in (api.main, *api.subresources):
-        yield from (_operation(api, target, verb) for verb in _VERBS if verb in target.verbs)
+        yield from (_operation(api, target, verb, gates_off) for verb in _VERBS if verb in target.verbs)
 
 
-def _operation(api: ResourceApi, target: Target, verb: str, all_namespaces: bool = False) -> Operation:
+def _operation(
+    api: ResourceApi, target: Target, verb: str, gates_off: frozenset[Gate], all_namespaces: bool = False
+) -> Operation:
     group, version, plural = api.name
-    method, action, word, sentence, query, codes = _VERBS[verb]
+    method, action, word, sentence, query, codes = (_CUSTOM_VERBS if api.custom else _VERBS)[verb]
+    if Gate.SERVER_SIDE_FIELD_VALIDATION in gates_off:
+        query = tuple(name for name in query if name != "fieldValidation")
     kind, subresource = api.main.kind.kind, target.subresource
     in_namespace = api.namespaced and not all_namespaces
     steps = (
@@ -117,24 +130,23 @@ def _operation(api: ResourceApi, target: Target, verb: str, all_namespaces: bool
         subresource,
     )
     words = (
-        word + _group_word(group) + _capitalized(version),
         "Collection" if verb == "deletecollection" else "",
         "Namespaced" if in_namespace else "",
-        kind + _capitalized(subresource),
+        kind + _word(subresource),
         "ForAllNamespaces" if all_namespaces else "",
     )
     one = f"the {subresource} subresource of {with_article(kind)}" if subresource else with_article(kind)
-    bodies = {"post": target.schema, "put": target.schema, "patch": f"{META}Patch", "delete": f"{META}DeleteOptions"}
+    body_types = REPLY_TYPES if api.custom else ("*/*",)
     return Operation(
         path="/" + "/".join(filter(None, steps)),
         method=method,
-        id="".join(words),
+        id=word + _group_word(group) + _word(version) + _word("".join(words)),
         tag=_tag(group, version),
         description=sentence.format(kind=kind, one=one) + (" in all namespaces." if all_namespaces else "."),
         query=tuple(sorted(query)),
-        body=bodies.get(method, ""),
+        body=_body(api, target, verb),
         body_required=method in ("post", "put", "patch"),
-        consumes=api.patch_types if verb == "patch" else ("*/*",),
+        consumes=_patch_types(api.patch_types, gates_off) if verb == "patch" else body_types,
         reply=_reply(api, target, verb),
         produces=(*REPLY_TYPES, "application/json;stream=watch") if verb == "list" else REPLY_TYPES,
         codes=codes,
@@ -143,21 +155,31 @@ def _operation(api: ResourceApi, target: Target, verb: str, all_namespaces: bool
     )
 
 
+def _patch_types(accepted: Iterable[str], gates_off: frozenset[Gate]) -> tuple[str, ...]:
+    others = sorted(set(accepted) - {_APPLY_TYPE})
+    return tuple(others) if Gate.SERVER_SIDE_APPLY in gates_off else (*others, _APPLY_TYPE)
+
+
+def _body(api: ResourceApi, target: Target, verb: str) -> str:
+    if verb == "delete" or (verb == "deletecollection" and not api.custom):
+        return f"{META}DeleteOptions"
+    return {"create": target.schema, "update": target.schema, "patch": f"{META}Patch"}.get(verb, "")
+
+
 def _reply(api: ResourceApi, target: Target, verb: str) -> str:
     if verb == "deletecollection" or (verb == "delete" and not api.return_deleted_object):
         return f"{META}Status"
     return api.list_schema if verb == "list" else target.schema
 
 
-def _capitalized(word: str) -> str:
-    return word[:1].upper() + word[1:]
+def _word(name: str) -> str:
+    """`my-app.example.com` is `MyAppExampleCom`. An identifier cannot start with a digit, so that one is dropped."""
+    return "".join(part[:1].upper() + part[1:] for part in re.split(r"^\d|[.-]", name))
 
 
 def _group_word(group: str) -> str:
-    """`rbac.authorization.k8s.io` is `RbacAuthorization`."""
-    return "".join(map(_capitalized, re.split(r"[.-]", group.removesuffix(".k8s.io") or "core")))
+    return _word(group.removesuffix(".k8s.io") or "core")
 
 
 def _tag(group: str, version: str) -> str:
-    word = _group_word(group)
-    return f"{word[:1].lower()}{word[1:]}_{version}"
+    return "_".join(word[:1].lower() + word[1:] for word in (_group_word(group), _word(version)))

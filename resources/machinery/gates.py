@@ -7,6 +7,8 @@ class Gate(StrEnum):
     DRY_RUN = "DryRun"
     PDB_UNHEALTHY_POD_EVICTION_POLICY = "PDBUnhealthyPodEvictionPolicy"
     PVC_PROTECTION = "PVCProtection"
+    SERVER_SIDE_APPLY = "ServerSideApply"
+    SERVER_SIDE_FIELD_VALIDATION = "ServerSideFieldValidation"
 
     @property
     def enabled(self) -> bool:

@@ -6,13 +6,10 @@ import pytest
 from controlplane.openapi import builtin
 from controlplane.openapi.routes import with_article
 from resources.facts import table
+from tests.openapi.corners import operations
 
 CONFIG_MAP = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "m"}, "data": {"a": "1"}}
 DEPLOYMENTS = "/apis/apps/v1/namespaces/{namespace}/deployments"
-
-
-def operations(document):
-    return [value for item in document["paths"].values() for key, value in item.items() if key != "parameters"]
 
 
 def test_every_group_version_has_a_complete_document(api):
