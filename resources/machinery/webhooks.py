@@ -20,6 +20,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import orjson
 
 from resources.machinery import documents, limits
+from resources.machinery.blocking import off_loop
 from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
 
@@ -68,7 +69,10 @@ def configure(services: Mapping[str, str]) -> None:
 
 def call(client_config: Object, review: Object, timeout: float) -> Object:
     """Post the review and return the reply, which may be twice its size and one largest body more."""
-    deadline = time.monotonic() + timeout
+    return off_loop(_call, client_config, review, timeout, time.monotonic() + timeout)
+
+
+def _call(client_config: Object, review: Object, timeout: float, deadline: float) -> Object:
     endpoint, body = _endpoint(client_config), orjson.dumps(review)
     with _turn(endpoint.url, deadline):
         with _starting:

@@ -3,6 +3,7 @@
 import sqlite3
 import threading
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connections
@@ -10,6 +11,9 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from resources.machinery.blocking import off_loop
 
 Error = sqlite3.Error
+
+# Django will not connect on an event loop, and the request pool may be waiting for the very commit that needs this.
+_opener = ThreadPoolExecutor(1, thread_name_prefix="connect")
 
 
 class Connection:
@@ -35,7 +39,7 @@ class Connection:
 
     def _open(self) -> Any:
         wrapper = connections.create_connection(DEFAULT_DB_ALIAS)
-        off_loop(wrapper.ensure_connection)
+        off_loop(wrapper.ensure_connection, pool=_opener)
         self._raw = wrapper.connection
         return self._raw
 

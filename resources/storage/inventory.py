@@ -2,19 +2,12 @@
 
 from resources.machinery.names import ObjectKey
 from resources.storage import database
-from resources.storage.query import Query
-from resources.storage.statements import Statement, indexable
+from resources.storage.statements import indexable
 
 
 def resources() -> set[str]:
     """Those that have objects, whether or not they are served."""
     return {resource for (resource,) in database.fetch("SELECT DISTINCT resource FROM objects")}
-
-
-def revisions(resource: str) -> dict[str, int]:
-    """The present revision of each object, by its path."""
-    statement = Statement(Query(resource))
-    return dict(database.fetch(statement.select("o.path, o.revision"), statement.parameters))
 
 
 def removed(uid: str) -> tuple[str, ObjectKey] | None:
