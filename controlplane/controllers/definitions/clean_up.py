@@ -13,7 +13,7 @@ from resources.machinery.conditions import find_condition, set_condition
 from resources.machinery.errors import NotFound, StatusError
 from resources.machinery.meta import Object
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, ObjectKey
-from resources.storage import inventory
+from resources.storage import inventory, reads
 from resources.storage.query import Guard, Query, any_of, none_of
 from resources.storage.rows import Change, ChangeType
 
@@ -79,7 +79,7 @@ def keys_for_change(client: Client, change: Change) -> Iterator[ObjectKey]:
 
 def sweep(client: Client) -> Iterator[ObjectKey]:
     yield from (key for _, key in client.keys(Query(STORED, terminating=True)))
-    undefined = inventory.resources().difference(inventory.revisions(STORED))
+    undefined = inventory.resources().difference(reads.revisions(STORED))
     yield from (ObjectKey("", name) for name in undefined if leftovers.is_custom(name))
 
 

@@ -48,6 +48,7 @@ def discard(client: Client, storage_name: str, guard: Guard, written_before: flo
             terms=frozenset(),
             old_terms=frozenset(),
             author=author,
+            mirrored=False,
         )
         transaction.stage(write)
 

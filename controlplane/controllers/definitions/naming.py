@@ -16,7 +16,7 @@ from resources.machinery.errors import NotFound, StatusError
 from resources.machinery.field import show
 from resources.machinery.meta import Object, dig
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, ObjectKey
-from resources.storage import inventory
+from resources.storage import reads
 from resources.storage.query import Query, any_of
 from resources.storage.rows import Change
 
@@ -131,7 +131,7 @@ def _seniority(outline: Outline) -> tuple[str, int]:
 
 def _outlines(client: Client, group: str) -> dict[str, Outline]:
     known, present = _groups.pop(group, {}), {}
-    for name, revision in inventory.revisions(STORED).items():
+    for name, revision in reads.revisions(STORED).items():
         if name in known and known[name].revision == revision:
             present[name] = known[name]
         elif group_of(name) == group and (
