@@ -11,9 +11,7 @@ from resources.schema.custom.correlation import identity
 from resources.schema.custom.faults import Check, Fault, Faults
 from resources.schema.custom.formats import string_format
 from resources.schema.custom.patterns import matcher
-from resources.schema.custom.structure import INT_OR_STRING
 
-_LARGEST_FLOAT32 = 2.0**128 - 2.0**103
 _TOLERANCE = 1e-9
 # By keyword and whether it is exclusive: the test that a value must pass, and its name.
 _BOUNDS: dict[tuple[str, bool], tuple[Callable[[Any, Any], bool], str]] = {
@@ -34,6 +32,8 @@ def enum_check(allowed: list[Any]) -> Check:
 
     def check(value: Any) -> Faults:
         if (value if type(value) is str else identity(value)) in keys:
+            return None
+        if type(value) is float and int(value) in keys:  # Kubernetes converts a number to the type of each choice
             return None
         return [Fault(field.not_supported, value, allowed)]
 
@@ -68,41 +68,17 @@ def _text(longest: float, shortest: int, pattern: str | None) -> Check:
     return check
 
 
-def number_format(schema: Object) -> str:
-    known = {"integer": ("int32", "int64"), "number": ("float", "double")}.get(schema.get("type", ""), ())
-    return str(schema["format"]) if schema.get("format") in known else ""
-
-
-def _range(schema: Object) -> tuple[Callable[[Any], bool], str] | None:
-    """Which numbers the type and format can hold."""
-    name = number_format(schema)
-    if schema.get("type") == "integer" and not schema.get(INT_OR_STRING):
-        bound = 1 << (31 if name == "int32" else 63)
-        return (lambda number: -bound <= number < bound and number == int(number)), name or "int64"
-    return ((lambda number: abs(number) < _LARGEST_FLOAT32), name) if name == "float" else None
-
-
 def number_checks(schema: Object, kind: type) -> Iterator[Check]:
-    """For values of `kind`, which is int or float."""
-    fits, name = _range(schema) or (None, "")
-    if fits and not (kind is int and name in ("int64", "float")):
-        detail = f"must be in the range of {name}"
-        yield lambda value: None if fits(value) else [Fault(field.invalid, value, detail, located=False)]
+    """For values of `kind`, which is int or float. Formats such as int32 do not limit a number."""
     for keyword in ("multipleOf", "minimum", "maximum"):
         if (limit := schema.get(keyword)) is None:
             continue
-        if fits and not fits(limit):
-            yield _refusal(f"the schema's {keyword} is not in the range of {name}")
-        elif kind is int:
+        if kind is int:
             limit = int(limit)  # Kubernetes compares an integer with the whole part of the limit
         if keyword == "multipleOf":
             yield _multiple(limit)
         else:
             yield _bound(limit, *_BOUNDS[keyword, bool(schema.get(f"exclusive{keyword.title()}"))])
-
-
-def _refusal(detail: str) -> Check:
-    return lambda value: [Fault(field.invalid, value, detail, located=False)]
 
 
 def _bound(limit: float, holds: Callable[[Any, Any], bool], relation: str) -> Check:

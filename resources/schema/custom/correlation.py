@@ -26,9 +26,10 @@ def item_key(names: list[str], item: Object) -> Hashable:
 
 
 def old_items(schema: Object, new: list[Any], old: Any) -> list[Any]:
-    """For each item of the list `new`, the first item of `old` with the same keys, or ABSENT."""
+    """For each item of the list `new`, the first item of `old` with the same keys, none missing, or ABSENT."""
     if schema.get(LIST_TYPE) != "map" or not isinstance(old, list):
         return [ABSENT] * len(new)
     names = schema[MAP_KEYS]
-    by_key = {item_key(names, item): item for item in reversed(old) if isinstance(item, dict)}
+    keyed = (item for item in reversed(old) if isinstance(item, dict) and all(name in item for name in names))
+    by_key = {item_key(names, item): item for item in keyed}
     return [by_key.get(item_key(names, item), ABSENT) if isinstance(item, dict) else ABSENT for item in new]

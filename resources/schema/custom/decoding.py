@@ -110,9 +110,12 @@ def _stand_in(schema: Object, mode: Mode) -> Any:
     return None if schema.get("nullable") else _default(schema, mode)
 
 
+def _keeps_null(schema: Object) -> bool:
+    return bool(schema.get("nullable")) or schema.get("default") is not None
+
+
 def _member(schema: Object, mode: Mode) -> _Member:
-    keeps_null = bool(schema.get("nullable")) or schema.get("default") is not None
-    return _compile(schema, mode), _stand_in(schema, mode), keeps_null
+    return _compile(schema, mode), _stand_in(schema, mode), _keeps_null(schema)
 
 
 def _list(read: Decoder, stand_in: Any, otherwise: Decoder) -> Decoder:
@@ -196,7 +199,7 @@ def _object(schema: Object, mode: Mode, otherwise: Decoder) -> Decoder:
 def _check_type_fields(resource: Object, declared: Object) -> None:
     for name in TYPE_FIELDS:
         value = resource.get(name, "")
-        if type(value) is not str and not (value is None and name in declared):
+        if type(value) is not str and not (value is None and name in declared and not _keeps_null(declared[name])):
             raise _Unreadable(f".{name}", " must be a string")
     if (metadata := resource.get("metadata")) is not None and type(metadata) is not dict:
         raise _Unreadable(".metadata", " must be an object")
@@ -205,22 +208,18 @@ def _check_type_fields(resource: Object, declared: Object) -> None:
 def _resource_members(declared: Object, mode: Mode) -> dict[str, _Member]:
     members: dict[str, _Member] = {name: (_keep, None, True) for name in TYPE_FIELDS if name not in declared}
     schema = declared.get("metadata", {"nullable": True})
-    # ObjectMeta says which fields exist, and the schema can only add defaults to them.
+    # ObjectMeta says which fields exist, and the schema can only drop their nulls and add defaults.
     fill, stand_in, keeps_null = _member(schema, Mode(mode.defaults, prunes=False))
-    fills = _has_default(schema)
+    shaped = bool(properties(schema))
+    drop_nulls = _compile(schema, Mode(prunes=False))
 
     def decode(value: Any, unknown: list[str]) -> Any:
         try:
-            metadata, strays = OBJECT_META.decode(value)
+            metadata, strays = OBJECT_META.decode(drop_nulls(value, unknown) if shaped else value)
         except WrongShape as error:
             raise _Unreadable("", f".{error}") from None
         for path in strays:
             _report(path, unknown)
-        return fill(metadata, unknown) if fills else metadata
+        return fill(metadata, unknown) if shaped else metadata
 
     return members | {"metadata": (decode, stand_in, keeps_null)}
-
-
-def _has_default(schema: Object) -> bool:
-    members = [member_schema(schema, keyword) for keyword in ("items", "additionalProperties")]
-    return "default" in schema or any(map(_has_default, filter(None, [*properties(schema).values(), *members])))

@@ -9,7 +9,7 @@ from typing import Any
 from resources.machinery import field, syntax
 from resources.machinery.field import FieldError, Path
 from resources.machinery.meta import Object
-from resources.machinery.validation import Errors, validate_object_meta
+from resources.machinery.validation import METADATA, Errors, validate_object_meta
 from resources.schema.base import WrongShape
 from resources.schema.custom.correlation import LIST_TYPE, MAP_KEYS, identity, item_key
 from resources.schema.custom.faults import Check, Fault, Faults, Key, every, inside
@@ -47,10 +47,10 @@ def _in_fields(fields: list[tuple[str, Check]]) -> Check:
     return check
 
 
-def _in_members(kind: type, one: Check) -> Check:
+def _in_members(kind: type[Any], one: Check) -> Check:
     def check(value: Any) -> Faults:
         faults = None
-        if type(value) is kind:
+        if isinstance(value, kind):
             for step, member in value.items() if kind is dict else enumerate(value):
                 if more := one(member):
                     faults = inside(Key(step) if kind is dict else step, faults, more)
@@ -129,6 +129,25 @@ def _resource_errors(resource: Object) -> Errors:
     try:
         metadata = OBJECT_META.normalize(resource.get("metadata", {}))
     except WrongShape as error:  # only a default can be of the wrong shape: objects have been decoded
-        yield field.invalid(Path("metadata"), field.OMITTED, str(error))
+        yield field.invalid(METADATA, field.OMITTED, str(error))
     else:
-        yield from validate_object_meta({"name": "unnamed"} | metadata, syntax.path_segment)
+        yield from validate_object_meta({"name": "unnamed"} | metadata, _name_prefix)
+        for position, entry in enumerate(metadata.get("managedFields", ())):
+            yield from _managed_fields_errors(entry, METADATA.child("managedFields").index(position))
+
+
+def _name_prefix(text: str) -> str | None:
+    """Dots alone are a fine start for a name. Whole names are also checked as path segments."""
+    return None if text in (".", "..") else syntax.path_segment(text)
+
+
+def _managed_fields_errors(entry: Object, path: Path) -> Errors:
+    if (operation := entry.get("operation", "")) not in ("Apply", "Update"):
+        yield field.invalid(path.child("operation"), operation, "must be Apply or Update")
+    if entry.get("fieldsType", "FieldsV1") != "FieldsV1":
+        yield field.invalid(path.child("fieldsType"), entry["fieldsType"], "must be FieldsV1")
+    if not entry.get("manager", "").isprintable():
+        yield field.invalid(path.child("manager"), entry["manager"], "must hold only printable characters")
+    for name, longest in (("manager", 128), ("subresource", 256)):
+        if len(entry.get(name, "").encode()) > longest:
+            yield field.too_long(path.child(name), longest)

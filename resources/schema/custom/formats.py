@@ -6,7 +6,6 @@ import unicodedata
 from collections.abc import Callable
 from itertools import cycle
 
-from resources.machinery import syntax
 from resources.machinery.duration import parse_duration
 from resources.machinery.network import parse_cidr, parse_ip
 from resources.schema.custom.addresses import is_email, is_request_uri
@@ -120,8 +119,6 @@ _FORMATS: dict[str, Format] = {
     "isbn": lambda text: _is_isbn10(text) or _is_isbn13(text),
     "isbn10": _is_isbn10,
     "isbn13": _is_isbn13,
-    "k8slongname": lambda text: not syntax.dns_subdomain(text),
-    "k8sshortname": lambda text: not syntax.dns_label(text),
     "mac": _mac(),
     "password": lambda _: True,
     "rgbcolor": _whole(rf"rgb\({_CHANNEL},{_CHANNEL},{_CHANNEL}\)"),
