@@ -21,13 +21,14 @@ class Fault:
     validation began, and their message says where they are.
     """
 
-    __slots__ = ("arguments", "build", "child", "located", "steps")
+    __slots__ = ("arguments", "build", "child", "junctor_depth", "located", "steps")
 
     def __init__(
         self, build: Callable[..., FieldError], *arguments: Any, child: str | None = None, located: bool = True
     ) -> None:
         self.build, self.arguments, self.child, self.located = build, arguments, child, located
         self.steps: list[Step] = []
+        self.junctor_depth = 0  # how many of the steps lie inside an allOf, anyOf or oneOf
 
     def error(self, base: Path) -> FieldError:
         path = base

@@ -17,9 +17,12 @@ class Change:
         self._members: dict[Step, Change | None] = {}
 
     def excuses(self, fault: Fault) -> bool:
-        """Whether the value at fault is unchanged, or failing an old value for it, the nearest one around it."""
+        """Whether the value at fault is unchanged, or failing an old value for it, the nearest one around it.
+
+        A junctor judges its value as a whole, so a change anywhere in that value brings back all of its faults.
+        """
         change = self
-        for step in reversed(fault.steps):
+        for step in reversed(fault.steps[fault.junctor_depth :]):
             if (member := change._member(step)) is None:
                 break
             change = member

@@ -161,8 +161,12 @@ Branches = list[tuple[Object, Table]]
 
 
 def _run(table: Table, value: Any) -> Faults:
+    """Check a value against one branch of a junctor."""
     check = table[type(value)]
-    return check(value) if check else None
+    faults = check(value) if check else None
+    for fault in faults or ():
+        fault.junctor_depth = len(fault.steps)
+    return faults
 
 
 def _summary(detail: str) -> Fault:
