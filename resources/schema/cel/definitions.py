@@ -1,0 +1,108 @@
+"""Checks the rules of a schema when it is defined."""
+
+from collections.abc import Generator, Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+from resources.machinery import field
+from resources.machinery.field import FieldError, Path
+from resources.machinery.meta import Object
+from resources.schema.cel.engine import CelError, check_expression
+from resources.schema.cel.entries import REASONS, is_transition, resolve_field_path, source
+from resources.schema.cel.references import names_in
+from resources.schema.cel.shapes import as_resource, is_visible
+from resources.schema.structural import LIST_TYPE, RULES, members
+
+if TYPE_CHECKING:
+    from resources.schema.cel.types import Declaration
+
+
+def validate_rules(schema: Object, path: Path) -> Iterator[FieldError]:
+    """The faults of every rule in a version's structural schema, which is at `path`."""
+    return _validate_schema(as_resource(schema), path, None)
+
+
+def _validate_schema(schema: Object, path: Path, uncorrelated: Path | None) -> Generator[FieldError, None, bool]:
+    """Returns whether an entry here or below is malformed, in which case the rules here are not compiled.
+
+    `uncorrelated` is the outermost list around this schema whose items have no old counterparts.
+    """
+    is_plain_list = schema.get("type") == "array" and schema.get(LIST_TYPE) != "map"
+    malformed = False
+    for inner, inner_path in members(schema, path):
+        malformed |= yield from _validate_schema(inner, inner_path, uncorrelated or (path if is_plain_list else None))
+    if not (rules := schema.get(RULES)):
+        return malformed
+    path = path.child(RULES)
+    faults = [fault for at, rule in enumerate(rules) for fault in _validate_entry(rule, schema, path.index(at))]
+    yield from faults
+    if malformed or faults:
+        return True
+    if is_visible(schema):
+        for at, rule in enumerate(rules):
+            yield from _validate_expressions(rule, schema, path.index(at), uncorrelated)
+    else:
+        yield FieldError("InternalError", path, "Internal error: rules need a schema that gives its values a type")
+    return False
+
+
+def _validate_entry(rule: Object, schema: Object, path: Path) -> Iterator[FieldError]:
+    text, message = rule.get("rule", "").strip(), rule.get("message", "")
+    if not text:
+        yield field.required(path.child("rule"), "an entry needs a rule")
+    elif message and (not message.strip() or _has_line_break(message.strip())):
+        yield field.invalid(path.child("message"), message, "must be one line that is not blank")
+    elif _has_line_break(text) and not message:
+        yield field.required(path.child("message"), "a rule of several lines needs a message")
+    if rule.get("messageExpression", "").isspace():
+        yield field.required(path.child("messageExpression"), "must not be blank")
+    if rule.get("reason") not in (None, *REASONS):
+        yield field.not_supported(path.child("reason"), rule["reason"], REASONS)
+    if field_path := rule.get("fieldPath"):
+        if field_path.isspace():
+            yield field.invalid(path.child("fieldPath"), field_path, "must not be blank")
+        if _has_line_break(field_path):
+            yield field.invalid(path.child("fieldPath"), field_path, "must be one line")
+        try:
+            resolve_field_path(field_path, schema)
+        except ValueError as error:
+            yield field.invalid(path.child("fieldPath"), field_path, str(error))
+
+
+def _has_line_break(text: str) -> bool:
+    return "\n" in text or "\r" in text
+
+
+def _validate_expressions(rule: Object, schema: Object, path: Path, uncorrelated: Path | None) -> Iterator[FieldError]:
+    fault = _fault(rule, "rule", schema, bool)
+    if fault:
+        yield field.invalid(path.child("rule"), rule["rule"], fault)
+    elif rule.get("messageExpression") and (message_fault := _fault(rule, "messageExpression", schema, str)):
+        yield field.invalid(path.child("messageExpression"), rule["messageExpression"], message_fault)
+    if not fault and is_transition(rule):
+        if uncorrelated:
+            detail = f"oldSelf cannot be used inside {uncorrelated}: only the items of a map list have old values"
+            yield field.invalid(path.child("rule"), rule["rule"], detail)
+    elif rule.get("optionalOldSelf") is not None:
+        detail = "may only be set for a valid rule that uses oldSelf"
+        yield field.invalid(path.child("optionalOldSelf"), rule["optionalOldSelf"], detail)
+
+
+def _fault(rule: Object, key: str, schema: Object, result: type) -> str | None:
+    from resources.schema.cel.types import declare
+
+    text = source(rule, key)
+    return _check(text, declare(schema, names_in(text)), bool(rule.get("optionalOldSelf")), result)
+
+
+@lru_cache(maxsize=1024)  # Definitions repeat a rule in many places and versions, and are checked on every update.
+def _check(text: str, declaration: "Declaration", optional_old: bool, result: type) -> str | None:
+    from cel_expr_python import cel
+
+    own = declaration.cel_type()
+    variables = {"self": own, "oldSelf": cel.Type.List(own) if optional_old else own}
+    try:
+        check_expression(text, variables, declaration.descriptor_pool(), result)
+    except CelError as error:
+        return f"compilation failed: {error}"
+    return None

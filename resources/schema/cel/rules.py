@@ -1,0 +1,218 @@
+"""Runs the `x-kubernetes-validations` of a schema on its objects.
+
+Rules were type-checked when they were defined, so here they run dynamically typed, and schemas that repeat a rule
+share its program. Each is compiled when an object first reaches it.
+"""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING, Any
+
+from resources.machinery import field
+from resources.machinery.errors import MOST_CAUSES
+from resources.machinery.field import FieldError, Path
+from resources.machinery.meta import Object
+from resources.schema.cel.definitions import validate_rules
+from resources.schema.cel.engine import CelError, Program, TooCostly, compile_expression, compile_in
+from resources.schema.cel.entries import VARIABLES, is_transition, resolve_field_path, source
+from resources.schema.cel.references import compares_without_positions, names_in
+from resources.schema.cel.shapes import as_resource, leads_to_set, members
+from resources.schema.custom.correlation import ABSENT, old_items
+from resources.schema.custom.faults import Fault, Step
+from resources.schema.custom.ratcheting import Change
+from resources.schema.structural import RULES
+
+if TYPE_CHECKING:
+    from resources.schema.cel.values import Converter, Orders
+
+__all__ = ["Rules", "compile_rules", "validate_default", "validate_rules"]
+
+BUDGET_SECONDS = 2.0  # of processor time for all the rules of one object; the library does not count cost
+MESSAGE_BYTES = 5 * 1024
+
+
+class _Expression:
+    """A rule or its messageExpression, bound to the schema of `self`."""
+
+    def __init__(self, rule: Object, key: str, schema: Object, result: type) -> None:
+        self._rule, self._key, self._schema, self._result = rule, key, schema, result
+
+    @cached_property
+    def _compiled(self) -> tuple[Program, dict[str, "Converter"], bool]:
+        from resources.schema.cel.sets import SetEnvironment
+        from resources.schema.cel.values import converter
+
+        text = source(self._rule, self._key)
+        if any(sign in text for sign in ("==", "!=", "+")) and leads_to_set(self._schema, names_in(text)):
+            environment = SetEnvironment(self._schema, bool(self._rule.get("optionalOldSelf")))
+            program = compile_in(environment, text, VARIABLES, self._result)
+        else:
+            program = compile_expression(text, VARIABLES, self._result)
+        converters = {name: converter(self._schema, reach) for name, reach in program.reach.items()}
+        return program, converters, compares_without_positions(self._rule[self._key])
+
+    def evaluate(self, value: Any, old: Any) -> Any:
+        program, converters, ignores_order = self._compiled
+        orders: Orders | None = {} if ignores_order else None
+        variables = {}
+        try:
+            if "self" in converters:
+                variables["self"] = converters["self"](value, orders)
+            if "oldSelf" in converters:
+                found = [] if old is ABSENT or old is None else [converters["oldSelf"](old, orders)]
+                if self._rule.get("optionalOldSelf"):
+                    variables["oldSelf"] = found
+                elif found:
+                    variables["oldSelf"] = found[0]
+        except ValueError as error:
+            raise CelError(str(error)) from None
+        return program.run(variables)
+
+
+class _Rule:
+    def __init__(self, rule: Object, schema: Object) -> None:
+        self._rule, self._schema = rule, schema
+        self.is_transition = is_transition(rule)
+        self.needs_old = self.is_transition and not rule.get("optionalOldSelf")
+        self.test = _Expression(rule, "rule", schema, bool)
+        self.title: str = rule.get("message", "").strip() or rule.get("rule", "").strip()
+        self._wording = _Expression(rule, "messageExpression", schema, str) if rule.get("messageExpression") else None
+
+    def failure(self, value: Any, old: Any, path: Path) -> FieldError:
+        try:
+            below = resolve_field_path(self._rule.get("fieldPath", ""), self._schema).text
+        except ValueError:  # Defaults are tested before the rules of their definition are known to be valid.
+            below = ""
+        path = path.child(below) if below else path
+        message = self._message(value, old)
+        match self._rule.get("reason"):
+            case "FieldValueRequired":
+                return field.required(path, message)
+            case "FieldValueForbidden":
+                return field.forbidden(path, message)
+            case "FieldValueDuplicate":
+                return field.duplicate(path, _shown(value), message)
+        return field.invalid(path, _shown(value), message)
+
+    def _message(self, value: Any, old: Any) -> str:
+        try:
+            text: str = self._wording.evaluate(value, old).strip() if self._wording else ""
+        except CelError:
+            text = ""
+        if text and "\n" not in text and len(text.encode()) <= MESSAGE_BYTES:
+            return text
+        return self.title if self._rule.get("message") else f"failed rule: {self.title}"
+
+
+def _shown(value: Any) -> Any:
+    return field.OMITTED if isinstance(value, dict | list) else value
+
+
+@dataclass(frozen=True, slots=True)
+class _Node:
+    """A place in a schema that has rules, at it or below it."""
+
+    schema: Object
+    rules: list[_Rule]
+    properties: dict[str, "_Node"]
+    members: "_Node | None"
+
+
+def _plan(schema: Object) -> _Node | None:
+    properties = {name: node for name, inner in (schema.get("properties") or {}).items() if (node := _plan(inner))}
+    below = _plan(inner) if (inner := members(schema)) else None
+    rules = [_Rule(rule, schema) for rule in schema.get(RULES) or ()]
+    return _Node(schema, rules, properties, below) if rules or properties or below else None
+
+
+class _Run:
+    """One pass over one object, which ends early if the rules cost too much."""
+
+    def __init__(self, change: Change | None = None) -> None:
+        self.tolerated: list[FieldError] = []
+        self._change = change  # what an update leaves as it was may go on breaking a rule
+        self._steps: list[Step] = []
+        self._deadline = time.thread_time() + BUDGET_SECONDS
+        self._stopped = False
+
+    def errors(self, node: _Node, value: Any, old: Any, path: Path) -> list[FieldError]:
+        return list(islice(self._visit(node, value, old, path), MOST_CAUSES))
+
+    def _visit(self, node: _Node, value: Any, old: Any, path: Path) -> Iterator[FieldError]:
+        if value is None:
+            return
+        has_old = old is not ABSENT and old is not None
+        for rule in node.rules:
+            if not self._stopped and (has_old or not rule.needs_old) and (error := self._test(rule, value, old, path)):
+                yield error
+        for step, inner, old_member, inner_path in _members(node, value, old, path):
+            if self._stopped:
+                return
+            self._steps.append(step)
+            yield from self._visit(inner, value[step], old_member, inner_path)
+            self._steps.pop()
+
+    def _test(self, rule: _Rule, value: Any, old: Any, path: Path) -> FieldError | None:
+        try:
+            if time.thread_time() > self._deadline:
+                raise TooCostly(f"the rules cost too much on this object: they ran for over {BUDGET_SECONDS:g} s")
+            if rule.test.evaluate(value, old):
+                return None
+        except TooCostly as error:
+            self._stopped = True
+            return field.invalid(path, _shown(value), f"{error}; checking stopped at the rule: {rule.title}")
+        except CelError as error:
+            return field.invalid(path, _shown(value), f"{error}, while evaluating the rule: {rule.title}")
+        failure = rule.failure(value, old, path)
+        fault = Fault(lambda _: failure)
+        fault.steps = self._steps[::-1]
+        if rule.is_transition or self._change is None or not self._change.excuses(fault):
+            return failure
+        if len(self.tolerated) < MOST_CAUSES:
+            self.tolerated.append(failure)
+        return None
+
+
+def _members(node: _Node, value: Any, old: Any, path: Path) -> Iterator[tuple[Step, _Node, Any, Path]]:
+    """Each field or item that has rules at or below it, with the value that it replaces."""
+    if type(value) is dict:
+        before = old if type(old) is dict else {}
+        for name, inner in node.properties.items():
+            if name in value:
+                yield name, inner, before.get(name, ABSENT), path.child(name)
+        if node.members:
+            for name in value:
+                yield name, node.members, before.get(name, ABSENT), path.key(name)
+    elif type(value) is list and node.members:
+        for at, old_item in enumerate(old_items(node.schema, value, old)):
+            yield at, node.members, old_item, path.index(at)
+
+
+@dataclass(frozen=True, slots=True)
+class Rules:
+    _root: _Node
+
+    def validate(self, obj: Object, old: Object | None = None, warnings: list[str] | None = None) -> list[FieldError]:
+        """A value that an update leaves as it was may go on breaking a rule. That is added to `warnings`."""
+        run = _Run(None if old is None else Change(self._root.schema, obj, old))
+        errors = run.errors(self._root, obj, ABSENT if old is None else old, Path())
+        if warnings is not None:
+            warnings += map(str, run.tolerated)
+        return errors
+
+
+def compile_rules(schema: Object) -> Rules | None:
+    """The rules of a version's schema, or None if it has none."""
+    root = _plan(as_resource(schema))
+    return root and Rules(root)
+
+
+def validate_default(schema: Object, value: Any, path: Path) -> list[FieldError]:
+    """A default, which is at `path`, must pass the rules of its schema both when it is kept and when it is new."""
+    node = _plan(schema)
+    if node is None:
+        return []
+    return _Run().errors(node, value, value, path) or _Run().errors(node, value, ABSENT, path)

@@ -1,0 +1,199 @@
+"""What the recorded cases cannot show: the engine's own interface, its limits, and the library's traps."""
+
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from resources.machinery.field import Path
+from resources.schema.cel import rules
+from resources.schema.cel.engine import CelError, TooCostly, compile_expression
+from resources.schema.cel.references import reach_of
+
+INT, TEXT = {"type": "integer"}, {"type": "string"}
+NUMBERS = {"type": "array", "items": INT}
+SET = NUMBERS | {"x-kubernetes-list-type": "set"}
+
+
+def evaluate(expression, value=None, result=None):
+    return compile_expression(expression, ("object",), result).evaluate({"object": value})
+
+
+def record(**fields):
+    return {"type": "object", "properties": fields}
+
+
+def with_rule(schema, rule, **entry):
+    return schema | {"x-kubernetes-validations": [{"rule": rule, **entry}]}
+
+
+def failures(schema, value, old=None):
+    """What the rules of a well-defined `spec` say of its value."""
+    root = record(spec=schema)
+    assert list(rules.validate_rules(root, Path("schema"))) == []
+    return rules.compile_rules(root).validate({"spec": value}, None if old is None else {"spec": old})
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        pytest.param({"a": [1, 2.5, None, True, {"b": "é"}]}, id="json"),
+        pytest.param({"a": ["x\0y"]}, id="nul-in-text"),
+        pytest.param([b"x\0y"], id="nul-in-bytes"),
+        pytest.param([datetime(2024, 1, 1, tzinfo=UTC), timedelta(hours=-1)], id="times"),
+    ],
+)
+def test_a_value_passes_through_an_expression_unchanged(value):
+    assert evaluate("object", value) == value
+
+
+@pytest.mark.parametrize(
+    ("expression", "value", "message"),
+    [
+        pytest.param("object >", 1, "line 1, column 9", id="syntax"),
+        pytest.param("other", 1, "undeclared reference to 'other'", id="unknown-variable"),
+        pytest.param("1", 1, "must evaluate to bool, not int", id="static-result"),
+        pytest.param("object", "a", "must evaluate to bool, not string", id="dynamic-result"),
+        pytest.param("object.a", {}, 'no such key: "a"', id="missing-key"),
+        pytest.param("1 / object == 1", 0, "divide by zero", id="division"),
+        pytest.param("size(object) == 1", {"a\0": 1}, "NUL", id="nul-in-key"),
+        pytest.param("'\ud800' == ''", 1, "surrogate", id="surrogate"),
+        pytest.param("(" * 5000 + "true" + ")" * 5000, 1, "recursion limit", id="deep"),
+        pytest.param("true" + " " * 100_000, 1, "longer than", id="long"),
+    ],
+)
+def test_a_failure_names_its_cause(expression, value, message):
+    with pytest.raises(CelError, match=message):
+        evaluate(expression, value, bool)
+
+
+@pytest.mark.parametrize("expression", ["optional.of(1)", "[optional.of(1)]", "{'a': optional.of(1)}", "type(1)"])
+def test_a_result_without_a_plain_form_is_an_error(expression):
+    with pytest.raises(CelError, match="only inside an expression"):
+        evaluate(expression)
+
+
+def test_null_results_do_not_use_up_the_references_to_none():
+    """Python 3.11 ends the process when none are left."""
+    evaluate("object")
+    before = sys.getrefcount(None)
+
+    results = {evaluate("object") for _ in range(2000)}
+
+    assert results == {None}
+    assert sys.getrefcount(None) > before - 1000
+
+
+def test_too_many_iterations_are_reported_as_cost():
+    with pytest.raises(TooCostly, match="costs too much"):
+        evaluate("object.all(a, object.all(b, true)) || true", list(range(200)))
+
+
+def test_threads_compile_and_evaluate_at_once():
+    def work(number):
+        return evaluate(f"object.map(x, x + {number % 20}).sum()", [number, 1])
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(work, range(400))) == [number + 1 + number % 20 * 2 for number in range(400)]
+
+
+@pytest.mark.parametrize(
+    ("expression", "reach"),
+    [
+        ("self.a.b > 1 && has(self.c)", {"self": {"a": {"b": None}, "c": {}}}),
+        ("has(self.a) && self.a.size() > 0", {"self": {"a": None}}),
+        ("self.a.b == 1 && self.a == oldSelf.?a", {"self": {"a": None}, "oldSelf": {"a": None}}),
+        ("self.oldSelf == 'oldSelf' // oldSelf", {"self": {"oldSelf": None}}),
+        (r"r'\' + self.a + '\'self.b'", {"self": {"a": None}}),
+        ("self . a == 1 in.oldSelf", {"self": None, "oldSelf": None}),
+    ],
+)
+def test_only_what_an_expression_reads_is_reached(expression, reach):
+    assert reach_of(expression, ("self", "oldSelf")) == reach
+
+
+@settings(derandomize=True, max_examples=300, deadline=None)
+@given(st.lists(st.sampled_from([*"()[]{}.?:,+'\\ 1", "object", "a", "null", "has", "==", ".map(a,", "optional.of("])))
+def test_any_text_gives_a_value_or_a_cel_error(tokens):
+    try:
+        result = evaluate("".join(tokens), {"a": [None, {"a": 1}]})
+    except CelError as error:
+        assert str(error)
+    else:
+        assert isinstance(result, bool | int | float | str | list | dict | None)
+
+
+def test_a_schema_without_rules_does_not_load_the_library():
+    script = (
+        "import sys; from resources.schema.cel.rules import compile_rules;"
+        "print(compile_rules({'type': 'object'}), 'cel_expr_python' in sys.modules, 'google.protobuf' in sys.modules)"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).split() == ["None", "False", "False"]
+
+
+def test_a_costly_rule_ends_validation():
+    schema = {"type": "array", "items": with_rule(NUMBERS, "self.all(a, self.all(b, true))")}
+
+    (error,) = failures(schema, [list(range(200))] * 3)
+
+    assert str(error.path) == "spec[0]"
+    assert "costs too much" in error.message
+
+
+def test_an_object_that_uses_up_the_budget_is_refused(monkeypatch):
+    monkeypatch.setattr(rules, "BUDGET_SECONDS", -1)
+
+    (error,) = failures({"type": "array", "items": with_rule(INT, "self > 0")}, [1, 2, 3])
+
+    assert "cost too much" in error.message
+
+
+@pytest.mark.parametrize(
+    ("rule", "holds"),
+    [
+        ("self.set == self.list", True),
+        ("self.list == self.set", False),
+        ("self.set != [2, 1]", False),
+        ("self.set + [3, 1] == [3, 2, 1]", True),
+        ("(self.set + [0, 1])[2] == 0 && self.set[0] == 1", True),
+        ("size(self.list + self.set) == 4", True),
+        ("self.sets.all(each, each == [1, 2])", True),
+        ("self.?set == optional.of([1, 2])", True),
+        ("self.?set == self.?set && self.?set.orValue([]) == [2, 1]", True),
+    ],
+)
+def test_a_set_on_the_left_ignores_order_and_repeats(rule, holds):
+    schema = with_rule(record(set=SET, list=NUMBERS, sets={"type": "array", "items": SET}), rule)
+
+    assert (failures(schema, {"set": [1, 2], "list": [2, 1], "sets": [[2, 1]]}) == []) is holds
+
+
+def test_fields_whose_names_collide_in_protobuf_can_be_used_together():
+    tags = {"type": "object", "additionalProperties": TEXT}
+    schema = record(a_b=tags, aB=tags, ABEntry=INT, _=tags, _1=tags)
+    rule = "size(self.a_b) + size(self.aB) + self.ABEntry + size(self._) + size(self._1) == 1"
+
+    assert failures(with_rule(schema, rule), {"a_b": {}, "aB": {}, "ABEntry": 1, "_": {}, "_1": {}}) == []
+
+
+@pytest.mark.parametrize(
+    "expression",
+    ["' '", "'a\\nb'", "string(1 / (self - 1))", f"'{'a' * 6000}'"],
+    ids=["blank", "lines", "error", "long"],
+)
+def test_an_unusable_message_gives_way_to_the_rule(expression):
+    (error,) = failures(with_rule(INT, "self > 1", messageExpression=expression), 1)
+
+    assert error.message.endswith("failed rule: self > 1")
+
+
+def test_a_stored_value_that_breaks_its_format_is_named():
+    schema = with_rule({"type": "string", "format": "date-time"}, "self >= oldSelf")
+
+    (error,) = failures(schema, "2024-01-01T00:00:00Z", old="yesterday")
+
+    assert '"yesterday" is not a valid timestamp' in error.message
