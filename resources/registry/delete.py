@@ -51,7 +51,8 @@ def delete_object(call: Call, stored: Stored, options: DeleteOptions) -> Deleted
     obj = meta.clone(old)
     if not meta.is_terminating(old):
         strategy.prepare_for_delete(obj)
-    _set_policy_finalizer(obj, propagation(strategy, obj, options))
+    if policy := propagation(strategy, obj, options):
+        _set_policy_finalizer(obj, policy)
     held = bool(meta.finalizers(obj)) or strategy.is_held(obj)
     if held or grace is not None:
         _mark(strategy, obj["metadata"], grace or 0)
@@ -92,7 +93,7 @@ def propagation(strategy: Strategy, obj: Object, options: DeleteOptions) -> Prop
     return next(chosen, strategy.options.default_propagation)
 
 
-def _set_policy_finalizer(obj: Object, chosen: Propagation | None) -> None:
+def _set_policy_finalizer(obj: Object, chosen: Propagation) -> None:
     for policy, finalizer in _POLICY_FINALIZERS.items():
         if policy is chosen:
             meta.add_finalizer(obj, finalizer)
