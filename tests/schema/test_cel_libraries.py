@@ -1,0 +1,91 @@
+"""What tests/cases/cel_libraries.yaml cannot show: hostile input, and the places where the CEL library is fragile."""
+
+from datetime import timedelta
+
+import pytest
+
+from resources.machinery.limits import BODY_BYTES
+from resources.schema.cel.engine import CelError, compile_expression
+
+
+def evaluate(expression, value=None):
+    return compile_expression(expression, ("x",)).evaluate({"x": value})
+
+
+@pytest.mark.parametrize(
+    ("expression", "value", "expected"),
+    [
+        pytest.param("x.max()", [timedelta(1), timedelta(2)], timedelta(2), id="dynamic-durations"),
+        pytest.param("x.replace('a', 'bc', 2).replace('', '-')", "aaa", "-b-c-b-c-a-", id="replace"),
+        pytest.param("x.join('-') + x.join()", ["a", "b"], "a-bab", id="join"),
+        pytest.param("x.sum()", [0.5, 1.0], 1.5, id="dynamic-doubles"),
+        pytest.param("x.indexOf(null)", [1, None], 1, id="null-item"),
+        pytest.param("x.find('a.b')", "a\0b", "a\0b", id="nul-character"),
+        pytest.param("x.?a.orValue([]).isSorted()", {"a": [2, 1]}, False, id="list-from-an-optional"),
+        pytest.param("[?x.?a, ?x.?b].sum()", {"a": 2}, 2, id="optional-items"),
+        pytest.param("x.transformMap(k, v, v > 1, v * 2)", {"a": 1, "b": 2}, {"b": 4}, id="filtered-map"),
+        pytest.param("quantity(x) == quantity('1000m')", "1", True, id="equal-quantities"),
+        pytest.param("quantity(x) != quantity('1000m')", "1", False, id="unequal-quantities"),
+        pytest.param("format.uuid().validate(x) == optional.none()", "a", False, id="faults-are-optional"),
+    ],
+)
+def test_functions_work_on_dynamic_values(expression, value, expected):
+    assert evaluate(expression, value) == expected
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        "[optional.of(1)].indexOf(1)",
+        "[1].indexOf(optional.of(1))",
+        "dyn([optional.of(1)]).sum()",
+        "[dyn(optional.of(1))].all(item, [item].isSorted())",
+        "[x, optional.of(1)].min()",
+        "[{'a': x.?a}].lastIndexOf(1)",
+        "[optional.of(dyn(optional.of(1))).value()].max()",
+        "[optional.of(x).orValue(optional.of(1))].max()",
+        "{'a': 1}.transformMap(k, v, optional.of(v)).size()",
+    ],
+)
+def test_an_optional_never_reaches_a_python_function(expression):
+    with pytest.raises(CelError, match="may be optional"):
+        evaluate(expression, {})
+
+
+@pytest.mark.parametrize("function", ["isURL", "isIP", "isCIDR", "isQuantity", "isSemver"])
+@pytest.mark.parametrize(("start", "unit"), [("", "1"), ("1.0.0-", "a."), ("a://", "@:"), ("", "0")])
+def test_the_longest_malformed_text_is_refused(function, start, unit):
+    text = start + unit * (BODY_BYTES // len(unit)) + "\n"
+
+    assert evaluate(f"{function}(x)", text) is False
+
+
+def test_find_all_gives_up_on_a_quadratic_search():
+    with pytest.raises(CelError, match="cost limit"):
+        evaluate("x.findAll('a*b|a')", "a" * BODY_BYTES)
+
+
+@pytest.mark.parametrize(
+    "expression", ["x.replace('a', x)", "x.split('').join(x)", "sets.contains(x.split(''), x.split(''))"]
+)
+def test_work_that_grows_with_the_square_of_the_input_is_limited(expression):
+    with pytest.raises(CelError, match="cost limit"):
+        evaluate(expression, "a" * 100_000)
+
+
+@pytest.mark.parametrize(
+    "call",
+    ["contains(_)", "indexOf(_)", "indexOf(_, 2)", "lastIndexOf(_)", "lastIndexOf(_, 2)", "split(_)", "split(_, 2)"],
+)
+@pytest.mark.parametrize("needle", ["", "b", "éb", "z"])
+def test_a_search_gives_the_same_result_for_a_literal_and_a_variable(call, needle):
+    literal = evaluate(f"'aébaéb'.{call.replace('_', repr(needle))}")
+
+    assert evaluate(f"'aébaéb'.{call.replace('_', 'x')}", needle) == literal
+
+
+def test_a_long_needle_is_sought_in_the_longest_text():
+    value = {"text": "a" * (BODY_BYTES // 2), "part": "a" * (BODY_BYTES // 4) + "b"}
+    expression = "[x.text.contains(x.part) ? 0 : -1, x.text.indexOf(x.part), x.text.lastIndexOf(x.part)]"
+
+    assert evaluate(expression, value) == [-1, -1, -1]
