@@ -93,6 +93,13 @@ def test_too_many_iterations_are_reported_as_cost():
         evaluate("object.all(a, object.all(b, true)) || true", list(range(200)))
 
 
+@pytest.mark.parametrize("step", [".map(a, a + a + a + a)", ".transformList(i, a, [a, a, a, a])"])
+def test_values_that_grow_exponentially_are_refused_before_evaluation(step):
+    assert evaluate(f"size(object{step * 2})", [[1]]) == 1
+    with pytest.raises(TooCostly, match="multiply"):
+        evaluate(f"size(object{step * 8})", [[1]])
+
+
 def test_threads_compile_and_evaluate_at_once():
     def work(number):
         return evaluate(f"object.map(x, x + {number % 20}).sum()", [number, 1])

@@ -32,6 +32,7 @@ _SCALARS = frozenset({"BOOL", "INT", "UINT", "DOUBLE", "STRING", "TIMESTAMP", "D
 _STATUS_CODES = re.compile(r"^(?:[A-Z_]{5,}: )+| \[[A-Z_]+\]$")
 _EXCERPTS = re.compile(r"\n \|.*")
 _POSITIONS = re.compile(r"(?:ERROR: )?<input>:(-?\d+):(-?\d+): ")
+_BUILDING_LOOPS = re.compile(r"map|Map|transform")
 _compiling = threading.Lock()
 
 
@@ -64,6 +65,8 @@ class Program:
         """Evaluate with variables that `values` has converted."""
         try:
             result = _plain(self._expression.eval(data=converted))
+        except MemoryError:
+            raise TooCostly("the expression costs too much: it ran out of memory") from None
         except (RuntimeError, ValueError, OverflowError) as error:
             if "Iteration budget exceeded" in str(error):
                 raise TooCostly(f"the expression costs too much: its loops reach {ITERATIONS} iterations") from None
@@ -107,18 +110,22 @@ def _dynamic_environment(variables: tuple[str, ...]) -> "Environment":
 
 
 def _compile(environment: "Environment", expression: str) -> "cel.Expression":
+    from resources.schema.cel.growth import grows_too_much
+
     if len(expression) > EXPRESSION_LENGTH:
         raise CelError(f"the expression is longer than {EXPRESSION_LENGTH} characters")
     try:
         expression.encode()  # The library answers a lone surrogate with a TypeError.
         with _compiling:
+            if _BUILDING_LOOPS.search(expression) and grows_too_much(environment.check(expression)):
+                raise TooCostly("the expression costs too much: its loops multiply the size of their values")
             return environment.compile(expression)
     except (RuntimeError, ValueError) as error:
         raise CelError(_readable(str(error))) from None
 
 
 def _result_type(compiled: "cel.Expression") -> str:
-    return compiled.return_type().name().partition("<")[0].lower()
+    return str(compiled.return_type().name()).partition("<")[0].lower()
 
 
 def _names(result: type | tuple[type, ...]) -> list[str]:

@@ -207,7 +207,7 @@ class Rules:
 def compile_rules(schema: Object) -> Rules | None:
     """The rules of a version's schema, or None if it has none."""
     root = _plan(as_resource(schema))
-    return root and Rules(root)
+    return Rules(root) if root else None
 
 
 def validate_default(schema: Object, value: Any, path: Path) -> list[FieldError]:
