@@ -1,8 +1,7 @@
 """What the documents say about built-in kinds: the facts, with the descriptions in `descriptions.toml`."""
 
 import tomllib
-from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
@@ -60,14 +59,15 @@ def _without_invalid_default(field: Object) -> Object:
     return field
 
 
-def with_references(names: Iterable[str]) -> list[str]:
+@lru_cache
+def with_references(names: frozenset[str]) -> tuple[str, ...]:
     """These types and all that they refer to, in order."""
     found: set[str] = set()
     wanted = set(names)
     while wanted:
         found |= wanted
         wanted = {name for source in wanted for name in _references(source)} - found
-    return sorted(found)
+    return tuple(sorted(found))
 
 
 @cache

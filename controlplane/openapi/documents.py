@@ -10,9 +10,10 @@ import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cache, lru_cache, partial
+from functools import cache, cached_property, lru_cache, partial
 from importlib.resources import files
 from itertools import chain
+from operator import attrgetter
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
@@ -80,7 +81,11 @@ class _Source:
 class Document:
     sources: tuple[_Source, ...]
     form: Format
-    hash: str
+
+    @cached_property
+    def hash(self) -> str:
+        keys = "\n".join([self.form.name, *(source.key for source in self.sources)])
+        return hashlib.sha512(_builder_digest() + keys.encode()).hexdigest().upper()
 
     @property
     def encoded(self) -> bytes:
@@ -114,10 +119,8 @@ def v2_document(catalog: Catalog, form: Format) -> Document:
 
 
 def _document(sources: Iterable[_Source], form: Format) -> Document:
-    ordered = tuple(sorted(sources, key=lambda source: source.key))  # Every worker must give the same bytes.
-    digest = hashlib.sha512(_builder_digest())
-    digest.update("\n".join([form.name, *(source.key for source in ordered)]).encode())
-    return Document(ordered, form, digest.hexdigest().upper())
+    # In order, since every worker must give the same bytes.
+    return Document(tuple(sorted(sources, key=attrgetter("key"))), form)
 
 
 def _definition_source(definition: Definition, version: str) -> _Source:

@@ -45,6 +45,17 @@ def test_one_document_holds_every_served_version_of_every_file(run):
     assert "spec" in schemas["com.example.corners.v1.Untyped"]["properties"]
 
 
+def test_the_output_is_utf_8_in_any_locale(tmp_path):
+    version = GAPS["spec"]["versions"][0] | {"schema": {"openAPIV3Schema": {"type": "object", "description": "Zoë"}}}
+    (tmp_path / "file").write_text(with_spec(versions=[version]))
+
+    printed = subprocess.check_output(
+        [*MANAGE, "openapi", tmp_path / "file"], env=environment({"PYTHONIOENCODING": "ascii"})
+    )
+
+    assert "Zoë".encode() in printed
+
+
 def test_an_error_is_one_line_and_nothing_is_printed(run):
     failed = run(corners.path_of("gaps"), "none.yaml")
 

@@ -1,5 +1,6 @@
 """`controlplane openapi`: its flags, and what it prints."""
 
+import sys
 from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
@@ -55,4 +56,6 @@ class Command(BaseCommand):
         ]
         if not parts:
             raise SystemExit("error: no version has `served: true`, so there is nothing to publish")
-        self.stdout.write(orjson.dumps(builder.document(parts, options.dialect), option=orjson.OPT_INDENT_2).decode())
+        document = builder.document(parts, options.dialect)
+        # JSON is UTF-8, whatever the locale.
+        sys.stdout.buffer.write(orjson.dumps(document, option=orjson.OPT_INDENT_2 | orjson.OPT_APPEND_NEWLINE))
