@@ -7,6 +7,7 @@ from typing import Any
 import orjson
 
 SHOWN_LENGTH = 256
+TOLERATED = "Tolerated"
 OMITTED: Any = object()  # in place of a value that must not be shown
 
 
@@ -45,6 +46,11 @@ def show(value: Any) -> str:
 
 def _error(reason: str, path: Path, title: str, value: Any = OMITTED, detail: str = "") -> FieldError:
     return FieldError(reason, path, ": ".join(filter(None, (title, "" if value is OMITTED else show(value), detail))))
+
+
+def tolerated(message: str) -> FieldError:
+    """A fault that an update may keep, because the stored object has it too. It becomes a warning."""
+    return FieldError(TOLERATED, Path(), message)
 
 
 def required(path: Path, detail: str = "") -> FieldError:

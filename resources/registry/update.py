@@ -59,7 +59,9 @@ def update_object(call: Call, view: Object, stored: Stored) -> Object:
         *validate_object_meta_update(obj["metadata"], old["metadata"]),
         *strategy.validate_update(obj, old),
     ]
-    raise_if_invalid(call.resource.stored.kind, call.key.name, errors)
+    call.context.warnings += [error.message for error in errors if error.reason == field.TOLERATED]
+    refused = (error for error in errors if error.reason != field.TOLERATED)
+    raise_if_invalid(call.resource.stored.kind, call.key.name, refused)
     call.context.warnings += strategy.warnings_on_update(obj, old)
     strategy.canonicalize(obj)
     reply = attributes.object = call.view(obj)

@@ -79,3 +79,14 @@ def test_an_object_with_a_root_items_array_is_stored(api, widgets):
     api.must("POST", widgets.path, widgets.new("w", items=["a", "b"]))
 
     assert api.must("GET", f"{widgets.path}/w")["items"] == ["a", "b"]
+
+
+def test_defaults_cannot_multiply_past_the_size_limit(api, widgets):
+    item = {"type": "object", "properties": {"text": {"type": "string", "default": "x" * 100_000}}}
+    operation = {"op": "replace", "path": SIZE, "value": {"type": "array", "items": item}}
+    assert api.patch(widgets.definition, [operation], JSON_PATCH).code == 200
+
+    reply = api.post(widgets.path, widgets.new("w", size=[{}] * 500_000))
+
+    assert reply.code == 400
+    assert "bytes of defaults" in reply.body["message"]

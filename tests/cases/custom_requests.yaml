@@ -80,3 +80,11 @@ objects stay readable when the storage version moves:
   - {get: *w, until: {code: 404}, only: []}
   - {get: *w2, same_version: made, as: read}
   - {put: *w2, body: "${read}", same_version: made, only: [apiVersion]}
+
+a new object shows the default status whatever status it was sent with:
+  - <<: *define
+    set: {spec.versions.0.schema.openAPIV3Schema.properties.status: {type: object, default: {}, properties: {phase: {type: string, default: New}}}}
+  - *served
+  - {post: *widgets, body: *widget, set: {status: {phase: Done}}, only: [status]}
+  - {get: *w, only: [status]}
+  - {post: *widgets, body: *widget, set: {metadata.name: x, spec: [odd]}}

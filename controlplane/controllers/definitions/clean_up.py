@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from controlplane.controllers.base import Controller
 from controlplane.controllers.definitions import leftovers
 from resources.client import Client
+from resources.kinds.apiextensions.strategy import CLEANUP_FINALIZER
 from resources.machinery import meta
 from resources.machinery.conditions import find_condition, set_condition
 from resources.machinery.errors import NotFound, StatusError
@@ -17,7 +18,6 @@ from resources.storage import inventory, reads
 from resources.storage.query import Guard, Query, any_of, none_of
 from resources.storage.rows import Change, ChangeType
 
-FINALIZER = "customresourcecleanup.apiextensions.k8s.io"
 STORED = CUSTOM_RESOURCE_DEFINITIONS.group_resource
 
 
@@ -25,7 +25,7 @@ def reconcile(client: Client, key: ObjectKey) -> None:
     definition = client.get_or_none(CUSTOM_RESOURCE_DEFINITIONS, key)
     if definition is None:
         leftovers.discard(client, key.name, none_of(Query(STORED, "", key.name)))
-    elif meta.is_terminating(definition) and FINALIZER in meta.finalizers(definition):
+    elif meta.is_terminating(definition) and CLEANUP_FINALIZER in meta.finalizers(definition):
         cause = client.deletion_of(CUSTOM_RESOURCE_DEFINITIONS, key, definition["metadata"]["uid"])
         _finish(client.caused_by(cause), definition)
 
@@ -60,9 +60,9 @@ def _report(client: Client, definition: Object, reason: str, message: str) -> No
 
 def _release(client: Client, definition: Object, reason: str, message: str, *guards: Guard) -> None:
     set_condition(definition, "Terminating", False, reason, message)
-    if meta.finalizers(definition) != [FINALIZER]:  # otherwise it is about to go, and nobody would see this
+    if meta.finalizers(definition) != [CLEANUP_FINALIZER]:  # otherwise it is about to go, and nobody would see this
         definition = client.update(CUSTOM_RESOURCE_DEFINITIONS, definition, subresource="status", guards=guards)
-    meta.remove_finalizer(definition, FINALIZER)
+    meta.remove_finalizer(definition, CLEANUP_FINALIZER)
     client.update(CUSTOM_RESOURCE_DEFINITIONS, definition, guards=guards)
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from resources.machinery import field, meta
@@ -58,6 +59,15 @@ class CustomStrategy(Strategy):
     def validate_status(self, obj: Object, old: Object) -> Iterable[FieldError]:
         return [*self._schema.validate_status(obj, old), *self._validate_scale(obj, status_alone=True)]
 
+    def canonicalize(self, obj: Object) -> None:
+        """A create has lost its status by now, but every read shows the default one."""
+        if self.options.reset_fields and "status" not in obj and self._default_status is not None:
+            obj["status"] = meta.clone(self._default_status)
+
+    @cached_property
+    def _default_status(self) -> object:
+        return self._schema.decode({})[0].get("status")
+
     def warnings_on_create(self, obj: Object) -> Iterable[str]:
         return _finalizer_warnings(meta.finalizers(obj))
 
@@ -66,7 +76,10 @@ class CustomStrategy(Strategy):
 
     def _validate_scale(self, obj: Object, status_alone: bool = False) -> Iterator[FieldError]:
         for setting, path in self._scale.items():
-            value = meta.dig(obj, *path.split(".")[1:])
+            value: object = obj
+            for key in path.split(".")[1:]:
+                # A parent that is not an object is a fault here too, and stands in for the value.
+                value = value.get(key) if isinstance(value, dict) else None if value is None else [value]
             if value is None or (status_alone and setting == "specReplicasPath"):
                 continue
             if setting == "labelSelectorPath":

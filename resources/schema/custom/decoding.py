@@ -7,14 +7,24 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import orjson
+
+from resources.machinery import limits
 from resources.machinery.meta import Object, clone
 from resources.schema.base import WrongShape
 from resources.schema.builtin import LONGEST_PATH, MOST_UNKNOWN_FIELDS
 from resources.schema.custom.structure import EMBEDDED, OBJECT_META, PRESERVE, TYPE_FIELDS, member_schema, properties
 
+
+class _Walk(list[str]):
+    """The paths of the unknown fields so far, and how many more bytes of defaults the object may take."""
+
+    room = limits.BODY_BYTES
+
+
 # Takes a value and a list to which it adds the paths of unknown fields. A path is relative to the value: containers
 # prefix it on the way out, so a body with nothing to report builds no path at all.
-Decoder = Callable[[Any, list[str]], Any]
+Decoder = Callable[[Any, _Walk], Any]
 # How to read a member of an object, what stands in for a null, and whether a null with no stand-in is kept.
 _Member = tuple[Decoder, Any, bool]
 
@@ -42,12 +52,12 @@ def compile_decoder(schema: Object, mode: Mode) -> Callable[[Any], tuple[Any, li
     walk = _compile(schema, mode)
 
     def decode(value: Any) -> tuple[Any, list[str]]:
-        unknown: list[str] = []
+        unknown = _Walk()
         try:
             decoded = walk(value, unknown)
         except _Unreadable as error:
             raise WrongShape(f"{_shown(error.path)}{error.problem}") from None
-        return decoded, sorted(map(_shown, unknown)) if unknown else unknown
+        return decoded, sorted(map(_shown, unknown)) if unknown else []
 
     return decode
 
@@ -56,12 +66,12 @@ def _shown(path: str) -> str:
     return path.removeprefix(".")[:LONGEST_PATH]
 
 
-def _report(step: str, unknown: list[str]) -> None:
+def _report(step: str, unknown: _Walk) -> None:
     if len(unknown) < MOST_UNKNOWN_FIELDS:
         unknown.append(f".{step[:LONGEST_PATH]}")
 
 
-def _prefix(step: str, unknown: list[str], start: int) -> None:
+def _prefix(step: str, unknown: _Walk, start: int) -> None:
     unknown[start:] = [step[:LONGEST_PATH] + path for path in unknown[start:]]
 
 
@@ -72,7 +82,7 @@ def _number(value: Any) -> Any:
     return float(value) if type(value) is int and value > _LARGEST_INTEGER else value
 
 
-def _keep(value: Any, unknown: list[str]) -> Any:
+def _keep(value: Any, unknown: _Walk) -> Any:
     kind = type(value)
     if kind is str:
         return value
@@ -81,7 +91,7 @@ def _keep(value: Any, unknown: list[str]) -> Any:
     return [_keep(item, unknown) for item in value] if kind is list else _number(value)
 
 
-def _leaf(value: Any, unknown: list[str]) -> Any:
+def _leaf(value: Any, unknown: _Walk) -> Any:
     """For a place where the schema knows no field."""
     kind = type(value)
     if kind is dict:
@@ -106,6 +116,17 @@ def _default(schema: Object, mode: Mode) -> Any:
     return clone(schema.get("default")) if mode.defaults else None
 
 
+def _fill(read: Decoder, default: Any, unknown: _Walk) -> Any:
+    """Many empty items that each take a large default would otherwise multiply without bound."""
+    unknown.room -= len(orjson.dumps(default))
+    if unknown.room < 0:
+        raise _Unreadable("", f" would take more than {limits.BODY_BYTES} bytes of defaults")
+    reported = len(unknown)
+    value = read(default, unknown)
+    del unknown[reported:]  # they are not the client's fields
+    return value
+
+
 def _stand_in(schema: Object, mode: Mode) -> Any:
     return None if schema.get("nullable") else _default(schema, mode)
 
@@ -119,7 +140,7 @@ def _member(schema: Object, mode: Mode) -> _Member:
 
 
 def _list(read: Decoder, stand_in: Any, otherwise: Decoder) -> Decoder:
-    def decode(value: Any, unknown: list[str]) -> Any:
+    def decode(value: Any, unknown: _Walk) -> Any:
         if type(value) is not list:
             return otherwise(value, unknown)
         items: list[Any] = []
@@ -129,7 +150,7 @@ def _list(read: Decoder, stand_in: Any, otherwise: Decoder) -> Decoder:
                 if type(item) is str:
                     items.append(item)
                 elif item is None:
-                    items.append(read(stand_in, []))
+                    items.append(_fill(read, stand_in, unknown))
                 else:
                     items.append(read(item, unknown))
                     if unknown and len(unknown) > reported:
@@ -165,7 +186,7 @@ def _object(schema: Object, mode: Mode, otherwise: Decoder) -> Decoder:
     defaults = [entry for entry in defaults if entry[2] is not None]
     member_for = members.get
 
-    def decode(value: Any, unknown: list[str]) -> Any:
+    def decode(value: Any, unknown: _Walk) -> Any:
         if type(value) is not dict:
             return otherwise(value, unknown)
         if resource:
@@ -187,10 +208,10 @@ def _object(schema: Object, mode: Mode, otherwise: Decoder) -> Decoder:
                 if len(unknown) > reported:
                     _prefix(f".{key}", unknown, reported)
             elif member[2]:
-                obj[key] = member[0](member[1], [])
+                obj[key] = _fill(member[0], member[1], unknown)
         for name, read, default in defaults:
             if name not in obj:
-                obj[name] = read(default, [])
+                obj[name] = _fill(read, default, unknown)
         return obj
 
     return decode
@@ -213,7 +234,7 @@ def _resource_members(declared: Object, mode: Mode) -> dict[str, _Member]:
     shaped = bool(properties(schema))
     drop_nulls = _compile(schema, Mode(prunes=False))
 
-    def decode(value: Any, unknown: list[str]) -> Any:
+    def decode(value: Any, unknown: _Walk) -> Any:
         try:
             metadata, strays = OBJECT_META.decode(drop_nulls(value, unknown) if shaped else value)
         except WrongShape as error:

@@ -71,7 +71,8 @@ class CustomSchema:
         if any(error.reason in _BLOCKS_RULES for error in errors):
             detail = "some validation rules were not checked: they run once the other faults are mended"
             return [*errors, field.invalid(_ROOT, field.OMITTED, detail)]
-        return errors + self._rules(obj, old)
+        tolerated: list[str] = []
+        return [*errors, *self._rules(obj, old, tolerated), *map(field.tolerated, tolerated)]
 
     @property
     def _schema(self) -> Object:
@@ -106,7 +107,7 @@ class CustomSchema:
         return compile_embedded_check(self._schema | {EMBEDDED: False})
 
     @cached_property
-    def _rules(self) -> Callable[[Object, Object | None], list[FieldError]] | None:
+    def _rules(self) -> Callable[[Object, Object | None, list[str]], list[FieldError]] | None:
         from resources.schema.cel.rules import compile_rules  # which imports this package's correlation
 
         rules = compile_rules(self._schema)
