@@ -221,7 +221,8 @@ def reconsider(client: Client, key: ObjectKey) -> None:
 
 
 def keys_for_definition(client: Client, change: Change) -> Iterator[ObjectKey]:
-    if change.type is ChangeType.MODIFIED and not change.deletion:
+    """Its removal counts too: a reference to a version that was not served can be judged only then."""
+    if change.type is not ChangeType.ADDED:
         yield ObjectKey("", "")
 
 
