@@ -6,6 +6,7 @@ from django.utils.functional import lazy
 
 from controlplane.server import configuration, credentials
 from controlplane.server.configuration import Variable
+from controlplane.version import KUBERNETES_RELEASE
 
 DATA_DIR = configuration.data_dir()
 FEATURE_GATES = configuration.feature_gates()
@@ -19,6 +20,7 @@ ADMISSION_PLUGINS = [
 ]
 DISABLED_ADMISSION_PLUGINS = configuration.names(Variable.DISABLE_ADMISSION_PLUGINS)
 ADMISSION_CONFIGURATION = configuration.admission_configuration()
+WEBHOOK_SERVICES = configuration.webhook_services()
 
 DEBUG = False
 SECRET_KEY = lazy(credentials.secret_key, str)()  # Lazy, so that reading the settings writes nothing.
@@ -27,7 +29,14 @@ ALLOWED_HOSTS = ["*"]  # The certificate decides under which names the server is
 INSTALLED_APPS = ["resources", "controlplane", "rest_framework"]
 MIDDLEWARE = ["controlplane.api.middleware.RequestContextMiddleware", "admission.middleware.AdmissionMiddleware"]
 ROOT_URLCONF = "controlplane.urls"
-REST_FRAMEWORK = {"UNAUTHENTICATED_USER": None}
+REST_FRAMEWORK = {"UNAUTHENTICATED_USER": None, "DEFAULT_SCHEMA_CLASS": "controlplane.docs.schema.ViewSchema"}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "controlplane",
+    "VERSION": KUBERNETES_RELEASE,
+    "DEFAULT_GENERATOR_CLASS": "controlplane.docs.schema.Generator",
+    "PREPROCESSING_HOOKS": ["controlplane.docs.schema.without_resource_routes"],
+    "POSTPROCESSING_HOOKS": ["controlplane.docs.schema.join_resources"],
+}
 
 _PACKAGE = Path(__file__).resolve().parent
 TEMPLATES = [

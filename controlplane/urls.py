@@ -3,11 +3,13 @@
 from django.urls import re_path
 
 from controlplane.api import base, discovery, health, openapi, viewsets
+from controlplane.docs import views
 
 urlpatterns = [
     *viewsets.urlpatterns,
     *discovery.urlpatterns,
     *health.urlpatterns,
     *openapi.urlpatterns,
+    *views.urlpatterns,
     re_path("", base.UnknownPathView.as_view()),
 ]

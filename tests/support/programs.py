@@ -13,6 +13,7 @@ from typing import IO, Any
 import pytest
 
 _WHAT_TO_INSTALL = {
+    "chromium": "Chromium (https://www.chromium.org/getting-involved/download-chromium/)",
     "kubectl": "kubectl 1.34 (https://kubernetes.io/docs/tasks/tools/)",
     "ps": "procps",
 }

@@ -1,0 +1,122 @@
+"""drf-spectacular describes the views with fixed routes, and a hook joins that to one of the builder's documents.
+
+Only the settings name this module, so that no view has to import drf-spectacular to be described.
+"""
+
+import threading
+from typing import Any, NamedTuple
+
+import orjson
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.openapi import AutoSchema
+from drf_spectacular.utils import OpenApiParameter
+
+from controlplane.api.viewsets import ResourceViewSet
+from controlplane.auth.authentication import BearerTokenAuthentication
+from resources.machinery.meta import Object
+
+SCHEME = "BearerToken"  # as the builder's documents name it
+TAG = "server"
+Endpoint = tuple[str, str, str, Any]  # path, pattern, method, view function
+
+
+class Route(NamedTuple):
+    operation_id: str
+    summary: str
+
+
+ROUTES = {
+    "/api": Route("getCoreAPIVersions", "List the versions of the core group"),
+    "/api/{version}": Route("getCoreAPIResources", "List the resources of a core version"),
+    "/apis": Route("getAPIVersions", "List the groups"),
+    "/apis/{group}": Route("getAPIGroup", "List the versions of a group"),
+    "/apis/{group}/{version}": Route("getGroupVersionResources", "List the resources of a group version"),
+    "/docs/schemas/{path}": Route("getDocsSchema", "Read the document that this page shows"),
+    "/openapi/v2": Route("getOpenAPIV2", "Read the OpenAPI v2 document of every kind"),
+    "/openapi/v3": Route("getOpenAPIV3Index", "List the OpenAPI v3 documents"),
+    "/openapi/v3/{path}": Route("getOpenAPIV3", "Read the OpenAPI v3 document of a group version"),
+    "/version": Route("getCodeVersion", "Read the server's version"),
+    "/{probe}": Route("getHealth", "Run the checks of a health probe"),
+}
+_PARAMETERS = {
+    "group": OpenApiParameter("group", str, "path", description="Such as `apps`."),
+    "version": OpenApiParameter("version", str, "path", description="Such as `v1`."),
+    "path": OpenApiParameter("path", str, "path", description="Such as `apis/apps/v1`."),
+    "probe": OpenApiParameter("probe", str, "path", enum=["healthz", "livez", "readyz"]),
+}
+_generating = threading.Lock()  # drf-spectacular keeps its state in globals
+
+
+class BearerToken(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = BearerTokenAuthentication
+    name = SCHEME
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> Object:
+        return {"type": "http", "scheme": "bearer"}
+
+
+class ViewSchema(AutoSchema):
+    """The views have no serializers to inspect. A route that the table lacks is named by drf-spectacular."""
+
+    @property
+    def route(self) -> Route | None:
+        return ROUTES.get(self.path.removesuffix("/"))
+
+    def get_operation_id(self) -> str:
+        return self.route.operation_id if self.route else super().get_operation_id()
+
+    def get_summary(self) -> str | None:
+        return self.route.summary if self.route else None
+
+    def get_description(self) -> str:  # type: ignore[override]
+        return ""  # a view's docstring is for those who read its code
+
+    def get_tags(self) -> list[str]:
+        return [TAG]
+
+    def get_auth(self) -> list[Object]:
+        return [{}] if getattr(self.view, "public", False) else super().get_auth()
+
+    def get_override_parameters(self) -> list[Any]:
+        return [parameter for name, parameter in _PARAMETERS.items() if f"{{{name}}}" in self.path]
+
+    def get_request_serializer(self) -> None:
+        return None
+
+    def get_response_serializers(self) -> Any:
+        if self.path == "/{probe}":
+            return {(code, "text/plain"): {"type": "string"} for code in (200, 500)}
+        return {(200, "application/json"): {"type": "object"}}
+
+
+class Generator(SchemaGenerator):
+    resources: Object | None = None
+
+    @classmethod
+    def joined_with(cls, document: bytes) -> Object:
+        generator = cls()
+        generator.resources = orjson.loads(document)
+        with _generating:
+            schema: Object = generator.get_schema(public=True)  # type: ignore[no-untyped-call]
+        return schema
+
+
+def without_resource_routes(endpoints: list[Endpoint]) -> list[Endpoint]:
+    """One viewset serves every kind, and only the builder knows their routes and schemas."""
+    return [endpoint for endpoint in endpoints if not issubclass(endpoint[3].cls, ResourceViewSet)]
+
+
+def _spread(item: Object) -> Object:
+    """drf-spectacular takes each member of a path for an operation, so each gets the parameters that they share."""
+    shared = item.pop("parameters", [])
+    return {method: each | {"parameters": [*shared, *each.get("parameters", ())]} for method, each in item.items()}
+
+
+def join_resources(result: Object, generator: Generator, **_: object) -> Object:
+    if resources := generator.resources:
+        result["paths"] = {path: _spread(item) for path, item in resources["paths"].items()} | result["paths"]
+        for section, entries in resources.get("components", {}).items():
+            result["components"][section] = entries | result["components"].get(section, {})
+        result["security"] = [{SCHEME: []}]
+    return result
