@@ -2,18 +2,22 @@
 
 import contextlib
 from collections.abc import Callable, Mapping
+from functools import cache, partial
 
 from django.conf import settings
 
 from admission import chain
+from controlplane.auth.rbac import authorizer
 from resources.client import Client
 from resources.kinds.catalog import built_in_resources
 from resources.kinds.custom.catalog import CustomKind, custom_kind
 from resources.machinery import gates, webhooks
 from resources.machinery.errors import AlreadyExists, Invalid
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, NAMESPACES, SERVICES, ObjectKey
+from resources.registry.access import MASTERS, User
 from resources.registry.catalog import Catalog
-from resources.registry.context import Context, User
+from resources.registry.context import Admission, Context
+from resources.registry.resource import Resource
 from resources.storage import mirror
 from resources.storage.store import store
 
@@ -28,8 +32,13 @@ _KUBERNETES_SERVICE = {
 }
 
 
+@cache
+def _built_in() -> tuple[Resource, ...]:
+    return built_in_resources("controlplane.auth.kinds")
+
+
 def _catalog_with(custom_kinds: Mapping[str, CustomKind]) -> Catalog:
-    return Catalog([*built_in_resources(), *(each for kind in custom_kinds.values() for each in kind.resources)])
+    return Catalog([*_built_in(), *(each for kind in custom_kinds.values() for each in kind.resources)])
 
 
 _catalog = mirror.Derived(_catalog_with, mirror.Mirror(CUSTOM_RESOURCE_DEFINITIONS.group_resource, custom_kind))
@@ -41,10 +50,14 @@ def catalog() -> Catalog:
     return _catalog.current()
 
 
+def new_context(user: User, admission: Admission | None = None) -> Context:
+    return Context(user=user, catalog=catalog(), admission=admission or chain.installed(), authorizer=authorizer)
+
+
 def system_client(name: str, cause: str = "") -> Client:
     """A client that may do anything, for the part of the server with this name."""
-    user = User(f"system:controller:{name}", ("system:masters", "system:authenticated"))
-    return Client(lambda: Context(user=user, catalog=catalog(), admission=chain.installed()), cause)
+    user = User(f"system:controller:{name}", (MASTERS, "system:authenticated"))
+    return Client(partial(new_context, user), cause)
 
 
 def start_up() -> None:

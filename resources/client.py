@@ -12,6 +12,7 @@ from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionResource, ObjectKey
 from resources.machinery.selectors import Selector
 from resources.registry import codec
+from resources.registry.access import Access
 from resources.registry.call import Call
 from resources.registry.catalog import Catalog
 from resources.registry.context import Attributes, Context
@@ -83,13 +84,15 @@ class Client:
         fields: Selector = _EVERYTHING,
     ) -> builtins.list[Object]:
         """In order of namespace and name. With no namespace, from all of them."""
-        served = self.catalog[resource]
+        context = self.new_context()
+        context.require(Access.to("list", resource, ObjectKey(namespace, "")))
+        served = context.catalog[resource]
         selection = Selection(served, namespace, labels, fields)
         rows = self._reader().select(Query(served.storage_name, selection.namespace, terms=tuple(selection.terms[:8])))
         return list(filter(selection.matches, codec.decode_all(served, sorted(rows))))
 
     def select(self, query: Query, limit: int | None = None) -> builtins.list[Found]:
-        """Objects of any kind, in their stored version and in no particular order."""
+        """Objects of any kind, in their stored version and in no particular order. No grant limits a query."""
         catalog = self.catalog
         return [
             Found(resource.name, codec.decode(resource, row), row.time)
@@ -201,6 +204,7 @@ class Client:
             raise NotFound.route()
         if verb not in (part or resource).verbs:
             raise MethodNotAllowed(f"{name.group_resource} does not take the verb {verb}", {})
+        context.require(Access.to(verb, name, key, subresource))
         return Call(context, transaction, resource, key, part, options)
 
     def _write(

@@ -34,7 +34,7 @@ class Counter(models.Model):
     id = RevisionField(primary_key=True)
     revision = models.BigIntegerField()
     watch_mark = models.BigIntegerField()  # the log is complete above this revision
-    mirrored = models.BigIntegerField()  # the last write to a resource of which each process keeps a copy
+    mirrored = models.BigIntegerField()  # rises with each change to what every process keeps a copy of
 
     class Meta:
         db_table = "counter"

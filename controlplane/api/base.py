@@ -7,7 +7,6 @@ from typing import Any
 
 from django.http import HttpRequest
 from django.utils.functional import cached_property
-from rest_framework.permissions import BasePermission
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -16,10 +15,11 @@ from rest_framework.views import APIView
 from controlplane.api import renderers
 from controlplane.api.negotiation import Negotiation, negotiate
 from controlplane.api.parameters import Parameters
-from controlplane.auth.authentication import ANONYMOUS, BearerTokenAuthentication
-from resources.machinery.errors import Forbidden, InternalError, MethodNotAllowed, NotFound, StatusError
-from resources.machinery.field import show
+from controlplane.auth.authentication import BearerTokenAuthentication
+from controlplane.auth.permissions import IsAuthorized
+from resources.machinery.errors import InternalError, MethodNotAllowed, NotFound, StatusError
 from resources.machinery.names import GroupVersionKind
+from resources.registry.access import Access
 from resources.registry.context import Context
 
 LONGEST_REQUEST_SECONDS = 60
@@ -28,16 +28,9 @@ _READS_BY_EYE = re.compile("curl|Wget|Mozilla")
 logger = logging.getLogger(__name__)
 
 
-class HasToken(BasePermission):
-    def has_permission(self, request: Request, view: Any) -> bool:
-        if view.public or view.context.user is not ANONYMOUS:
-            return True
-        raise Forbidden(f'forbidden: User "{ANONYMOUS.name}" cannot reach the path {show(request.path)}', {})
-
-
 class KubernetesView(APIView):
     authentication_classes = (BearerTokenAuthentication,)
-    permission_classes = (HasToken,)
+    permission_classes = (IsAuthorized,)
     renderer_classes = (renderers.JSONRenderer, renderers.YAMLRenderer)
     parser_classes = ()
     content_negotiation_class = Negotiation
@@ -65,10 +58,15 @@ class KubernetesView(APIView):
     def default_response_headers(self) -> dict[str, str]:
         return {"Cache-Control": "no-cache, private"}
 
+    def access(self) -> Access:
+        """What the request asks to do."""
+        return Access((self.request.method or "").lower(), path=self.request.path)
+
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         """Unlike DRF's own, this looks at the caller first, so a stranger learns nothing from the other errors."""
         self.format_kwarg = None
-        self.context.user = request.user  # type: ignore[assignment]
+        self.context.access = self.access()
+        self.perform_authentication(request)
         self.check_permissions(request)
         seconds = min(self.parameters.timeout() or LONGEST_REQUEST_SECONDS, LONGEST_REQUEST_SECONDS)
         self.context.deadline = time.monotonic() + seconds

@@ -7,7 +7,7 @@ from django.http import HttpRequest, HttpResponseBase
 
 from controlplane import runtime
 from controlplane.auth.authentication import ANONYMOUS
-from resources.registry.context import Attributes, Context
+from resources.registry.context import Attributes
 
 
 class _NoAdmission:
@@ -25,7 +25,7 @@ class RequestContextMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        context = Context(user=ANONYMOUS, catalog=runtime.catalog(), admission=_NoAdmission())
+        context = runtime.new_context(ANONYMOUS, _NoAdmission())
         request.context = context  # type: ignore[attr-defined]
         response = self.get_response(request)
         # Django holds one value for each header, and clients expect one line for each warning.

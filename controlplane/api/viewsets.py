@@ -1,5 +1,6 @@
 """One viewset serves every resource. It turns a request into a call of a verb, and the outcome into a reply."""
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -20,6 +21,8 @@ from controlplane.api.forms import Form
 from controlplane.api.negotiation import media_type_of
 from controlplane.api.parsers import OBJECT_PARSERS, PATCH_PARSERS, TEXT_PARSERS
 from controlplane.api.watch import WatchResponse, open_watch
+from controlplane.auth.authentication import Credentials
+from controlplane.auth.permissions import Permit
 from resources.machinery import limits, syntax
 from resources.machinery.blocking import off_loop
 from resources.machinery.documents import Document
@@ -34,8 +37,9 @@ from resources.machinery.errors import (
 from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind, GroupVersionResource, ObjectKey
-from resources.machinery.selectors import Operator, Requirement, Selector
+from resources.machinery.selectors import Operator, Requirement, Selector, parse_fields
 from resources.registry import codec
+from resources.registry.access import Access
 from resources.registry.call import Call
 from resources.registry.columns import CREATED_AT, NAME
 from resources.registry.create import create
@@ -77,10 +81,26 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
             return off_loop(partial(super().dispatch, request, *args, **kwargs))
         return super().dispatch(request, *args, **kwargs)
 
+    def access(self) -> Access:
+        path, method = self.kwargs, self.request.method or ""
+        key = ObjectKey(path.get("namespace", ""), path.get("name", ""))
+        verb = (_OBJECT_VERBS if key.name else _COLLECTION_VERBS).get(method) or _OBJECT_VERBS.get(
+            method, method.lower()
+        )
+        if "watch" in path or (verb == "list" and self.parameters.flag("watch")):
+            verb = "watch"
+        access = Access.to(verb, self._resource_name(), key, path.get("subresource", ""))
+        if verb in ("list", "watch") and not key.name and (fields := self.parameters.text("fieldSelector")):
+            with contextlib.suppress(BadRequest):  # for the verb to refuse, once the caller is known
+                access = access._replace(name=dict(parse_fields(fields).equalities()).get("metadata.name", ""))
+        return access
+
+    def _resource_name(self) -> GroupVersionResource:
+        return GroupVersionResource(self.kwargs.get("group", ""), self.kwargs["version"], self.kwargs["resource"])
+
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        name = GroupVersionResource(kwargs.get("group", ""), kwargs["version"], kwargs["resource"])
-        self.resource = self.context.catalog[name]
+        self.resource = self.context.catalog[self._resource_name()]
         if not self.resource.served:
             raise NotFound.route()
         if self.resource.warning:
@@ -201,6 +221,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
             options = DeleteOptions.from_body(_decode_delete_options(self._document().value))
             # Kubernetes ignores the query here, and so really deletes what the caller meant only to try.
             options = replace(options, dry_run=options.dry_run + self.parameters.texts("dryRun"))
+        self.context.delete_options = options
         options.validate()
         return options
 
@@ -230,7 +251,8 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
             raise NotAcceptable("a watch can only be sent as application/json", {})
         if self._form:
             self._form.require(forms.METADATA)
-        return open_watch(self._selection(options), options, self._form)
+        permit = Permit(Credentials.of(self.request), self.access())
+        return open_watch(self._selection(options), options, self._form, permit)
 
     @cached_property
     def _form(self) -> Form | None:

@@ -1,17 +1,19 @@
-"""Bearer tokens. The API takes no cookies, so it needs no CSRF protection."""
+"""Who is calling. The API takes bearer tokens and no cookies, so it needs no CSRF protection."""
 
 import hmac
 from functools import cache
+from typing import Any, NamedTuple
 
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
 from controlplane.server import credentials
 from resources.machinery.errors import Unauthorized
-from resources.registry.context import User
+from resources.registry.access import MASTERS, User
+from resources.registry.context import Context
 
 ANONYMOUS = User("system:anonymous", ("system:unauthenticated",))
-ADMIN = User("admin", ("system:masters", "system:authenticated"))
+ADMIN = User("admin", (MASTERS, "system:authenticated"))
 
 
 @cache
@@ -19,11 +21,28 @@ def _admin_token() -> bytes:
     return credentials.admin_token().encode()
 
 
-class BearerTokenAuthentication(BaseAuthentication):
-    def authenticate(self, request: Request) -> tuple[User, None]:
+class Credentials(NamedTuple):
+    """All that a request says about its caller. An open watch keeps them, to ask again."""
+
+    token: str
+
+    @classmethod
+    def of(cls, request: Request) -> "Credentials":
         scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
-        if scheme.lower() != "bearer" or not token:
-            return ANONYMOUS, None
-        if hmac.compare_digest(token.encode(), _admin_token()):
-            return ADMIN, None
-        raise Unauthorized("Unauthorized")
+        return cls(token if scheme.lower() == "bearer" else "")
+
+    def identify(self, context: Context) -> None:
+        """Set the context's user, and its impersonator if there is one. Raises a StatusError."""
+        if not self.token:
+            context.user = ANONYMOUS
+        elif hmac.compare_digest(self.token.encode(), _admin_token()):
+            context.user = ADMIN
+        else:
+            raise Unauthorized("Unauthorized")
+
+
+class BearerTokenAuthentication(BaseAuthentication):
+    def authenticate(self, request: Any) -> tuple[User, Credentials]:
+        given, context = Credentials.of(request), request._request.context
+        given.identify(context)
+        return context.user, given

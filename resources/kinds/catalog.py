@@ -2,7 +2,6 @@
 
 import pkgutil
 from collections.abc import Iterator
-from functools import cache
 from importlib import import_module
 
 from resources import facts
@@ -19,10 +18,10 @@ def _kinds_in(package_name: str) -> Iterator[Kind]:
         yield from getattr(import_module(module.name), "KINDS", ())
 
 
-@cache
-def built_in_resources() -> tuple[Resource, ...]:
-    """A resource in the facts is served only if a module of this package lists it in its `KINDS`."""
-    kinds = [*_kinds_in("resources.kinds"), *_kinds_in("resources.kinds.core")]
+def built_in_resources(*further_packages: str) -> tuple[Resource, ...]:
+    """A resource in the facts is served only if a module lists it in its `KINDS`. A later package's Kind wins."""
+    packages = ("resources.kinds", "resources.kinds.core", *further_packages)
+    kinds = {kind.name: kind for package in packages for kind in _kinds_in(package)}.values()
     built: dict[GroupVersionResource, Resource] = {}
     for kind in sorted(kinds, key=lambda kind: kind.stored_as is not None):
         built[kind.name] = _resource(kind, built[kind.stored_as] if kind.stored_as else None)

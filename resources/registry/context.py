@@ -2,7 +2,6 @@
 
 import time
 import uuid
-from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Protocol
@@ -10,19 +9,12 @@ from typing import TYPE_CHECKING, Protocol
 from resources.machinery.errors import Timeout
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind, GroupVersionResource
+from resources.registry.access import Access, Authorizer, User
 from resources.registry.catalog import Catalog
 from resources.registry.options import DeleteOptions, WriteOptions
 
 if TYPE_CHECKING:
     from resources.storage.transaction import Transaction
-
-
-@dataclass(frozen=True)
-class User:
-    name: str
-    groups: tuple[str, ...] = ()
-    uid: str = ""
-    extra: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
 
 
 class Operation(StrEnum):
@@ -65,10 +57,22 @@ class Context:
     user: User
     catalog: Catalog
     admission: Admission
+    authorizer: Authorizer
+    impersonator: User | None = None  # who is really calling, if not `user`
+    access: Access | None = None  # what a request over HTTP asked for
+    delete_options: DeleteOptions | None = None  # of a delete over HTTP
+    annotations: dict[str, str] = field(default_factory=dict)  # for the audit record
     request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
     cause: str = ""  # the id of the request that set off a controller's work
     deadline: float | None = None  # on the monotonic clock
     warnings: list[str] = field(default_factory=list)
+
+    def allows(self, access: Access) -> bool:
+        return self.authorizer.allows(self.user, access)
+
+    def require(self, access: Access) -> None:
+        if not self.authorizer.allows(self.user, access):
+            raise access.refusal(self.user)
 
     def warn(self, text: str) -> None:
         self.warnings.append(text)

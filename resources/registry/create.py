@@ -47,6 +47,7 @@ def create_object(call: Call, obj: Object) -> Object:
     if strategy.options.reset_on_create and strategy.options.reset_fields:
         reset_fields(strategy, obj, {})
         obj = schema.normalize(obj)
+    strategy.prepare_for_user(obj, None, call)
     strategy.prepare_for_create(obj)
     raise_if_invalid(
         call.resource.kind, obj["metadata"].get("name", ""), strategy.allocate(obj, None, call.transaction)

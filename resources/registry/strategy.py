@@ -20,6 +20,7 @@ from resources.registry.options import Propagation
 from resources.storage.query import Term
 
 if TYPE_CHECKING:  # Strategies can be imported before Django is set up.
+    from resources.registry.call import Call
     from resources.storage.transaction import Transaction
 
 FieldReader = Callable[[Object], str]
@@ -72,6 +73,9 @@ class Strategy:
 
     def generate_name(self, prefix: str) -> str:
         return prefix[: 63 - _SUFFIX_LENGTH] + "".join(random.choices(_SUFFIX_LETTERS, k=_SUFFIX_LENGTH))
+
+    def prepare_for_user(self, obj: Object, old: Object | None, call: "Call") -> None:
+        """What depends on who is writing: record them, or raise Forbidden. `old` is None on create."""
 
     def prepare_for_create(self, obj: Object) -> None:
         """The object already has its name and uid."""

@@ -9,6 +9,7 @@ from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.machinery.validation import METADATA, validate_object_meta_update
 from resources.registry import decoding
+from resources.registry.access import Access
 from resources.registry.call import Call, Stored
 from resources.registry.context import Operation
 from resources.registry.create import create_object, reset_fields, validate_metadata
@@ -32,6 +33,7 @@ def update(call: Call, document: Document) -> Updated:
         why = f"Precondition failed: UID in precondition: {show(uid)}, UID in object meta: {show(found)}"
         raise Conflict.of(call.resource.name, call.key.name, why)
     if stored is None:
+        call.context.require(Access.to("create", call.resource.name, call.key))
         return Updated(create_object(call, view), created=True)
     return Updated(update_object(call, view, stored))
 
@@ -48,6 +50,7 @@ def update_object(call: Call, view: Object, stored: Stored) -> Object:
 
     _keep_server_metadata(obj["metadata"], old["metadata"])
     reset_fields(strategy, obj, old)
+    strategy.prepare_for_user(obj, old, call)
     strategy.prepare_for_update(obj, old)
     raise_if_invalid(call.resource.kind, call.key.name, strategy.allocate(obj, old, call.transaction))
     obj = call.resource.schema.normalize(obj)

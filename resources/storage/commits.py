@@ -159,7 +159,7 @@ class _Appender:
 
     def finish(self) -> None:
         if self._mirrored:
-            self._connection.execute("UPDATE counter SET revision = ?, mirrored = ?", (self._revision, self._revision))
+            self._connection.execute("UPDATE counter SET revision = ?, mirrored = mirrored + 1", (self._revision,))
         elif self._revision != self._first:
             self._connection.execute("UPDATE counter SET revision = ?", (self._revision,))
 

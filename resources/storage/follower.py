@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable
 
 from resources.machinery.errors import Expired
-from resources.storage import reads
+from resources.storage import mirror, reads
 from resources.storage.rows import Change
 from resources.storage.store import store
 from resources.storage.wakeups import Listener
@@ -23,6 +23,9 @@ class Follower:
         self._lock = threading.Lock()
         self._callbacks: tuple[Callback, ...] = ()
         self._revision: int | None = None
+        # Called when a new epoch is seen, before any change that was committed in it is delivered.
+        self.epoch_listeners: list[Callable[[], None]] = []
+        self._epoch = 0
 
     @property
     def revision(self) -> int:
@@ -47,7 +50,9 @@ class Follower:
             changes: list[Change] = []
             try:
                 try:
-                    if changes := reads.changes(revision):
+                    changes = reads.changes(revision)
+                    self._announce_epoch()
+                    if changes:
                         revision = self._deliver(changes, changes[-1].revision)
                 except Expired:
                     revision = self._deliver([], store.revision())
@@ -55,6 +60,12 @@ class Follower:
                 logger.exception("The log could not be read")
             if len(changes) < reads.CHUNK_ROWS:
                 listener.wait(POLL_SECONDS)
+
+    def _announce_epoch(self) -> None:
+        if self.epoch_listeners and (epoch := mirror.refresh()) != self._epoch:
+            for listener in self.epoch_listeners:
+                listener()
+            self._epoch = epoch
 
     def _deliver(self, changes: list[Change], revision: int) -> int:
         with self._lock:

@@ -1,6 +1,6 @@
 """Each process's own copy of the few resources that every request consults, such as definitions.
 
-The counter row records the last write to any of them. A request begins by reading it, so what one process has
+The counter row counts the writes to them, as an epoch. A request begins by reading it, so what one process has
 acknowledged, every process obeys.
 """
 
@@ -19,13 +19,19 @@ _latest = 0
 _latest_lock = threading.Lock()
 
 
-def refresh() -> None:
+def epoch() -> int:
+    """As of the last refresh. Whatever else is cached under it goes stale together with the mirrors."""
+    return _latest
+
+
+def refresh() -> int:
     """From now on, every mirror shows at least what has been committed by now."""
     global _latest
     mirrored = database.fetch("SELECT mirrored FROM counter")[0][0]
     if mirrored > _latest:
         with _latest_lock:
             _latest = max(_latest, mirrored)
+    return _latest
 
 
 class Mirror(Generic[T]):

@@ -1,12 +1,13 @@
 """This process's handle on the database: commits, wake-ups and the upkeep of the log."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 
 from django.conf import settings
 from django.db import connections, transaction
-from django.db.models import Q
+from django.db.models import F, Q
 
 from resources.machinery.names import ObjectKey
 from resources.models import Counter, LogEntry
@@ -40,6 +41,14 @@ class Store:
 
     def commit(self, batches: Sequence[Batch]) -> list[Guard | None]:
         return self._committer.commit(batches)
+
+    @contextmanager
+    def changing_mirrored(self) -> Iterator[None]:
+        """An ORM transaction on other tables that processes cache, such as the users. It begins a new epoch."""
+        with WriteLock(), transaction.atomic():
+            yield
+            Counter.objects.update(mirrored=F("mirrored") + 1)
+        self._notify()
 
     def revision(self) -> int:
         return reads.revision()

@@ -1,11 +1,14 @@
 """Fans the log out to the open watches of this process. All of it runs on the event loop, so it needs no lock."""
 
 import asyncio
+from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import Executor
+from typing import Any
 
 from controlplane.api.base import as_status_error
 from controlplane.api.watch.events import Interest, error_line
+from controlplane.auth.permissions import Permit
 from resources.machinery.errors import Expired
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS
 from resources.storage.follower import follower
@@ -21,7 +24,8 @@ Topic = tuple[str, str | None, str | None]
 class Watcher:
     """What waits to be sent on one watch: lines, or changes if its interest blocks."""
 
-    def __init__(self, interest: Interest, after: int) -> None:
+    def __init__(self, interest: Interest, after: int, permit: Permit) -> None:
+        self.permit = permit
         self.interest = interest
         self.after = after  # changes up to this revision are not wanted
         self.ended = False
@@ -60,6 +64,8 @@ class Hub:
         self._following: asyncio.Future[int] | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._closed = False
+        self._permits: Counter[Permit] = Counter()
+        follower.epoch_listeners.append(self._check_permits)
 
     async def join(self, watcher: Watcher) -> int:
         """The watcher will be pushed every change after the revision returned."""
@@ -69,6 +75,7 @@ class Hub:
         started_at = await asyncio.shield(self._following)
         self.revision = max(self.revision, started_at)
         self._topics.setdefault(_topic(watcher.interest), {}).setdefault(watcher.interest, set()).add(watcher)
+        self._permits[watcher.permit] += 1
         if self._closed:
             watcher.end()
         return self.revision
@@ -76,17 +83,28 @@ class Hub:
     def leave(self, watcher: Watcher) -> None:
         topic = _topic(watcher.interest)
         audiences = self._topics.get(topic, {})
-        audiences.get(watcher.interest, set()).discard(watcher)
-        if not audiences.get(watcher.interest):
-            audiences.pop(watcher.interest, None)
-        if not audiences:
-            self._topics.pop(topic, None)
+        if watcher not in audiences.get(watcher.interest, ()):
+            return
+        audiences[watcher.interest].remove(watcher)
+        self._permits[watcher.permit] -= 1
+        for holder, key in ((self._permits, watcher.permit), (audiences, watcher.interest), (self._topics, topic)):
+            _drop_if_empty(holder, key)
 
     def close(self) -> None:
         """End every watch, now and from now on. Any thread may call it."""
         self._closed = True
         if self._loop:
             self._loop.call_soon_threadsafe(self._end_all, b"")
+
+    def _check_permits(self) -> None:
+        """On the follower's thread, so a watch that has lost its grant ends before anything later can reach it."""
+        if self._loop and (revoked := {permit for permit in list(self._permits) if not permit.still_holds()}):
+            self._loop.call_soon_threadsafe(self._end_revoked, revoked)
+
+    def _end_revoked(self, revoked: set[Permit]) -> None:
+        for watcher in self._watchers():
+            if watcher.permit in revoked:
+                watcher.end()
 
     def _receive(self, changes: list[Change]) -> None:
         if self._loop and not self._closed:
@@ -120,6 +138,11 @@ class Hub:
     def _end_all(self, last_line: bytes) -> None:
         for watcher in self._watchers():
             watcher.end(last_line)
+
+
+def _drop_if_empty(holder: dict[Any, Any], key: object) -> None:
+    if not holder[key]:
+        del holder[key]
 
 
 def _redefines(change: Change) -> bool:

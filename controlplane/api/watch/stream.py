@@ -12,9 +12,10 @@ from controlplane.api.base import as_status_error
 from controlplane.api.forms import Form
 from controlplane.api.watch.events import Interest, error_line
 from controlplane.api.watch.hub import Hub, Watcher
+from controlplane.auth.permissions import Permit
+from resources.machinery.blocking import on_loop
 from resources.registry.list import requested_revision, require_reached, scan
 from resources.registry.options import ListOptions
-from resources.registry.resource import Resource
 from resources.registry.selection import Selection
 from resources.storage import reads
 from resources.storage.rows import ChangeType
@@ -30,6 +31,12 @@ class Watch:
     since: int
     initial_events: bool
     options: ListOptions
+    permit: Permit
+
+    def is_current(self) -> bool:
+        """The hub ends a watch whose definition or grant changes, but may have passed that before this one joined."""
+        stored = self.interest.selection.resource.stored
+        return runtime.catalog().for_storage(stored.storage_name) is stored and self.permit.still_holds()
 
     def backlog(self, through: int) -> Iterator[bytes]:
         """What comes before the hub's lines. It reads the database, so it is for a thread of the pool."""
@@ -51,7 +58,7 @@ class WatchResponse(HttpResponseBase):
     def __init__(self, watch: Watch) -> None:
         super().__init__(content_type="application/json")
         self._watch = watch
-        self.watcher = Watcher(watch.interest, watch.since)
+        self.watcher = Watcher(watch.interest, watch.since, watch.permit)
 
     async def lines(self, hub: Hub) -> AsyncGenerator[bytes, None]:
         headed = False
@@ -70,9 +77,7 @@ class WatchResponse(HttpResponseBase):
         seconds = watch.options.timeout_seconds or random.uniform(*_DEFAULT_SECONDS)
         deadline = loop.time() + min(seconds, 10**8)
         joined_at = await hub.join(watcher)
-        # The hub ends a watch whose definition changes, but may have passed that change before this one joined.
-        resource = watch.interest.selection.resource
-        if resource.definition and not await loop.run_in_executor(hub.pool, _is_current, resource):
+        if not await on_loop(hub.pool, watch.is_current):
             return
         if watch.initial_events or watch.since < joined_at:
             backlog = watch.backlog(joined_at)
@@ -113,10 +118,6 @@ class WatchResponse(HttpResponseBase):
             timer.cancel()
 
 
-def _is_current(resource: Resource) -> bool:
-    return runtime.catalog().for_storage(resource.storage_name) is resource.stored
-
-
 def _bookmark_times(now: float, deadline: float) -> Iterator[float]:
     last = deadline - _LAST_BOOKMARK_SECONDS
     while now < last:
@@ -124,9 +125,9 @@ def _bookmark_times(now: float, deadline: float) -> Iterator[float]:
         yield now
 
 
-def open_watch(selection: Selection, options: ListOptions, form: Form | None) -> WatchResponse:
+def open_watch(selection: Selection, options: ListOptions, form: Form | None, permit: Permit) -> WatchResponse:
     since = requested_revision(options.resource_version)
     initial_events = not since if options.send_initial_events is None else options.send_initial_events
     if initial_events or not since:
         since = require_reached(since)
-    return WatchResponse(Watch(Interest(selection, form), since, initial_events, options))
+    return WatchResponse(Watch(Interest(selection, form), since, initial_events, options, permit))
