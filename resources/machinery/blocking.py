@@ -1,6 +1,6 @@
 """Lets plain synchronous code run on the event loop, and step aside where it would block.
 
-Most requests are a few hundred microseconds of Python and an indexed read. On threads they cost twice that, because
+Most requests are a few hundred microseconds of Python and an indexed read. On threads they cost far more, because
 SQLite hands the interpreter's lock over at every statement. So they run on the loop, each in a greenlet, and only what
 really waits goes to a thread. On an ordinary thread, `off_loop` and `wait` simply block.
 
