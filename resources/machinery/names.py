@@ -64,6 +64,10 @@ REPLICATION_CONTROLLERS = GroupVersionResource("", "v1", "replicationcontrollers
 SECRETS = GroupVersionResource("", "v1", "secrets")
 SERVICE_ACCOUNTS = GroupVersionResource("", "v1", "serviceaccounts")
 SERVICES = GroupVersionResource("", "v1", "services")
+MUTATING_WEBHOOK_CONFIGURATIONS = GroupVersionResource(
+    "admissionregistration.k8s.io", "v1", "mutatingwebhookconfigurations"
+)
+VALIDATING_WEBHOOK_CONFIGURATIONS = MUTATING_WEBHOOK_CONFIGURATIONS._replace(resource="validatingwebhookconfigurations")
 CUSTOM_RESOURCE_DEFINITIONS = GroupVersionResource("apiextensions.k8s.io", "v1", "customresourcedefinitions")
 DEPLOYMENTS = GroupVersionResource("apps", "v1", "deployments")
 REPLICA_SETS = GroupVersionResource("apps", "v1", "replicasets")

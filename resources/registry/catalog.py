@@ -1,6 +1,6 @@
 """The resources that the server serves. A catalog never changes: a new one takes its place."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from resources.machinery.errors import NotFound
 from resources.machinery.names import GroupVersionKind, GroupVersionResource, split_api_version
@@ -14,6 +14,9 @@ class Catalog:
         self._by_storage = {
             resource.storage_name: resource.stored for resource in self._by_name.values() if not resource.action
         }
+        self._versions: dict[str, list[Resource]] = {}
+        for resource in self._by_name.values():
+            self._versions.setdefault(resource.storage_name, []).append(resource)
 
     def __iter__(self) -> Iterator[Resource]:
         """Those that clients can reach."""
@@ -31,3 +34,7 @@ class Catalog:
     def for_storage(self, storage_name: str) -> Resource | None:
         """The resource in whose form these rows are stored."""
         return self._by_storage.get(storage_name)
+
+    def equivalents(self, name: GroupVersionResource) -> Sequence[Resource]:
+        """All the resources that show the same objects as this one, itself among them."""
+        return self._versions[self[name].storage_name]

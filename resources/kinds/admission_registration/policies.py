@@ -1,4 +1,4 @@
-"""Webhook configurations and admission policies. They are stored as they are sent, and not enforced."""
+"""Admission policies and their bindings. They are stored as they are sent, and not enforced."""
 
 from dataclasses import replace
 
@@ -29,7 +29,6 @@ def _named(resource: str) -> GroupVersionResource:
     return GroupVersionResource("admissionregistration.k8s.io", "v1", resource)
 
 
-WEBHOOK_COLUMNS = (NAME, Column("Webhooks", length_at("webhooks"), "How many webhooks it holds.", "integer"), AGE)
 POLICY_COLUMNS = (
     NAME,
     Column("Validations", length_at("spec.validations"), "How many rules it holds.", "integer"),
@@ -43,11 +42,8 @@ BINDING_COLUMNS = (
     AGE,
 )
 
-_WEBHOOKS = StoredStrategy(replace(_OPTIONS, generation_fields=("webhooks",)))
 _POLICY = StoredStrategy(replace(_OPTIONS, reset_fields=("status",)))
 KINDS = [
-    Kind(_named("mutatingwebhookconfigurations"), _WEBHOOKS, WEBHOOK_COLUMNS),
-    Kind(_named("validatingwebhookconfigurations"), _WEBHOOKS, WEBHOOK_COLUMNS),
     Kind(_named("validatingadmissionpolicies"), _POLICY, POLICY_COLUMNS, status_alone(_POLICY)),
     Kind(_named("validatingadmissionpolicybindings"), StoredStrategy(_OPTIONS), BINDING_COLUMNS),
 ]
