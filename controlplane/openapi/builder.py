@@ -7,14 +7,13 @@ from typing import NamedTuple
 from controlplane.openapi import builtin, routes, schemas
 from controlplane.openapi.dialect import Dialect
 from controlplane.openapi.routes import Operation, ResourceApi, Target
-from controlplane.openapi.schemas import EMBEDDED_RESOURCE, PRESERVE_UNKNOWN
 from controlplane.openapi.v2 import V2
 from controlplane.openapi.v3 import V3
 from resources.facts import table
 from resources.machinery.gates import Gate
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind, GroupVersionResource
-from resources.schema.structural import is_structural
+from resources.schema.structural import EMBEDDED, PRESERVE, is_structural
 from resources.schema.types import META
 
 _SCALE = "io.k8s.api.autoscaling.v1.Scale"
@@ -123,11 +122,11 @@ def _schema_name(kind: GroupVersionKind) -> str:
 def _kind_schema(spec: Object, entry: Object, options: Options) -> Object:
     schema = _usable(entry.get("schema", {}).get("openAPIV3Schema"), options)
     # With any property listed, even `metadata`, kubectl would refuse all the others.
-    if schema is None or (options.lowered and (PRESERVE_UNKNOWN in schema or spec.get("preserveUnknownFields"))):
+    if schema is None or (options.lowered and (PRESERVE in schema or spec.get("preserveUnknownFields"))):
         return {"type": "object"}
 
     def complete_embedded(node: Object) -> None:
-        if EMBEDDED_RESOURCE in node and not (options.lowered and PRESERVE_UNKNOWN in node):
+        if EMBEDDED in node and not (options.lowered and PRESERVE in node):
             _add_envelope(node, "ObjectMeta", options.dialect)
             required = node.get("required", [])
             node["required"] = required + [name for name in ("kind", "apiVersion") if name not in required]

@@ -3,10 +3,7 @@
 from collections.abc import Callable, Iterator
 
 from resources.machinery.meta import Object
-
-PRESERVE_UNKNOWN = "x-kubernetes-preserve-unknown-fields"
-EMBEDDED_RESOURCE = "x-kubernetes-embedded-resource"
-_INT_OR_STRING = "x-kubernetes-int-or-string"
+from resources.schema.structural import EXTENSIONS, INT_OR_STRING, PRESERVE
 
 _ALTERNATIVES = ("allOf", "anyOf", "oneOf")
 _JUNCTORS = (*_ALTERNATIVES, "not")
@@ -29,8 +26,7 @@ _VALUE_VALIDATION = frozenset(
 )
 _PUBLISHED = _VALUE_VALIDATION | {
     *("type", "title", "description", "default", "nullable", "properties", "items", "additionalProperties"),
-    *(PRESERVE_UNKNOWN, EMBEDDED_RESOURCE, _INT_OR_STRING, "x-kubernetes-validations"),
-    *("x-kubernetes-list-type", "x-kubernetes-list-map-keys", "x-kubernetes-map-type"),
+    *EXTENSIONS,
 }
 _MEANT_WHEN_EMPTY = frozenset((*_BOUNDS, "default", "items", "additionalProperties", "not"))
 
@@ -69,7 +65,7 @@ def publishable(schema: Object) -> Object:
 
 
 def unfold_int_or_string(node: Object) -> None:
-    if _INT_OR_STRING not in node:
+    if INT_OR_STRING not in node:
         return
     either = [{"type": "integer"}, {"type": "string"}]
     if either in (node.get("anyOf"), node.get("allOf", [{}])[0].get("anyOf")):
@@ -96,7 +92,7 @@ def lower(node: Object) -> None:
     _drop(node, "default", *_JUNCTORS)
     if node.pop("nullable", False):
         _drop(node, "type", "items", "properties")
-    if PRESERVE_UNKNOWN in node:
+    if PRESERVE in node:
         _drop(node, "items", "properties")
         if node.get("type") == "object":
             del node["type"]

@@ -19,6 +19,7 @@ LIST_TYPE = "x-kubernetes-list-type"
 LIST_MAP_KEYS = "x-kubernetes-list-map-keys"
 MAP_TYPE = "x-kubernetes-map-type"
 RULES = "x-kubernetes-validations"
+EXTENSIONS = (PRESERVE, EMBEDDED, INT_OR_STRING, LIST_MAP_KEYS, LIST_TYPE, MAP_TYPE, RULES)
 
 UNSUPPORTED = frozenset(
     {"id", "$schema", "$ref", "additionalItems", "patternProperties", "definitions", "dependencies"}
@@ -28,10 +29,7 @@ RESOURCE_FIELDS = {"apiVersion": "string", "kind": "string", "metadata": "object
 _LONGEST_PATH = 2048  # or one huge name would be copied into the path of everything below it
 _JUNCTORS = frozenset({"allOf", "anyOf", "oneOf", "not"})
 _NESTING = _JUNCTORS | {"properties", "items", "additionalProperties"}
-_SHAPING = (
-    *("type", "additionalProperties", "default", "title", "description", "nullable"),
-    *(PRESERVE, EMBEDDED, INT_OR_STRING, LIST_MAP_KEYS, LIST_TYPE, MAP_TYPE, RULES),
-)
+_SHAPING = ("type", "additionalProperties", "default", "title", "description", "nullable", *EXTENSIONS)
 _WITHOUT_EFFECT = frozenset({"example", "externalDocs"})
 _INT_OR_STRING_CHOICES = [{"type": "integer"}, {"type": "string"}]
 

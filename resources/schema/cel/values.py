@@ -5,7 +5,6 @@ It also cuts `str` and `bytes` at a NUL and refuses `datetime` and `timedelta`, 
 """
 
 import base64
-import re
 from collections.abc import Callable, Hashable
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -15,21 +14,17 @@ from google.protobuf.duration_pb2 import Duration
 from google.protobuf.timestamp_pb2 import Timestamp
 from google.protobuf.wrappers_pb2 import StringValue
 
-from resources.machinery.duration import parse_duration
+from resources.machinery.duration import parse_lax_duration
 from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.schema.cel.references import Reach
 from resources.schema.cel.shapes import fields, kind_of, members
-from resources.schema.custom.correlation import LIST_TYPE, MAP_KEYS, identity, item_key
+from resources.schema.custom.correlation import identity, item_key
+from resources.schema.structural import LIST_MAP_KEYS, LIST_TYPE
 
 # For the set and map lists met in one evaluation: from the keys of a list's items to the position of each.
 Orders = dict[Hashable, dict[Hashable, int]]
 Converter = Callable[[Any, Orders | None], Any]  # raises ValueError
-
-_AMOUNT = re.compile(r"(?<![0-9])([0-9]++)\s*+([a-zµ]+)")
-_SHORT_UNITS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "ms": 1e-3, "s": 1, "m": 60, "h": 3600, "hr": 3600, "d": 86400}
-_SHORT_UNITS |= {"w": 604800, "wk": 604800}
-_LONG_UNITS = {"nano": "ns", "micro": "us", "milli": "ms", "sec": "s", "min": "m", "hour": "h", "day": "d", "week": "w"}
 
 
 def untyped(value: Any, reach: Reach = None) -> Any:
@@ -80,22 +75,9 @@ def _timestamp(text: str) -> Timestamp:
 
 
 def _duration(text: str) -> Duration:
-    """Besides Go's form, the format allows amounts such as `2 days`."""
-    try:
-        seconds = parse_duration(text)
-    except ValueError:
-        amounts = [(digits, _unit(word)) for digits, word in _AMOUNT.findall(text.lower())]
-        if not any(unit for _, unit in amounts):
-            raise
-        seconds = sum(int(digits) * unit for digits, unit in amounts)
     duration = Duration()
-    duration.FromNanoseconds(round(seconds * 1e9))
+    duration.FromNanoseconds(round(parse_lax_duration(text) * 1e9))
     return duration
-
-
-def _unit(word: str) -> float:
-    """In seconds, or 0 if it is unknown."""
-    return _SHORT_UNITS.get(next((short for stem, short in _LONG_UNITS.items() if word.startswith(stem)), word), 0)
 
 
 def _bytes(text: str) -> bytearray:
@@ -172,7 +154,7 @@ def _map(inner: Object, reach: Reach) -> Converter:
 def _list(schema: Object) -> Converter:
     convert_item = converter(members(schema), None)
     is_unordered = schema.get(LIST_TYPE) in ("set", "map")
-    names = schema.get(MAP_KEYS)
+    names = schema.get(LIST_MAP_KEYS)
 
     def convert(value: Any, orders: Orders | None) -> Any:
         if type(value) is not list:

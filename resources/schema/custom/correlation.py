@@ -4,10 +4,9 @@ from collections.abc import Hashable
 from typing import Any
 
 from resources.machinery.meta import Object
+from resources.schema.structural import LIST_MAP_KEYS, LIST_TYPE
 
 ABSENT: Any = object()
-LIST_TYPE = "x-kubernetes-list-type"
-MAP_KEYS = "x-kubernetes-list-map-keys"
 
 
 def identity(value: Any) -> Hashable:
@@ -29,7 +28,7 @@ def old_items(schema: Object, new: list[Any], old: Any) -> list[Any]:
     """For each item of the list `new`, the first item of `old` with the same keys, none missing, or ABSENT."""
     if schema.get(LIST_TYPE) != "map" or not isinstance(old, list):
         return [ABSENT] * len(new)
-    names = schema[MAP_KEYS]
+    names = schema[LIST_MAP_KEYS]
     keyed = (item for item in reversed(old) if isinstance(item, dict) and all(name in item for name in names))
     by_key = {item_key(names, item): item for item in keyed}
     return [by_key.get(item_key(names, item), ABSENT) if isinstance(item, dict) else ABSENT for item in new]

@@ -13,7 +13,8 @@ from resources.machinery import limits
 from resources.machinery.meta import Object, clone
 from resources.schema.base import WrongShape
 from resources.schema.builtin import LONGEST_PATH, MOST_UNKNOWN_FIELDS
-from resources.schema.custom.structure import EMBEDDED, OBJECT_META, PRESERVE, TYPE_FIELDS, member_schema, properties
+from resources.schema.custom.structure import OBJECT_META, TYPE_FIELDS, member_schema, properties
+from resources.schema.structural import EMBEDDED, PRESERVE
 
 
 class _Walk(list[str]):

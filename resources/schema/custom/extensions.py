@@ -11,9 +11,10 @@ from resources.machinery.field import FieldError, Path
 from resources.machinery.meta import Object
 from resources.machinery.validation import METADATA, Errors, validate_object_meta
 from resources.schema.base import WrongShape
-from resources.schema.custom.correlation import LIST_TYPE, MAP_KEYS, identity, item_key
+from resources.schema.custom.correlation import identity, item_key
 from resources.schema.custom.faults import Check, Fault, Faults, Key, every, inside
-from resources.schema.custom.structure import EMBEDDED, OBJECT_META, TYPE_FIELDS, member_schema, properties
+from resources.schema.custom.structure import OBJECT_META, TYPE_FIELDS, member_schema, properties
+from resources.schema.structural import EMBEDDED, LIST_MAP_KEYS, LIST_TYPE
 
 
 def compile_list_check(schema: Object) -> Check | None:
@@ -61,7 +62,7 @@ def _in_members(kind: type[Any], one: Check) -> Check:
 
 def _uniqueness(schema: Object) -> Check | None:
     if schema.get(LIST_TYPE) == "map":
-        return _map_list(schema.get(MAP_KEYS) or [])
+        return _map_list(schema.get(LIST_MAP_KEYS) or [])
     return _set_list if schema.get(LIST_TYPE) == "set" else None
 
 

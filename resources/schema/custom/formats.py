@@ -6,7 +6,7 @@ import unicodedata
 from collections.abc import Callable
 from itertools import cycle
 
-from resources.machinery.duration import parse_duration
+from resources.machinery.duration import parse_lax_duration
 from resources.machinery.network import parse_cidr, parse_ip
 from resources.schema.custom.addresses import is_email, is_request_uri
 
@@ -22,9 +22,6 @@ _SPACE = r"[\t\n\f\r ]*"
 _CHANNEL = rf"{_SPACE}(?:25[0-5]|2[0-4]\d|1\d\d|[1-9]?\d){_SPACE}"
 _date = _whole(r"(\d{4})-(0[1-9]|1[0-2])-(\d\d)")
 _clock = _whole(r"(?:[01]\d|2[0-3]):[0-5]\d:[0-5]\d(?:.\d+)?(?:z|[+-]\d\d:\d\d)")
-_AMOUNT = re.compile(rf"(?<!\d)(\d++){_SPACE}([A-Za-zµ]+)", re.ASCII)
-_UNITS = frozenset({"ns", "us", "µs", "ms", "s", "m", "h", "hr", "d", "w", "wk"})
-_UNIT_STEMS = ("nano", "micro", "milli", "sec", "min", "hour", "day", "week")
 _PADDED_OCTET = re.compile(r"[:.]0\d+(?:\.|$)")
 _ISBN_SEPARATORS = re.compile(r"[\t\n\f\r -]")
 _isbn10, _isbn13 = _whole(r"\d{9}[\dX]"), _whole(r"\d{13}")
@@ -46,14 +43,10 @@ def _is_date_time(text: str) -> bool:
 
 
 def _is_duration(text: str) -> bool:
-    """Go's form, or any text that holds an amount of a known unit, such as `3 days`."""
     try:
-        parse_duration(text)
+        parse_lax_duration(text)
     except ValueError:
-        amounts = [(digits.lstrip("0") or "0", unit.lower()) for digits, unit in _AMOUNT.findall(text)]
-        return all(len(digits) < 20 and int(digits) < 1 << 63 for digits, _ in amounts) and any(
-            unit in _UNITS or unit.startswith(_UNIT_STEMS) for _, unit in amounts
-        )
+        return False
     return True
 
 

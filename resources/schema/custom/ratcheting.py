@@ -4,9 +4,10 @@ from functools import cached_property
 from typing import Any
 
 from resources.machinery.meta import Object
-from resources.schema.custom.correlation import ABSENT, LIST_TYPE, identity, old_items
+from resources.schema.custom.correlation import ABSENT, identity, old_items
 from resources.schema.custom.faults import Fault, Step
 from resources.schema.custom.structure import field_schema, member_schema
+from resources.schema.structural import LIST_TYPE
 
 
 class Change:

@@ -12,8 +12,9 @@ from resources.schema.custom.decoding import Mode, compile_decoder
 from resources.schema.custom.extensions import compile_embedded_check, compile_list_check
 from resources.schema.custom.faults import Check, Faults
 from resources.schema.custom.ratcheting import Change
-from resources.schema.custom.structure import EMBEDDED, properties, with_resource_fields, without_prose
+from resources.schema.custom.structure import properties, with_resource_fields, without_prose
 from resources.schema.custom.validation import compile_check
+from resources.schema.structural import EMBEDDED
 
 _ROOT, _STATUS = Path(), Path("status")
 # Rules rely on the types, sizes and required fields that the schema promises.

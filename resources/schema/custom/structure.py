@@ -4,11 +4,9 @@ from typing import Any
 
 from resources.machinery.meta import Object
 from resources.schema.builtin import for_name
+from resources.schema.structural import EMBEDDED
 from resources.schema.types import META
 
-EMBEDDED = "x-kubernetes-embedded-resource"
-INT_OR_STRING = "x-kubernetes-int-or-string"
-PRESERVE = "x-kubernetes-preserve-unknown-fields"
 TYPE_FIELDS = ("apiVersion", "kind")
 OBJECT_META = for_name(f"{META}ObjectMeta")
 _PROSE = frozenset({"description", "title", "example", "externalDocs"})

@@ -10,7 +10,8 @@ from resources.machinery.meta import Object
 from resources.schema.custom import constraints
 from resources.schema.custom.faults import Check, Fault, Faults, every, inside, joined
 from resources.schema.custom.formats import string_format
-from resources.schema.custom.structure import INT_OR_STRING, field_schema, member_schema, properties
+from resources.schema.custom.structure import field_schema, member_schema, properties
+from resources.schema.structural import INT_OR_STRING
 
 # By the Python type of a value, what there is to check. Containers look in it themselves, which saves a call for each
 # member, and both calls for a member that only needs to be of its type.
