@@ -100,7 +100,7 @@ def _legacy_entries(resource: Resource) -> Iterator[Object]:
         "singularName": resource.singular,
         "namespaced": resource.namespaced,
         "kind": resource.kind.kind,
-        "verbs": list(resource.verbs),
+        "verbs": resource.listed_verbs,
     } | _without_empty(
         shortNames=list(resource.short_names),
         categories=list(resource.categories),
@@ -128,7 +128,7 @@ def _aggregated_entry(resource: Resource) -> Object:
         "responseKind": _response_kind(resource.kind, resource),
         "scope": "Namespaced" if resource.namespaced else "Cluster",
         "singularResource": resource.singular,
-        "verbs": resource.verbs,
+        "verbs": resource.listed_verbs,
     } | _without_empty(
         shortNames=resource.short_names,
         categories=resource.categories,

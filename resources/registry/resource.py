@@ -84,11 +84,16 @@ class Resource:
     warning: str = ""  # sent with every reply
     definition: Definition | None = None
     served: bool = True  # the server itself also needs the versions that a definition does not serve
+    unlisted_verbs: tuple[str, ...] = ()  # left out of discovery, though still routed
     schema_digest: str = ""  # for a schema that can change
 
     @cached_property
     def namespaced(self) -> bool:
         return self.strategy.options.namespaced
+
+    @cached_property
+    def listed_verbs(self) -> list[str]:
+        return [verb for verb in self.verbs if verb not in self.unlisted_verbs]
 
     @cached_property
     def api_version(self) -> str:

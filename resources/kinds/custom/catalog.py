@@ -2,8 +2,8 @@
 
 import hashlib
 from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from weakref import WeakValueDictionary
 
 import orjson
@@ -31,6 +31,13 @@ _PATCH_TYPES = tuple(patch_type for patch_type in PatchType if patch_type is not
 @dataclass(frozen=True)
 class CustomKind:
     resources: tuple[Resource, ...]  # one for each version, served or not
+    live: "CustomKind | None" = None  # held so that its digest still finds it
+
+    @cached_property
+    def terminating(self) -> "CustomKind":
+        """Discovery stops offering writes, but an update must still be able to remove a finalizer."""
+        unlisted = ("create", "patch", "update")
+        return CustomKind(tuple(replace(each, unlisted_verbs=unlisted) for each in self.resources), self)
 
 
 # A write that leaves the served API alone, such as a new label or condition, keeps the compiled schemas.
@@ -46,7 +53,7 @@ def custom_kind(row: Row) -> CustomKind:
     if (kind := _by_digest.get(digest)) is None:
         definition = Definition(metadata["name"], metadata["uid"], row.revision, digest, partial(_load, row))
         kind = _by_digest[digest] = CustomKind(tuple(_resources(definition, stored)))
-    return kind
+    return kind.terminating if meta.is_terminating(stored) else kind
 
 
 def _load(row: Row) -> Object:
