@@ -204,3 +204,13 @@ an embedded resource shows its type and name, and unknown fields count for equal
   - {<<: *create, set: {spec.template: {apiVersion: v1, kind: Thing, metadata: {name: t}, data: 1}}}
   - {patch: *w, body: {spec: {template: {data: 2}}}}
   - {patch: *w, body: {spec: {template: {metadata: {labels: {a: b}}}}}}
+
+long chains of sums and conditionals are rules like any other:
+  - <<: *define
+    set:
+      *rules :
+        - rule: "!has(self.size) || (self.size > 0 ? 1 : 0) + (self.size > 1 ? 1 : 0) + (self.size > 2 ? 1 : 0) + (self.size > 3 ? 1 : 0) + (self.size > 4 ? 1 : 0) + (self.size > 5 ? 1 : 0) + (self.size > 6 ? 1 : 0) + (self.size > 7 ? 1 : 0) + (self.size > 8 ? 1 : 0) + (self.size > 9 ? 1 : 0) + (self.size > 10 ? 1 : 0) + (self.size > 11 ? 1 : 0) + (self.size > 12 ? 1 : 0) + (self.size > 13 ? 1 : 0) + (self.size > 14 ? 1 : 0) + (self.size > 15 ? 1 : 0) + (self.size > 16 ? 1 : 0) + (self.size > 17 ? 1 : 0) + (self.size > 18 ? 1 : 0) + (self.size > 19 ? 1 : 0) + (self.size > 20 ? 1 : 0) + (self.size > 21 ? 1 : 0) + (self.size > 22 ? 1 : 0) + (self.size > 23 ? 1 : 0) + (self.size > 24 ? 1 : 0) + (self.size > 25 ? 1 : 0) + (self.size > 26 ? 1 : 0) + (self.size > 27 ? 1 : 0) + (self.size > 28 ? 1 : 0) + (self.size > 29 ? 1 : 0) + (self.size > 30 ? 1 : 0) + (self.size > 31 ? 1 : 0) + (self.size > 32 ? 1 : 0) + (self.size > 33 ? 1 : 0) + (self.size > 34 ? 1 : 0) + (self.size > 35 ? 1 : 0) <= 20"
+        - rule: "!has(self.color) || self.color == (self.size == 0 ? 'n0' : self.size == 1 ? 'n1' : self.size == 2 ? 'n2' : self.size == 3 ? 'n3' : self.size == 4 ? 'n4' : self.size == 5 ? 'n5' : self.size == 6 ? 'n6' : self.size == 7 ? 'n7' : self.size == 8 ? 'n8' : self.size == 9 ? 'n9' : self.size == 10 ? 'n10' : self.size == 11 ? 'n11' : self.size == 12 ? 'n12' : self.size == 13 ? 'n13' : self.size == 14 ? 'n14' : self.size == 15 ? 'n15' : self.size == 16 ? 'n16' : self.size == 17 ? 'n17' : self.size == 18 ? 'n18' : self.size == 19 ? 'n19' : self.size == 20 ? 'n20' : self.size == 21 ? 'n21' : self.size == 22 ? 'n22' : self.size == 23 ? 'n23' : self.size == 24 ? 'n24' : self.size == 25 ? 'n25' : self.size == 26 ? 'n26' : self.size == 27 ? 'n27' : self.size == 28 ? 'n28' : self.size == 29 ? 'n29' : self.size == 30 ? 'n30' : self.size == 31 ? 'n31' : self.size == 32 ? 'n32' : self.size == 33 ? 'n33' : self.size == 34 ? 'n34' : self.size == 35 ? 'n35' : 'many')"
+  - *served
+  - {<<: *try, set: {spec.size: 20, spec.color: n20}, only: [spec]}
+  - {<<: *try, set: {spec.size: 35, spec.color: n34}}

@@ -12,7 +12,7 @@ _QUOTED = "|".join(
     [rf"\b[bB]?[rR]{quote}.*?{quote}" for quote in ('"""', "'''", '"', "'")]
     + [rf"{quote}(?:\\.|[^\\])*?(?:{quote}|\Z)" for quote in ('"""', "'''", '"', "'")]
 )
-_PROSE = re.compile(rf"//[^\n]*|{_QUOTED}", re.DOTALL)
+PROSE = re.compile(rf"//[^\n]*|{_QUOTED}", re.DOTALL)
 _NAMES = re.compile(rf"\b{_NAME}")
 _CHAIN = re.compile(rf"(\bhas\s*+\(\s*+)?(\.\??\s*+)?\b(?!in\b)({_NAME})((?:\.\??{_NAME}(?!\s*+\())*+)(\s*+\))?")
 _POSITIONAL = re.compile(r"[\w)\]]\s*+\[|\b(?:isSorted|indexOf|lastIndexOf|join|first|last|slice)\b")
@@ -20,7 +20,7 @@ _POSITIONAL = re.compile(r"[\w)\]]\s*+\[|\b(?:isSorted|indexOf|lastIndexOf|join|
 
 def _code(expression: str) -> str:
     """The expression with blanks in place of its strings and comments."""
-    return _PROSE.sub(lambda match: " " * len(match[0]), expression)
+    return PROSE.sub(lambda match: " " * len(match[0]), expression)
 
 
 def names_in(expression: str) -> frozenset[str]:

@@ -14,6 +14,7 @@ from typing import Any
 import orjson
 from cel_expr_python import cel
 
+from resources.schema.cel.chains import balanced
 from resources.schema.cel.libraries import (
     addresses,
     checks,
@@ -126,7 +127,7 @@ class Environment:
         self.runtime = cel.NewEnv(descriptor_pool, variables=variables, **settings)
 
     def check(self, expression: str) -> Tree:
-        tree = Tree(self._checker.compile(expression).serialize())
+        tree = Tree(self._checked(expression).serialize())
         try:
             checks.check_literals(tree)
             checks.check_optionals(tree, _CONTAINER_OVERLOADS)
@@ -139,6 +140,14 @@ class Environment:
         self._check_times(tree)
         rewrite(tree, self._renamed, _RESULTS)
         return self.runtime.deserialize(tree.serialize())
+
+    def _checked(self, expression: str) -> cel.Expression:
+        try:
+            return self._checker.compile(expression)
+        except RuntimeError as error:
+            if "recursion" not in str(error):
+                raise
+        return self._checker.compile(balanced(expression))
 
     def _check_times(self, tree: Tree) -> None:
         for node in walk(tree.root):
