@@ -53,17 +53,17 @@ def default_pod_level_resources(spec: Object) -> None:
     if not resources or not resources.keys() & BOUNDS:
         return
     limits, requests = resources.get("limits", {}), resources.get("requests", {})
-    for name, total in _total(spec, "limits").items():
+    for name, total in total_of(spec, "limits").items():
         if name.startswith(HUGE_PAGES) and name not in requests:
             limits.setdefault(name, str(total))
     if limits:
-        needed = {name: str(total) for name, total in _total(spec, "requests").items() if name in CPU_AND_MEMORY}
+        needed = {name: str(total) for name, total in total_of(spec, "requests").items() if name in CPU_AND_MEMORY}
         limited = {name: text for name, text in limits.items() if _is_pod_level(name)}
         resources.update(limits=limits, requests=limited | needed | requests)
 
 
 def validate_container_resources(resources: Object, path: Path, claim_names: Collection[str]) -> Errors:
-    yield from _validate_bounds(resources, path, _validate_container_resource_name)
+    yield from _validate_bounds(resources, path, validate_container_resource_name)
     yield from _validate_claims(resources, path, claim_names)
 
 
@@ -87,7 +87,7 @@ def _validate_claims(resources: Object, path: Path, claim_names: Collection[str]
 
 
 def validate_overhead(overhead: Object, path: Path) -> Errors:
-    yield from _validate_bounds({"limits": overhead}, path, _validate_container_resource_name)
+    yield from _validate_bounds({"limits": overhead}, path, validate_container_resource_name)
 
 
 def validate_pod_level_resources(spec: Object, path: Path) -> Errors:
@@ -100,7 +100,7 @@ def validate_pod_level_resources(spec: Object, path: Path) -> Errors:
     yield from _validate_bounds(spec["resources"], here, _validate_pod_resource_name)
     for bound in BOUNDS:
         own = amounts(spec, bound)
-        for name, total in _total(spec, bound).items():
+        for name, total in total_of(spec, bound).items():
             if name in own and total > own[name] and (bound == "requests" or name.startswith(HUGE_PAGES)):
                 why = f"must cover the {bound} of the containers, which come to {total}"
                 yield field.invalid(here.child(bound).key(name), str(own[name]), why)
@@ -120,6 +120,11 @@ def _is_native(name: str) -> bool:
     return "/" not in name or "kubernetes.io/" in name
 
 
+def can_overcommit(name: str) -> bool:
+    """Whether a request for this resource may be lower than its limit."""
+    return _is_native(name) and not name.startswith(HUGE_PAGES)
+
+
 def has_pod_level_resources(spec: Object) -> bool:
     return "resources" in spec and any(_is_pod_level(name) for bound in BOUNDS for name in amounts(spec, bound))
 
@@ -133,7 +138,7 @@ def _add(totals: Amounts, more: Amounts) -> None:
         totals[name] = totals[name] + amount if name in totals else amount
 
 
-def _total(spec: Object, bound: str) -> Amounts:
+def total_of(spec: Object, bound: str) -> Amounts:
     """The most that the containers need at one time. An init container runs beside the sidecars before it."""
     running: Amounts = {}
     peaks: Amounts = {}
@@ -150,7 +155,7 @@ def _total(spec: Object, bound: str) -> Amounts:
     return running | {name: peak for name, peak in peaks.items() if name not in running or peak > running[name]}
 
 
-def _validate_container_resource_name(name: str, path: Path) -> Errors:
+def validate_container_resource_name(name: str, path: Path) -> Errors:
     if name in CPU_AND_MEMORY:
         return
     yield from validate_resource_name(name, path)
@@ -185,7 +190,7 @@ def _validate_bounds(resources: Object, path: Path, validate_name: rules.Rule) -
             if name.startswith(HUGE_PAGES) and not _fills_whole_pages(name, text):
                 yield field.invalid(here, text, "must be a whole number of pages")
     for name, text in requests.items():
-        exact = name.startswith(HUGE_PAGES) or not _is_native(name)  # these cannot be overcommitted
+        exact = not can_overcommit(name)
         if name not in limits:
             if exact:
                 yield field.required(path.child("limits"), f"a request for {field.show(name)} needs an equal limit")
