@@ -9,14 +9,21 @@ from controlplane.server.configuration import Variable
 from controlplane.version import KUBERNETES_RELEASE
 
 DATA_DIR = configuration.data_dir()
+KEYS_DIR = DATA_DIR
+AUDIT_LOG = configuration.audit_log()
 FEATURE_GATES = configuration.feature_gates()
 WATCH_RETENTION_SECONDS = configuration.seconds(Variable.WATCH_RETENTION_SECONDS, default=300)
 EVENT_TTL_SECONDS = configuration.seconds(Variable.EVENT_TTL_SECONDS, default=3600)
 
 ADMISSION_PLUGINS = [
     "admission.plugins.namespace_lifecycle.NamespaceLifecycle",
+    "admission.plugins.limit_ranger.LimitRanger",
     "admission.plugins.default_storage_class.DefaultStorageClass",
     "admission.plugins.storage_protection.StorageObjectInUseProtection",
+    "admission.plugins.mutating_webhook.MutatingAdmissionWebhook",
+    "admission.plugins.validating_admission_policy.ValidatingAdmissionPolicy",
+    "admission.plugins.validating_webhook.ValidatingAdmissionWebhook",
+    "admission.plugins.resource_quota.ResourceQuota",
 ]
 DISABLED_ADMISSION_PLUGINS = configuration.names(Variable.DISABLE_ADMISSION_PLUGINS)
 ADMISSION_CONFIGURATION = configuration.admission_configuration()
@@ -26,7 +33,7 @@ DEBUG = False
 SECRET_KEY = lazy(credentials.secret_key, str)()  # Lazy, so that reading the settings writes nothing.
 ALLOWED_HOSTS = ["*"]  # The certificate decides under which names the server is trusted.
 
-INSTALLED_APPS = ["resources", "controlplane", "rest_framework"]
+INSTALLED_APPS = ["django.contrib.contenttypes", "django.contrib.auth", "resources", "controlplane", "rest_framework"]
 MIDDLEWARE = ["controlplane.api.middleware.RequestContextMiddleware", "admission.middleware.AdmissionMiddleware"]
 ROOT_URLCONF = "controlplane.urls"
 REST_FRAMEWORK = {"UNAUTHENTICATED_USER": None, "DEFAULT_SCHEMA_CLASS": "controlplane.docs.schema.ViewSchema"}
@@ -66,11 +73,17 @@ TIME_ZONE = "UTC"
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {
+        "plain": {
+            "class": "controlplane.server.logs.Formatter",
+            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
+        }
+    },
+    "filters": {"unexpected": {"()": "controlplane.server.logs.UnexpectedOnly"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},  # A 4xx is an ordinary answer here.
+        "django.request": {"level": "ERROR", "filters": ["unexpected"]},  # A 4xx is an ordinary answer here.
     },
 }

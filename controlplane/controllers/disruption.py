@@ -10,9 +10,9 @@ from controlplane.controllers.base import Controller
 from controlplane.controllers.events import EventType
 from controlplane.controllers.pacing import paced
 from resources.client import Client
-from resources.machinery import meta, selectors
-from resources.machinery.conditions import find_condition, set_condition
-from resources.machinery.errors import BadRequest, InternalError
+from resources.kinds.budgets import allow, covers, is_healthy, selector_of
+from resources.machinery import meta
+from resources.machinery.errors import BadRequest, InternalError, NotFound
 from resources.machinery.field import show
 from resources.machinery.meta import Object, dig
 from resources.machinery.names import (
@@ -29,7 +29,6 @@ from resources.storage.query import Query
 from resources.storage.rows import Change, ChangeType
 
 NAME = "disruption"
-CONDITION = "DisruptionAllowed"
 # How long a pod whose eviction was granted counts as disrupted, if it is not seen to be deleted.
 DISRUPTION_TIMEOUT = timedelta(minutes=2)
 
@@ -50,24 +49,6 @@ class Workload(NamedTuple):
     def controlling(cls, obj: Object) -> "Workload | None":
         reference = meta.controller_of(obj)
         return cls(*(reference[key] for key in ("apiVersion", "kind", "name", "uid"))) if reference else None
-
-
-def selector_of(budget: Object) -> selectors.Selector | None:
-    """An empty selector covers every pod in the namespace, and a missing one covers none."""
-    selector = dig(budget, "spec", "selector")
-    return None if selector is None else selectors.from_label_selector(selector)
-
-
-def covers(budget: Object, pod: Object) -> bool:
-    try:
-        selector = selector_of(budget)
-    except BadRequest:
-        return False
-    return selector is not None and selector.matches(meta.labels(pod))
-
-
-def is_healthy(pod: Object) -> bool:
-    return not meta.is_terminating(pod) and dig(find_condition(pod, "Ready"), "status") == "True"
 
 
 def needs_scale(budget: Object) -> bool:
@@ -132,10 +113,13 @@ def reconcile(client: Client, key: ObjectKey) -> float | None:
         _count(budget, pods, *expected_and_desired(client, budget, pods))
         notice = _notice(budget, pods)
     except (UnknownScale, BadRequest, InternalError) as error:  # the last: a custom owner's scale cannot be read
-        _allow(budget, 0, "SyncFailed", str(error))
+        allow(budget, 0, failure=str(error))
         notice = EventType.WARNING, "CalculateExpectedPodCountFailed", str(error)
     if budget["status"] != stored["status"]:
-        client.update(POD_DISRUPTION_BUDGETS, budget, subresource="status")
+        try:
+            client.update(POD_DISRUPTION_BUDGETS, budget, subresource="status")
+        except NotFound:  # deleted since it was read
+            return None
         if notice:
             events.record(client, NAME, stored, *notice)
     waits = (
@@ -150,14 +134,7 @@ def _count(budget: Object, pods: list[Object], expected: int, desired: int) -> N
     status.update(currentHealthy=healthy, desiredHealthy=desired, expectedPods=expected)
     status["observedGeneration"] = budget["metadata"]["generation"]
     meta.put(status, "disruptedPods", disrupted or None)
-    allowed = max(healthy - desired, 0) if expected else 0
-    _allow(budget, allowed, "SufficientPods" if allowed else "InsufficientPods")
-
-
-def _allow(budget: Object, disruptions: int, reason: str, message: str = "") -> None:
-    budget["status"]["disruptionsAllowed"] = disruptions
-    condition = set_condition(budget, CONDITION, disruptions > 0, reason, message)
-    meta.put(condition, "observedGeneration", budget["status"].get("observedGeneration"))
+    allow(budget, max(healthy - desired, 0) if expected else 0)
 
 
 def _notice(budget: Object, pods: list[Object]) -> tuple[EventType, str, str] | None:

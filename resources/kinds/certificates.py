@@ -3,6 +3,8 @@
 The spec never changes. Only `approval` can approve or deny a request, and only `status` can attach a certificate.
 """
 
+from typing import TYPE_CHECKING
+
 from resources.kinds.cells import value_at
 from resources.kinds.kind import Kind
 from resources.machinery import field, meta, syntax
@@ -12,6 +14,9 @@ from resources.machinery.names import GroupVersionResource
 from resources.machinery.validation import Errors
 from resources.registry.columns import AGE, NAME, Column, human_duration
 from resources.registry.strategy import Options, StatusStrategy, Strategy, reads
+
+if TYPE_CHECKING:
+    from resources.registry.call import Call
 
 VERDICTS = ("Denied", "Approved")
 CONDITIONS = Path("status.conditions")
@@ -24,9 +29,11 @@ class SigningRequestStrategy(Strategy):
     def check_name(self, name: str) -> str | None:
         return syntax.path_segment(name)
 
-    def prepare_for_create(self, obj: Object) -> None:
-        for name in ("username", "uid", "groups", "extra"):  # approvers trust these, so a client cannot set them
-            obj["spec"].pop(name, None)
+    def prepare_for_user(self, obj: Object, old: Object | None, call: "Call") -> None:
+        if old is None:
+            requester = call.context.user.info
+            for name in ("username", "uid", "groups", "extra"):  # approvers trust these, so a client cannot set them
+                meta.put(obj["spec"], name, requester.get(name))
 
     def prepare_for_update(self, obj: Object, old: Object) -> None:
         obj["spec"] = meta.clone(old["spec"])

@@ -10,6 +10,7 @@ from resources.machinery.meta import Object
 from resources.registry.call import Call
 from resources.registry.context import Attributes
 from resources.schema.base import WrongShape
+from resources.schema.types import SUCCESSORS
 
 MOST_NOTES = 100
 
@@ -23,7 +24,7 @@ def decode(call: Call, document: Document, *, patched: bool = False, patch_notes
         raise _undecodable(call, "it is not a JSON object", patched)
     _check_type(call, document.value, patched)
     try:
-        obj, unknown = _with_defaults(call, document.value)
+        obj, unknown = with_defaults(call, document.value)
     except WrongShape as error:
         raise _undecodable(call, str(error), patched) from None
     if (unknown or document.duplicates or patch_notes) and call.options.field_validation != "Ignore":
@@ -38,9 +39,9 @@ def decode(call: Call, document: Document, *, patched: bool = False, patch_notes
 def admit(call: Call, attributes: Attributes) -> Object:
     """Run mutating admission. What a plugin leaves is decoded again, so that it cannot store what no client could."""
     _drop_repeated_owners(call, attributes.object)
-    if call.context.admission.admit(attributes):
+    if call.admit(attributes):
         try:
-            attributes.object, _ = _with_defaults(call, attributes.object)
+            attributes.object, _ = with_defaults(call, attributes.object)
         except WrongShape as error:
             raise InternalError.of(f"admission left an object that cannot be read: {error}") from None
         _place(call, attributes.object["metadata"])
@@ -48,7 +49,8 @@ def admit(call: Call, attributes: Attributes) -> Object:
     return attributes.object
 
 
-def _with_defaults(call: Call, body: Object) -> tuple[Object, list[str]]:
+def with_defaults(call: Call, body: Object) -> tuple[Object, list[str]]:
+    """The object, and the paths of its unknown fields. Raises WrongShape."""
     obj, unknown = call.schema.decode(body)
     obj["kind"], obj["apiVersion"] = call.kind.kind, call.kind.api_version
     if call.subresource is None or call.subresource.strategy:
@@ -63,6 +65,8 @@ def _check_type(call: Call, body: Object, patched: bool) -> None:
     for name, expected in (("apiVersion", call.kind.api_version), ("kind", call.kind.kind)):
         found = body.get(name) or ""
         if found == expected or not (found or custom):
+            continue
+        if name == "apiVersion" and any(found == old.api_version for old in SUCCESSORS if SUCCESSORS[old] == call.kind):
             continue
         if custom and name == "kind" and found and isinstance(found, str):
             error = field.invalid(Path("kind"), found, f"must be {expected}")
@@ -79,7 +83,8 @@ def _place(call: Call, metadata: Object) -> None:
             f" the namespace of the request ({show(namespace)})"
         )
     meta.put(metadata, "namespace", namespace or None)
-    if name and metadata.get("name") != name:
+    # A TokenRequest may leave its name out, and its action has another answer for a wrong one.
+    if name and metadata.get("name") != name and not (call.subresource and call.subresource.name == "token"):
         found = show(metadata.get("name", ""))
         raise BadRequest(f"the name of the object ({found}) does not match the name on the URL ({show(name)})")
 

@@ -36,7 +36,8 @@ def delete(call: Call, options: DeleteOptions) -> Deleted:
     return delete_object(call, call.load(), options)
 
 
-def delete_object(call: Call, stored: Stored, options: DeleteOptions) -> Deleted:
+def delete_object(call: Call, stored: Stored, options: DeleteOptions, *, admitted: bool = False) -> Deleted:
+    """`admitted` says that the deletion is part of another write, which has passed admission."""
     strategy, old = call.resource.strategy, stored.object
     check_preconditions(call, old, options)
     grace = _grace_period(strategy, old, options.grace_period_seconds)
@@ -44,9 +45,10 @@ def delete_object(call: Call, stored: Stored, options: DeleteOptions) -> Deleted
     if running and (grace is None or grace >= running):
         return Deleted(old, gone=False)
 
-    attributes = call.attributes(Operation.DELETE, {}, old, options)
-    call.context.admission.admit(attributes)
-    call.context.admission.validate(attributes)
+    if not admitted:
+        attributes = call.attributes(Operation.DELETE, {}, old, options)
+        call.admit(attributes)
+        call.validate(attributes)
 
     obj = meta.clone(old)
     if not meta.is_terminating(old):

@@ -8,6 +8,8 @@ from resources.facts import table
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind
 
+# Kinds that are no longer served but still accepted as bodies, each with the kind of the same shape it is read as.
+SUCCESSORS = {GroupVersionKind("policy", "v1beta1", "Eviction"): GroupVersionKind("policy", "v1", "Eviction")}
 META = "io.k8s.apimachinery.pkg.apis.meta.v1."
 EXTENSIONS = "io.k8s.apiextensions-apiserver.pkg.apis.apiextensions.v1."
 QUANTITY = "io.k8s.apimachinery.pkg.api.resource.Quantity"
@@ -30,6 +32,7 @@ class WireField(NamedTuple):
 
 def type_name(kind: GroupVersionKind) -> str | None:
     """The name under which the facts describe a kind."""
+    kind = SUCCESSORS.get(kind, kind)
     return f"{META}DeleteOptions" if kind.kind == "DeleteOptions" else _names_by_kind().get(kind)
 
 

@@ -53,10 +53,10 @@ class Kubectl:
         return json.loads(self("get", *arguments, "--output=json"))
 
     @contextmanager
-    def following(self, *arguments: object) -> Iterator[IO[str]]:
+    def following(self, *arguments: object, stderr: int | None = None) -> Iterator[IO[str]]:
         """The output of a command that runs until it is stopped."""
         command = [*self._command(arguments), "--request-timeout=60s"]
-        with subprocess.Popen(command, env=self._env, stdout=subprocess.PIPE, text=True) as process:
+        with subprocess.Popen(command, env=self._env, stdout=subprocess.PIPE, stderr=stderr, text=True) as process:
             assert process.stdout is not None
             try:
                 yield process.stdout

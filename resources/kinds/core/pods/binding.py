@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from resources.kinds.core import rules
-from resources.kinds.core.pods.status import set_scheduled
+from resources.kinds.core.pods.status import SCHEDULED, put_condition
 from resources.machinery import field, meta
 from resources.machinery.errors import BadRequest, Conflict, raise_if_invalid, success
 from resources.machinery.field import Path
@@ -32,7 +32,7 @@ def bind(call: "Call", binding: Object) -> Object:
     pod["spec"]["nodeName"] = binding["target"]["name"]
     if added := meta.annotations(binding):
         pod["metadata"]["annotations"] = meta.annotations(pod) | added
-    set_scheduled(pod["status"], "True")
+    put_condition(pod["status"], SCHEDULED, "True")
     pod_call.save(pod_call.schema.normalize(pod), stored)
     return success(code=201)
 

@@ -36,15 +36,17 @@ _status_fields = fields(
 def initial_status(spec: Object) -> Object:
     status: Object = {"phase": "Pending", "qosClass": qos_class(spec)}
     if "schedulingGates" in spec:
-        set_scheduled(status, "False", reason="SchedulingGated", message="The pod waits for its scheduling gates")
+        put_condition(
+            status, SCHEDULED, "False", reason="SchedulingGated", message="The pod waits for its scheduling gates"
+        )
     return status
 
 
-def set_scheduled(status: Object, value: str, **more: str) -> None:
+def put_condition(status: Object, kind: str, value: str, **more: str) -> None:
     conditions = status.setdefault("conditions", [])
-    condition = {"type": SCHEDULED, "status": value, "lastProbeTime": None, "lastTransitionTime": meta.timestamp()}
+    condition = {"type": kind, "status": value, "lastProbeTime": None, "lastTransitionTime": meta.timestamp()}
     for position, present in enumerate(conditions):
-        if present["type"] == SCHEDULED:
+        if present["type"] == kind:
             if present["status"] == value:
                 condition["lastTransitionTime"] = present.get("lastTransitionTime")
             conditions[position] = condition | more
