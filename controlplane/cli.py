@@ -13,8 +13,8 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "controlplane.settings")
     try:
         match sys.argv[1:2]:
-            case ["serve" | "openapi" as name]:
-                # Django's own dispatch would read the settings first. `serve` decides them, and `openapi` needs none.
+            case ["serve" | "encryption" | "user" | "token" | "openapi" as name]:
+                # Django's own dispatch would read the settings first. These decide them, or need none.
                 load_command_class("controlplane", name).run_from_argv(sys.argv)
             case ["migrate"]:
                 with folder.occupied(configuration.data_dir()):

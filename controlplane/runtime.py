@@ -7,6 +7,7 @@ from functools import cache, partial
 from django.conf import settings
 
 from admission import chain
+from controlplane.auth.default_roles import ensure_default_roles
 from controlplane.auth.rbac import authorizer
 from resources.client import Client
 from resources.kinds.catalog import built_in_resources
@@ -16,7 +17,7 @@ from resources.machinery.errors import AlreadyExists, Invalid
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, NAMESPACES, SERVICES, ObjectKey
 from resources.registry.access import MASTERS, User
 from resources.registry.catalog import Catalog
-from resources.registry.context import Admission, Context
+from resources.registry.context import Admission, Context, new_request_id
 from resources.registry.resource import Resource
 from resources.storage import mirror
 from resources.storage.store import store
@@ -50,8 +51,14 @@ def catalog() -> Catalog:
     return _catalog.current()
 
 
-def new_context(user: User, admission: Admission | None = None) -> Context:
-    return Context(user=user, catalog=catalog(), admission=admission or chain.installed(), authorizer=authorizer)
+def new_context(user: User, admission: Admission | None = None, request_id: str = "") -> Context:
+    return Context(
+        user=user,
+        catalog=catalog(),
+        admission=admission or chain.installed(),
+        authorizer=authorizer,
+        request_id=request_id or new_request_id(),
+    )
 
 
 def system_client(name: str, cause: str = "") -> Client:
@@ -66,6 +73,7 @@ def start_up() -> None:
     webhooks.configure(settings.WEBHOOK_SERVICES)
     client = system_client("apiserver")
     chain.install(chain.Chain(()))  # The plugins use their client as they are built.
+    client.atomically(ensure_default_roles)  # before the plugins, so that no webhook can keep the server from starting
     chain.install(
         chain.load_chain(
             settings.ADMISSION_PLUGINS, settings.DISABLED_ADMISSION_PLUGINS, settings.ADMISSION_CONFIGURATION, client

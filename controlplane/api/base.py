@@ -15,12 +15,14 @@ from rest_framework.views import APIView
 from controlplane.api import renderers
 from controlplane.api.negotiation import Negotiation, negotiate
 from controlplane.api.parameters import Parameters
+from controlplane.audit.events import DECISION
 from controlplane.auth.authentication import BearerTokenAuthentication
 from controlplane.auth.permissions import IsAuthorized
 from resources.machinery.errors import InternalError, MethodNotAllowed, NotFound, StatusError
-from resources.machinery.names import GroupVersionKind
+from resources.machinery.names import SECRETS, GroupVersionKind
 from resources.registry.access import Access
 from resources.registry.context import Context
+from resources.registry.redaction import without_message
 
 LONGEST_REQUEST_SECONDS = 60
 _READS_BY_EYE = re.compile("curl|Wget|Mozilla")
@@ -67,7 +69,10 @@ class KubernetesView(APIView):
         self.format_kwarg = None
         self.context.access = self.access()
         self.perform_authentication(request)
+        self.context.annotations[DECISION] = "forbid"
         self.check_permissions(request)
+        self.context.annotations[DECISION] = "allow"
+        self.context.finished("access")
         seconds = min(self.parameters.timeout() or LONGEST_REQUEST_SECONDS, LONGEST_REQUEST_SECONDS)
         self.context.deadline = time.monotonic() + seconds
         request.accepted_renderer, request.accepted_media_type = self.perform_content_negotiation(request)
@@ -92,7 +97,8 @@ class KubernetesView(APIView):
         return self.http_method_not_allowed(request)
 
     def handle_exception(self, exc: Exception) -> Response:
-        error = as_status_error(exc)
+        about_secrets = self.kwargs.get("resource") == SECRETS.resource
+        error = as_status_error(without_message(exc) if about_secrets else exc)
         response = Response(error.status, status=error.code)
         if seconds := (error.details or {}).get("retryAfterSeconds"):
             response["Retry-After"] = str(seconds)

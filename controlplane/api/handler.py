@@ -6,8 +6,8 @@ Django's own ASGI handler starts a thread for each request and holds it for as l
 import asyncio
 import contextlib
 import io
+import time
 from collections.abc import Awaitable, Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import orjson
@@ -18,9 +18,12 @@ from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from controlplane.api.parameters import Parameters
 from controlplane.api.watch import WatchResponse
 from controlplane.api.watch.hub import Hub
+from controlplane.audit.events import COMPLETE, record_request
 from resources.machinery import limits
 from resources.machinery.blocking import on_loop
 from resources.machinery.errors import BadRequest, StatusError, Timeout
+from resources.machinery.places import Pool
+from resources.registry.context import new_request_id
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -36,13 +39,14 @@ class ApiHandler(BaseHandler):
     def __init__(self) -> None:
         super().__init__()
         self.load_middleware()
-        self._pool = ThreadPoolExecutor(THREADS, thread_name_prefix="request")
+        self._pool = Pool(THREADS, "request")
         self._hub = Hub(self._pool)
 
     def end_watches(self) -> None:
         self._hub.close()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        scope["request_id"], scope["received"] = new_request_id(), time.time()
         body = await _read_body(receive)
         if body is None:
             return
@@ -53,11 +57,18 @@ class ApiHandler(BaseHandler):
             answer = asyncio.get_running_loop().run_in_executor(self._pool, self._respond, scope, body)
         response = await (_within_timeout(answer, scope) if b"timeout=" in scope["query_string"] else answer)
         headers = [(name.encode(), value.encode("latin-1")) for name, value in response.items()]
+        headers.append((b"audit-id", scope["request_id"].encode()))
         headers += getattr(response, "repeated_headers", ())
-        await send({"type": "http.response.start", "status": response.status_code, "headers": headers})
+        start = send({"type": "http.response.start", "status": response.status_code, "headers": headers})
         if isinstance(response, WatchResponse):
-            await self._send_watch(response, receive, send)
-        elif isinstance(response, StreamingHttpResponse):
+            try:
+                await start
+                await self._send_watch(response, receive, send)
+            finally:
+                record_request(scope, getattr(response, "audited", None), COMPLETE, {"code": response.status_code})
+            return
+        await start
+        if isinstance(response, StreamingHttpResponse):
             await self._send_stream(iter(response), send)
         else:
             await send({"type": "http.response.body", "body": response.content})  # type: ignore[attr-defined]
@@ -70,7 +81,9 @@ class ApiHandler(BaseHandler):
         try:
             request = ASGIRequest(scope | {"headers": headers}, io.BytesIO(body))
         except UnicodeDecodeError:
-            return _status_response(BadRequest("the query string is not valid UTF-8"))
+            error = BadRequest("the query string is not valid UTF-8")
+            record_request(scope, None, COMPLETE, error.status)
+            return _status_response(error)
         request.META["CONTENT_LENGTH"] = str(len(body))  # a chunked body comes without one
         return self.get_response(request)
 

@@ -1,13 +1,24 @@
-"""Gives each request the context in which its verbs run, and sends its warnings back as headers."""
+"""Gives each request the context in which its verbs run, and then reports it: warnings, audit event and slowness."""
 
+import logging
+import time
+from collections import defaultdict
 from collections.abc import Callable
 
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpRequest, HttpResponseBase
 
 from controlplane import runtime
+from controlplane.api.watch import WatchResponse
+from controlplane.audit.events import COMPLETE, STARTED, Scope, record_request
 from controlplane.auth.authentication import ANONYMOUS
-from resources.registry.context import Attributes
+from resources.machinery.field import show
+from resources.registry.context import Attributes, Context
+
+SLOW_SECONDS = 0.5
+
+logger = logging.getLogger("controlplane.trace")
 
 
 class _NoAdmission:
@@ -23,14 +34,45 @@ class _NoAdmission:
 class RequestContextMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
+        self._audits = settings.AUDIT_LOG is not None
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        context = runtime.new_context(ANONYMOUS, _NoAdmission())
+        began, scope = time.monotonic(), request.scope  # type: ignore[attr-defined]
+        context = runtime.new_context(ANONYMOUS, _NoAdmission(), scope["request_id"])
         request.context = context  # type: ignore[attr-defined]
         response = self.get_response(request)
         # Django holds one value for each header, and clients expect one line for each warning.
         response.repeated_headers = _warning_headers(context.warnings)  # type: ignore[attr-defined]
+        if self._audits:
+            _audit(scope, context, response)
+        if time.monotonic() - began > SLOW_SECONDS:
+            _trace(request, context, response, began)
         return response
+
+
+def _audit(scope: Scope, context: Context, response: HttpResponseBase) -> None:
+    """Before the reply leaves, so whoever has seen an outcome can find its record."""
+    status, stage = {"code": response.status_code}, COMPLETE
+    if isinstance(response, WatchResponse):
+        stage, response.audited = STARTED, context  # type: ignore[attr-defined]  # for the handler to record its end
+    elif response.status_code >= 400 and isinstance(body := getattr(response, "data", None), dict):
+        status = body | status
+    record_request(scope, context, stage, status)
+
+
+def _trace(request: HttpRequest, context: Context, response: HttpResponseBase, began: float) -> None:
+    context.finished("reply")
+    spent: defaultdict[str, float] = defaultdict(float)
+    previous = began
+    for step, ended in context.steps:
+        spent[step] += ended - previous
+        previous = ended
+    logger.warning(
+        "Slow request %s: %s %s by %s gave %d in %d ms: %s",
+        *(context.request_id, request.method, show(request.path), show(context.user.name), response.status_code),
+        (previous - began) * 1000,
+        ", ".join(f"{step} {seconds * 1000:.0f} ms" for step, seconds in spent.items()),
+    )
 
 
 _LONGEST_WARNING = 1024

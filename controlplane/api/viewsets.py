@@ -115,6 +115,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
             return self._watch(options)
         options.validate()
         page = list_page(self._selection(options), options)
+        self.context.finished("storage")
         self.context.check_deadline()
         return self._list_reply(page)
 
@@ -124,6 +125,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         if self.parameters.flag("export"):
             raise BadRequest("the parameter export is not supported")
         row = get_row(self.resource, self.key, self.parameters.text("resourceVersion"))
+        self.context.finished("storage")
         self.context.check_deadline()
         if self.form is None and self.subresource is None:
             return Response(codec.to_json(self.resource, [row])[0])

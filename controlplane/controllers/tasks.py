@@ -14,7 +14,8 @@ from controlplane.controllers.registry import controllers
 from controlplane.controllers.work_queue import Job, Outcome, Work
 from controlplane.runtime import system_client
 from resources.machinery.errors import Conflict
-from resources.machinery.names import ObjectKey
+from resources.machinery.names import SECRETS, ObjectKey
+from resources.registry.redaction import without_message
 
 CONFLICT_RETRIES = 4
 
@@ -73,9 +74,13 @@ def _retry_conflicts(job: Job) -> float | None:
 
 
 def _report(job: Job, error: Exception, outcome: Outcome) -> None:
+    if SECRETS in controllers[job.work.controller].watches:
+        error = without_message(error)
     # One traceback for each run of failures is enough: the table has the latest error.
     trace = None if job.failures else error
-    logger.warning("%s failed on %r: %r", job.work.controller, str(job.work.key), error, exc_info=trace)
+    # Not its repr, which for a failure to decode holds all the bytes.
+    what = f"{type(error).__name__}: {error}"
+    logger.warning("%s failed on %r: %s", job.work.controller, str(job.work.key), what, exc_info=trace)
     close_old_connections()
     try:
         failures.record(job.work, error, outcome.failures, outcome.again_after or 0)

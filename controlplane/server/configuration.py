@@ -14,6 +14,7 @@ from resources.machinery.errors import StatusError
 
 class Variable(StrEnum):
     ADMISSION_CONTROL_CONFIG_FILE = "CONTROLPLANE_ADMISSION_CONTROL_CONFIG_FILE"
+    AUDIT_LOG = "CONTROLPLANE_AUDIT_LOG"
     DATA_DIR = "CONTROLPLANE_DATA_DIR"
     DISABLE_ADMISSION_PLUGINS = "CONTROLPLANE_DISABLE_ADMISSION_PLUGINS"
     EVENT_TTL_SECONDS = "CONTROLPLANE_EVENT_TTL_SECONDS"
@@ -31,7 +32,15 @@ class Variable(StrEnum):
 
 
 def data_dir() -> Path:
-    return Path(os.path.abspath(os.path.expanduser(Variable.DATA_DIR.text or ".controlplane")))
+    return _absolute(Variable.DATA_DIR.text or ".controlplane")
+
+
+def audit_log() -> Path | None:
+    return _absolute(Variable.AUDIT_LOG.text) if Variable.AUDIT_LOG.text else None
+
+
+def _absolute(path: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path)))
 
 
 def feature_gates() -> str:

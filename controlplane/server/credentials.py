@@ -11,12 +11,17 @@ from controlplane.server.folder import write_private
 
 @cache
 def admin_token() -> str:
-    return _secret(settings.DATA_DIR / "admin.token")
+    return _secret(settings.KEYS_DIR / "admin.token")
 
 
 @cache
 def secret_key() -> str:
-    return _secret(settings.DATA_DIR / "secret.key")
+    return _secret(settings.KEYS_DIR / "secret.key")
+
+
+@cache
+def service_account_key() -> str:
+    return _secret(settings.DATA_DIR / "service-account.key")
 
 
 def _secret(path: Path) -> str:

@@ -53,3 +53,9 @@ def write_private(path: Path, content: bytes) -> None:
         draft.flush()
         os.fsync(draft.fileno())
     os.replace(draft.name, path)
+    # Without this, a power cut could take back a key after the database has begun to depend on it.
+    parent = os.open(path.parent, os.O_RDONLY)
+    try:
+        os.fsync(parent)
+    finally:
+        os.close(parent)

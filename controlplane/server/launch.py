@@ -20,6 +20,7 @@ def serve(host: str, port: int, workers: int, on_ready: Callable[[address.Addres
             kubeconfig.discard_if_stale(kubeconfig_path, listening.url)
             token = credentials.admin_token()  # Made now, or each worker would make its own.
             credentials.secret_key()
+            credentials.service_account_key()
             application = _load()
             from controlplane.server.workers import Workers
 
@@ -38,10 +39,13 @@ def _load() -> Application:
     from django.urls import get_resolver
 
     from controlplane import runtime
-    from controlplane.server import database
+    from controlplane.audit import log
+    from controlplane.server import database, encryption
     from resources.storage.store import store
 
+    log.prepare()
     database.migrate()
+    encryption.prepare()
     runtime.start_up()
     application = Application()
     get_resolver().url_patterns  # noqa: B018 (Django imports the views on first use.)

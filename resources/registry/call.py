@@ -1,15 +1,17 @@
 """One use of a verb: who asks, for what, and the transaction in which it reads and writes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from resources.machinery import limits, meta
 from resources.machinery.errors import NotFound, RequestEntityTooLarge
 from resources.machinery.meta import Object
-from resources.machinery.names import GroupVersionKind, GroupVersionResource, ObjectKey
+from resources.machinery.names import SECRETS, GroupVersionKind, GroupVersionResource, ObjectKey
 from resources.registry import codec
 from resources.registry.context import Attributes, Context, Operation
 from resources.registry.options import DeleteOptions, WriteOptions
+from resources.registry.redaction import discreet
 from resources.registry.resource import Projection, Resource, Subresource
 from resources.registry.strategy import Strategy
 from resources.schema.base import Schema
@@ -17,6 +19,8 @@ from resources.storage.commits import Author, Write
 from resources.storage.query import Term
 from resources.storage.rows import ChangeType, Row, encode_body
 from resources.storage.transaction import Transaction
+
+T = TypeVar("T")
 
 
 class Stored(NamedTuple):
@@ -85,6 +89,24 @@ class Call:
             context=self.context,
             transaction=self.transaction,
         )
+
+    def admit(self, attributes: Attributes) -> bool:
+        """Run mutating admission, which follows decoding. Returns whether the object may have changed."""
+        return self._admission("decode", self.context.admission.admit, attributes)
+
+    def validate(self, attributes: Attributes) -> None:
+        """Run validating admission, which follows the kind's own validation."""
+        self._admission("validation", self.context.admission.validate, attributes)
+
+    def _admission(self, after: str, phase: Callable[[Attributes], T], attributes: Attributes) -> T:
+        self.context.finished(after)
+        try:
+            if attributes.resource != SECRETS:
+                return phase(attributes)
+            with discreet(self.context, attributes.object, attributes.old_object):
+                return phase(attributes)
+        finally:
+            self.context.finished("admission")
 
     def save(self, obj: Object, replaces: Stored | None) -> Stored:
         """Stage a write, unless it changes nothing. The object gets its new resourceVersion at commit."""

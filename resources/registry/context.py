@@ -17,6 +17,10 @@ if TYPE_CHECKING:
     from resources.storage.transaction import Transaction
 
 
+def new_request_id() -> str:
+    return str(uuid.uuid4())
+
+
 class Operation(StrEnum):
     CREATE = "CREATE"
     UPDATE = "UPDATE"
@@ -46,7 +50,7 @@ class Attributes:
 
 class Admission(Protocol):
     def admit(self, attributes: Attributes) -> bool:
-        """Run the mutating plugins. Returns whether any of them took part, and so may have changed the object."""
+        """Run the mutating plugins. Returns whether any of them may have changed the object."""
 
     def validate(self, attributes: Attributes) -> None:
         """Run the validating plugins."""
@@ -61,11 +65,13 @@ class Context:
     impersonator: User | None = None  # who is really calling, if not `user`
     access: Access | None = None  # what a request over HTTP asked for
     delete_options: DeleteOptions | None = None  # of a delete over HTTP
+    created_name: str = ""  # of a create, whose path has none
     annotations: dict[str, str] = field(default_factory=dict)  # for the audit record
-    request_id: str = field(default_factory=lambda: str(uuid.uuid4()))
+    request_id: str = field(default_factory=new_request_id)
     cause: str = ""  # the id of the request that set off a controller's work
     deadline: float | None = None  # on the monotonic clock
     warnings: list[str] = field(default_factory=list)
+    steps: list[tuple[str, float]] = field(default_factory=list)  # and when each ended, on the monotonic clock
 
     def allows(self, access: Access) -> bool:
         return self.authorizer.allows(self.user, access)
@@ -76,6 +82,10 @@ class Context:
 
     def warn(self, text: str) -> None:
         self.warnings.append(text)
+
+    def finished(self, step: str) -> None:
+        """Count the time since the last step towards this one."""
+        self.steps.append((step, time.monotonic()))
 
     def check_deadline(self) -> None:
         if self.deadline is not None and time.monotonic() > self.deadline:

@@ -24,7 +24,7 @@ def create(call: Call, document: Document) -> Object:
     if action := (call.subresource or call.resource).action:
         attributes = call.attributes(Operation.CREATE, obj, {})
         obj = decoding.admit(call, attributes)
-        call.context.admission.validate(attributes)
+        call.validate(attributes)
         return action(call, obj)
     if obj["metadata"].get("resourceVersion", "0") != "0" and not call.options.dry_run:
         raise BadRequest("resourceVersion should not be set on objects to be created")
@@ -34,6 +34,7 @@ def create(call: Call, document: Document) -> Object:
 def create_object(call: Call, obj: Object) -> Object:
     strategy, schema = call.strategy, call.resource.schema
     _wipe(obj["metadata"])
+    call.context.created_name = obj["metadata"].get("name", "")
     attributes = call.attributes(Operation.CREATE, obj, {})
     obj = decoding.admit(call, attributes)
 
@@ -42,6 +43,7 @@ def create_object(call: Call, obj: Object) -> Object:
     metadata["uid"], metadata["creationTimestamp"] = str(uuid.uuid4()), meta.timestamp()
     if not metadata.get("name") and metadata.get("generateName"):
         metadata["name"] = _free_name(call, metadata["generateName"])
+    call.context.created_name = metadata.get("name", "")
     if strategy.options.generation_fields:
         metadata["generation"] = 1
     if strategy.options.reset_on_create and strategy.options.reset_fields:
@@ -60,7 +62,7 @@ def create_object(call: Call, obj: Object) -> Object:
     call.context.warnings += strategy.warnings_on_create(obj)
     strategy.canonicalize(obj)
     attributes.object, attributes.name = obj, key.name
-    call.context.admission.validate(attributes)
+    call.validate(attributes)
 
     if taken := call.transaction.get(call.resource.storage_name, key):
         raise AlreadyExists.of(call.resource.name, key.name, terminating=bool(taken.deletion))

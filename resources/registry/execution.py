@@ -4,13 +4,12 @@ A verb reads, decides and stages with no lock held. If a guard then fails, the v
 what changed, and either succeeds or raises the error that now fits. So guards need no errors of their own.
 """
 
-import threading
 from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import islice
 from typing import TypeVar
 
-from resources.machinery.blocking import off_loop
+from resources.machinery import places
 from resources.machinery.errors import Conflict, StatusError
 from resources.registry.context import Context
 from resources.storage.query import Guard
@@ -21,8 +20,6 @@ Item = TypeVar("Item")
 
 _MOST_ATTEMPTS = 1000
 _COMMITTED_TOGETHER = 250
-# Callers that lost a race for the same object take turns, or each commit would send all the others round again.
-_turns = [threading.RLock() for _ in range(64)]
 
 
 def execute(context: Context, work: Callable[[Transaction], T], *, dry_run: bool = False) -> T:
@@ -33,15 +30,18 @@ def execute(context: Context, work: Callable[[Transaction], T], *, dry_run: bool
         transaction = Transaction()
         result = work(transaction)
         context.check_deadline()
-        return result, None if dry_run else commit([transaction])[0]
+        failed = None if dry_run else commit([transaction])[0]
+        context.finished("storage")
+        return result, failed
 
     result, failed = attempt()
-    return result if failed is None else off_loop(_retry, attempt, failed)
+    return result if failed is None else _retry(attempt, failed)
 
 
 def _retry(attempt: Callable[[], tuple[T, Guard | None]], failed: Guard) -> T:
     for _ in range(_MOST_ATTEMPTS):
-        with _turns[hash(failed.query[:3]) % len(_turns)]:
+        # Callers that lost a race for one object take turns, or each commit would send all the others round again.
+        with places.turn(failed.query[:3]):
             result, failed_again = attempt()
         if failed_again is None:
             return result
@@ -66,6 +66,7 @@ def execute_each(
         for (position, item, _), failed in zip(staged, commit([entry[2] for entry in staged]), strict=True):
             if failed:
                 results[position] = _caught(partial(execute, context, partial(work, item)))
+        context.finished("storage")
     return results
 
 

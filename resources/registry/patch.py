@@ -7,12 +7,14 @@ from operator import itemgetter
 from resources.machinery import meta
 from resources.machinery.documents import Document
 from resources.machinery.field import show
+from resources.machinery.names import SECRETS
 from resources.machinery.patch.json_patch import apply_json_patch
 from resources.machinery.patch.merge import apply_merge_patch
 from resources.machinery.patch.strategic import apply_strategic_patch
 from resources.registry import decoding
-from resources.registry.call import Call
+from resources.registry.call import Call, Stored
 from resources.registry.options import PatchType
+from resources.registry.redaction import discreet
 from resources.registry.update import Updated, update_object
 
 _OPERATION_FIELDS = ("op", "path", "from", "value")
@@ -21,6 +23,13 @@ _IN_OPERATION_FIELD = re.compile(rf"\[([0-9]+)\]\.(?:{'|'.join(_OPERATION_FIELDS
 
 def patch(call: Call, patch_type: PatchType, document: Document) -> Updated:
     stored = call.load()
+    if call.resource.name != SECRETS:
+        return _patch(call, patch_type, document, stored)
+    with discreet(call.context, stored.object):
+        return _patch(call, patch_type, document, stored)
+
+
+def _patch(call: Call, patch_type: PatchType, document: Document, stored: Stored) -> Updated:
     current = meta.clone(call.view(stored.object))
     duplicates, notes = document.duplicates, []
     match patch_type:

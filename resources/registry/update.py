@@ -68,7 +68,7 @@ def update_object(call: Call, view: Object, stored: Stored) -> Object:
     call.context.warnings += strategy.warnings_on_update(obj, old)
     strategy.canonicalize(obj)
     reply = attributes.object = call.view(obj)
-    call.context.admission.validate(attributes)
+    call.validate(attributes)
 
     if _releases(call, obj, old):
         call.remove(stored)

@@ -4,6 +4,7 @@ Concurrent batches share a transaction and its fsync, and each succeeds or fails
 commits for all that are waiting, and then hands the lead to the next.
 """
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -12,11 +13,13 @@ from dataclasses import dataclass
 
 from resources.machinery.blocking import off_loop, wait
 from resources.machinery.errors import ServiceUnavailable
-from resources.storage import database, reads
+from resources.storage import database, encryption, reads
 from resources.storage.query import Guard, Term
 from resources.storage.rows import ChangeType, Row
 from resources.storage.statements import indexable
 from resources.storage.write_lock import WriteLock
+
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,6 +41,7 @@ class Write:
     author: Author
     mirrored: bool
     follows: "Write | None" = None  # an earlier write to the same object in the same batch
+    sealed: bytes = b""  # stored in place of the body of a Secret
     revision: int = 0  # set by the commit
 
 
@@ -73,6 +77,7 @@ class Committer:
         if ticket.outcome is None:
             self._lead(ticket)
         if isinstance(ticket.outcome, database.Error | OSError):
+            logger.error("A write could not be stored: %s", ticket.outcome)
             raise ServiceUnavailable(f"the write could not be stored: {ticket.outcome}") from ticket.outcome
         if isinstance(ticket.outcome, BaseException):
             raise ticket.outcome
@@ -169,6 +174,8 @@ class _Appender:
         row, author, identity = write.row, write.author, write.row[:2]
         self._held.pop(row.resource, None)
         self._held.pop(None, None)
+        # A rotation changes the key under the write lock, so the key that is present now is not about to be retired.
+        body = encryption.keyring.seal(row, write.sealed) if write.sealed else row.body
         previous = write.follows.revision if write.follows else row.revision
         self._connection.execute(
             "INSERT INTO log (revision, resource, path, uid, type, previous, time, username, request_id, cause,"
@@ -177,7 +184,7 @@ class _Appender:
                 *(write.revision, *identity, write.uid, write.type.value),
                 None if write.type is ChangeType.ADDED else previous,
                 *(self._time, author.username, author.request_id, author.cause, row.deletion, row.encoding),
-                None if write.type is ChangeType.DELETED else row.body,
+                None if write.type is ChangeType.DELETED else body,
             ),
         )
         if write.type is ChangeType.ADDED:

@@ -1,13 +1,13 @@
 """Reads of the committed objects, at present or at a past revision, and of the log."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
 
 from resources.machinery.blocking import off_loop
 from resources.machinery.errors import Expired
 from resources.machinery.names import ObjectKey
-from resources.storage import database
+from resources.storage import database, encryption
 from resources.storage.query import Query, Term
 from resources.storage.rows import Change, ChangeType, Row
 from resources.storage.statements import ROW_COLUMNS, Statement, indexable, path_range
@@ -42,9 +42,23 @@ def require_retained(since: int) -> None:
         raise Expired(f"too old resource version: {since} ({mark})")
 
 
+def _row(columns: Sequence[Any]) -> Row:
+    """Every body leaves the database through here."""
+    row = Row._make(columns)
+    if row.resource != encryption.RESOURCE or columns[-1] is None:
+        return row
+    try:
+        return encryption.keyring.open(row)
+    except encryption.UnknownKey:
+        # Since the row was read, a rotation may have sealed it anew and retired a key that this process never saw.
+        for (body,) in database.fetch("SELECT body FROM log WHERE revision = ?", (row.revision,)):
+            return encryption.keyring.open(row._replace(body=body))
+        raise
+
+
 def get(resource: str, key: ObjectKey) -> Row | None:
     found = database.fetch(_GET, (resource, str(key)))
-    return Row._make(found[0]) if found else None
+    return _row(found[0]) if found else None
 
 
 def _limited(sql: str, statement: Statement, limit: int | None) -> list[Any]:
@@ -55,7 +69,7 @@ def _limited(sql: str, statement: Statement, limit: int | None) -> list[Any]:
 
 def select(query: Query, limit: int | None = None) -> list[Row]:
     statement = Statement(query)
-    return list(map(Row._make, _limited(statement.select_rows(), statement, limit)))
+    return list(map(_row, _limited(statement.select_rows(), statement, limit)))
 
 
 def paths(query: Query, limit: int | None = None) -> list[tuple[str, str]]:
@@ -113,11 +127,11 @@ class Snapshot:
         """The current rows, the superseded ones, and the last path that they cover."""
         statement = self._current(first, term)
         sql = f"{statement.select_rows()} ORDER BY {statement.driver}.path"
-        rows = list(map(Row._make, _limited(sql, statement, size)))
+        rows = list(map(_row, _limited(sql, statement, size)))
         last = rows[-1].path if len(rows) == size else self._last
         past = database.fetch(f"SELECT {ROW_COLUMNS} {_SUPERSEDED}", self._window(first, last))
         require_retained(self.at)
-        return rows, list(map(Row._make, past)), last
+        return rows, list(map(_row, past)), last
 
     def count(self, after: str) -> int:
         first = self._start(after)
@@ -159,8 +173,8 @@ def changes_of(resource: str, namespace: str | None, after: int, through: int, l
 
 def _change(columns: tuple[Any, ...]) -> Change:
     kind, uid, cause = columns[:3]
-    row = Row._make(columns[3:10])
-    previous = None if columns[10] is None else Row(row.resource, row.path, *columns[10:])
+    row = _row(columns[3:10])
+    previous = None if columns[10] is None else _row((row.resource, row.path, *columns[10:]))
     if previous and kind == ChangeType.DELETED:
         row = row._replace(encoding=previous.encoding, body=previous.body)
     return Change(ChangeType(kind), uid, cause, row, previous)

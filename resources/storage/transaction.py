@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from resources.machinery.meta import Object
 from resources.machinery.names import ObjectKey
-from resources.storage import reads
+from resources.storage import encryption, reads
 from resources.storage.commits import Write
 from resources.storage.query import Guard, Query, any_of, none_of
 from resources.storage.rows import ChangeType, Row
@@ -60,6 +60,8 @@ class Transaction:
     def stage(self, write: Write) -> None:
         """The write commits only if its object is still at the revision that it replaces."""
         resource, path, revision = write.row[:3]
+        if resource == encryption.RESOURCE and write.type is not ChangeType.DELETED:
+            write.sealed = encryption.keyring.seal(write.row)
         write.follows = self._latest.get((resource, path))
         if write.follows is None:
             query = Query(resource, *ObjectKey.parse(path), revision=revision or None)

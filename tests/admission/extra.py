@@ -12,3 +12,6 @@ def configured(folder, configuration):
     file = folder / "admission.yaml"
     file.write_text(json.dumps(configuration))
     return "--admission-control-config-file", str(file)
+
+
+WITH_BLUNT = with_plugins() | {"TEST_PLUGINS": "tests.admission.blunt.Blunt"}

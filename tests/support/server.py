@@ -48,6 +48,11 @@ class Server:
 
     @property
     def output(self) -> str:
+        """The transcript without the traces of slow requests, which a busy machine can cause at any time."""
+        return "".join(line for line in self.transcript.splitlines(True) if " controlplane.trace: " not in line)
+
+    @property
+    def transcript(self) -> str:
         """All that the present run has printed."""
         return self._log.read_text()
 

@@ -16,6 +16,7 @@ from controlplane.server.configuration import Variable
 MAX_WORKERS = 256
 SETTING_FLAGS = {
     Variable.DATA_DIR: ("DIR", "where objects and credentials are kept (default: ./.controlplane)"),
+    Variable.AUDIT_LOG: ("FILE", "append a JSON line to this file for each request (default: no audit log)"),
     Variable.FEATURE_GATES: ("NAME=BOOL,...", "switch features, as in DryRun=false (default: all on)"),
     Variable.DISABLE_ADMISSION_PLUGINS: ("NAME,...", "admission plugins to switch off"),
     Variable.ADMISSION_CONTROL_CONFIG_FILE: ("FILE", "a YAML file with the admission plugins' configuration"),

@@ -1,0 +1,88 @@
+"""The life of the keys that seal Secrets: made at the first start, checked at each, and rotated.
+
+Each step of a rotation leaves a key file that opens every stored body, so it may stop anywhere.
+"""
+
+import fcntl
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from django.core.exceptions import ImproperlyConfigured
+
+from controlplane.server.folder import write_private
+from resources.machinery.errors import ServiceUnavailable
+from resources.storage import database, resealing
+from resources.storage.encryption import Key, encode_keys, key_file, key_name, keyring
+from resources.storage.write_lock import WriteLock
+
+_REMEDY = "restore the file that belongs to this database; nothing was changed"
+
+
+class Status(NamedTuple):
+    keys: list[Key]  # the first seals
+    bodies: dict[bytes, int]  # by the label of their key
+
+
+def prepare() -> None:
+    """Make sure that every stored Secret is sealed and can be opened. Raises ImproperlyConfigured."""
+    if not key_file().exists() and resealing.census().keys() <= {resealing.PLAIN}:
+        key_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        _store([Key.generate()])
+    keys, bodies = status()
+    if resealing.PLAIN in bodies:
+        resealing.reseal(keys[0])
+        resealing.erase_remains()
+
+
+def status() -> Status:
+    """Raises ImproperlyConfigured unless the file has every key that is in use."""
+    with _key_file_explained():
+        # A rotation may add a key or retire one while the bodies are counted.
+        earlier, bodies, keys = keyring.load(), resealing.census(), keyring.load()
+    if missing := bodies.keys() - {resealing.PLAIN, *(key.label for key in (*earlier, *keys))}:
+        names = ", ".join(sorted(map(key_name, missing)))
+        raise ImproperlyConfigured(f"{key_file()} lacks the key {names}, which encrypts stored Secrets; {_REMEDY}")
+    return Status(keys, bodies)
+
+
+def rotate() -> tuple[Key, int]:
+    """The new key, which is then the only one, and how many bodies were moved to it."""
+    with _only_rotation(), _resumable():
+        keys, key = status().keys, Key.generate()
+        # A commit checks its key under this lock, so none can store a body under an old key from here on.
+        with WriteLock():
+            _store([key, *keys])
+        moved = resealing.reseal(key)
+        _store([key])
+    return key, moved
+
+
+def _store(keys: Sequence[Key]) -> None:
+    write_private(key_file(), encode_keys(keys))
+
+
+@contextmanager
+def _key_file_explained() -> Iterator[None]:
+    try:
+        yield
+    except ServiceUnavailable as error:
+        raise ImproperlyConfigured(f"cannot use {key_file()}: {error}; {_REMEDY}") from None
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    try:
+        yield
+    except database.Error as error:
+        raise ImproperlyConfigured(f"the rotation stopped: {error}; nothing is lost, so run it again") from None
+
+
+@contextmanager
+def _only_rotation() -> Iterator[None]:
+    with key_file().with_suffix(".lock").open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise ImproperlyConfigured("another rotation is under way; wait for it to finish") from None
+        yield

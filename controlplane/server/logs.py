@@ -1,0 +1,29 @@
+"""The form of the server's own log. Only a record can begin a line, so no user's text can pass for one."""
+
+import logging
+import re
+import textwrap
+from typing import Any
+
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
+_EXPECTED = (503, 504)  # a server that is not ready, and a timeout that the caller chose
+
+
+def _one_line(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
+
+
+class Formatter(logging.Formatter):
+    def formatMessage(self, record: logging.LogRecord) -> str:
+        return _one_line(super().formatMessage(record))
+
+    def formatException(self, ei: Any) -> str:
+        lines = super().formatException(ei).split("\n")
+        return textwrap.indent("\n".join(map(_one_line, lines)), "  | ", lambda _: True)
+
+
+class UnexpectedOnly(logging.Filter):
+    """Django logs every reply above 499 as an error."""
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        return getattr(record, "status_code", None) not in _EXPECTED

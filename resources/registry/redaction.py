@@ -1,0 +1,99 @@
+"""Keeps a Secret's values out of what is said about it.
+
+The server's own messages name paths and never values. But a webhook or a policy may quote anything that it sees, and a
+patch may copy a value into a field whose faults are quoted.
+"""
+
+from base64 import b64decode
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from django.utils.functional import cached_property
+
+from resources.machinery import meta
+from resources.machinery.errors import StatusError
+from resources.machinery.field import show
+from resources.machinery.meta import Object
+from resources.registry.context import Context
+
+WITHHELD = "[withheld]"
+
+# A shorter value cannot be told from an ordinary word. A longer one is known by its start, as a quote may be cut short.
+_SHORTEST, _TELLING = 6, 32
+_LONGEST_TEXT = 4096
+
+
+class Withheld(Exception):
+    """Stands in for an unexpected exception whose message may quote a Secret."""
+
+
+def without_message(error: Exception) -> Exception:
+    """Its type and its traceback, for a log."""
+    if isinstance(error, StatusError | Withheld):
+        return error
+    stand_in = Withheld(f"{type(error).__name__}, whose message may quote a Secret")
+    return stand_in.with_traceback(error.__traceback__)
+
+
+@contextmanager
+def discreet(context: Context, *secrets: Object) -> Iterator[None]:
+    """Redact the error, the warnings and the audit annotations that the block gives rise to."""
+    warned, annotated, redactor = len(context.warnings), dict(context.annotations), _Redactor(secrets)
+    try:
+        yield
+    except StatusError as error:
+        error.message, error.details = redactor.text(error.message), redactor.value(error.details)
+        error.args = (error.message,)
+        raise error from None
+    except Exception as error:
+        raise without_message(error) from None
+    finally:
+        context.warnings[warned:] = map(redactor.text, context.warnings[warned:])
+        for name, text in context.annotations.items() - annotated.items():
+            context.annotations[name] = redactor.text(text)
+
+
+class _Redactor:
+    def __init__(self, secrets: Sequence[Object]) -> None:
+        self._secrets = secrets
+        self._first_values = list(self._values())  # a mutating plugin may take a value away, and quote it too
+        # A value such as `postgres` is often a part of the Secret's name, which messages need and which is no secret.
+        self._public = " ".join(str(meta.dig(one, "metadata", key)) for one in secrets for key in ("namespace", "name"))
+
+    def value(self, said: Any) -> Any:
+        if isinstance(said, dict):
+            return {name: self.value(member) for name, member in said.items()}
+        if isinstance(said, list):
+            return list(map(self.value, said))
+        return self.text(said) if isinstance(said, str) else said
+
+    def text(self, said: str) -> str:
+        kept, at = [], 0
+        while at < min(len(said), _LONGEST_TEXT):
+            length = next((length for length in self._lengths if said[at : at + length] in self._signs), 0)
+            kept.append(WITHHELD if length else said[at])
+            at = len(said) if length == _TELLING else at + (length or 1)
+        return "".join(kept)
+
+    def _values(self) -> Iterator[str]:
+        for secret in self._secrets:
+            if isinstance(data := secret.get("data"), dict):
+                yield from (value for value in data.values() if isinstance(value, str))
+
+    @cached_property
+    def _signs(self) -> set[str]:
+        starts = (text[:_TELLING] for value in {*self._first_values, *self._values()} for text in _spellings(value))
+        return {start for start in starts if len(start) >= _SHORTEST and start not in self._public}
+
+    @cached_property
+    def _lengths(self) -> list[int]:
+        return sorted(set(map(len, self._signs)), reverse=True)
+
+
+def _spellings(encoded: str) -> Iterator[str]:
+    yield encoded
+    with suppress(ValueError):
+        plain = b64decode(encoded[: 8 * _TELLING]).decode(errors="replace").strip()
+        yield plain
+        yield show(plain[:_TELLING])[1:-1]

@@ -1,0 +1,62 @@
+"""Moves the stored Secrets, past revisions included, to another key. No revision changes, so no watcher notices."""
+
+from collections.abc import Iterator
+from contextlib import closing
+
+from resources.storage import database
+from resources.storage.encryption import LABEL_BYTES, MARK, RESOURCE, Key, keyring
+from resources.storage.rows import Row
+from resources.storage.statements import ROW_COLUMNS
+from resources.storage.write_lock import WriteLock
+
+PLAIN = b""  # in place of a label, for a body that was stored before there was a key
+
+_BATCH_ROWS = 200
+_BATCH_BYTES = 4 << 20
+_LABEL = f"substr(l.body, 1, {LABEL_BYTES})"
+_BODIES = "FROM log l WHERE l.resource = ? AND l.body IS NOT NULL"
+
+
+def census() -> dict[bytes, int]:
+    """How many bodies each key seals, by its label."""
+    counts: dict[bytes, int] = {}
+    for start, count in database.fetch(f"SELECT {_LABEL}, COUNT(*) {_BODIES} GROUP BY 1", (RESOURCE,)):
+        label = start if start.startswith(MARK) else PLAIN
+        counts[label] = counts.get(label, 0) + count
+    return counts
+
+
+def reseal(key: Key) -> int:
+    """Returns how many bodies it moved. It holds the write lock only to store each batch."""
+    moved = 0
+    with closing(database.Connection()) as connection:
+        connection.execute("PRAGMA secure_delete = ON")  # or the old bytes would stay in the file's free space
+        for rows in _batches(key):
+            bodies = [(key.seal(keyring.open(row) if row.body.startswith(MARK) else row), row.revision) for row in rows]
+            with WriteLock():
+                connection.execute("BEGIN IMMEDIATE")
+                connection.execute_many("UPDATE log SET body = ? WHERE revision = ?", bodies)
+                connection.execute("COMMIT")
+            moved += len(rows)
+    return moved
+
+
+def erase_remains() -> None:
+    """Rebuild the database's files, so that they keep nothing of rows that were replaced or dropped."""
+    with WriteLock(), closing(database.Connection()) as connection:
+        connection.execute("VACUUM")
+        connection.fetch("PRAGMA wal_checkpoint(TRUNCATE)")
+
+
+def _batches(key: Key) -> Iterator[list[Row]]:
+    stale = f"{_BODIES} AND {_LABEL} <> ? AND l.revision > ?"
+    sizes = f"SELECT l.revision, length(l.body) {stale} ORDER BY l.revision LIMIT {_BATCH_ROWS}"
+    after = 0
+    while found := database.fetch(sizes, (RESOURCE, key.label, after)):
+        total = 0
+        through = max(revision for revision, size in found if (total := total + size) - size < _BATCH_BYTES)
+        rows = database.fetch(
+            f"SELECT {ROW_COLUMNS} {stale} AND l.revision <= ?", (RESOURCE, key.label, after, through)
+        )
+        yield list(map(Row._make, rows))
+        after = through
