@@ -66,6 +66,6 @@ class Negotiation(BaseContentNegotiation):
                 return parser
         offered = ", ".join(parser.media_type for parser in parsers)
         message = f"the body is of the unknown type {show(media_type)}; accepted media types are {offered}"
-        built_in_patch = request.method == "PATCH" and not request.parser_context["view"].resource.definition  # type: ignore[index]
+        built_in_patch = request.method == "PATCH" and not request.parser_context["view"].resource.definition
         details: dict[str, str] | None = {} if built_in_patch else None
         raise UnsupportedMediaType(message, details)

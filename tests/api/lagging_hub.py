@@ -11,6 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import django
+from django.http import HttpRequest
 
 from tests.support.api import Api
 
@@ -19,8 +20,11 @@ async def main(api):
     from controlplane import runtime
     from controlplane.api.watch.events import Interest
     from controlplane.api.watch.hub import Hub, Watcher
+    from controlplane.auth.authentication import Credentials
+    from controlplane.auth.permissions import Permit
     from resources.machinery.names import GroupVersionResource
     from resources.machinery.selectors import Selector
+    from resources.registry.access import Access
     from resources.registry.selection import Selection
     from resources.storage.follower import follower
     from resources.storage.store import store
@@ -47,11 +51,16 @@ async def main(api):
 
     secrets = await asyncio.to_thread(lambda: runtime.catalog()[GroupVersionResource("", "v1", "secrets")])
     interest, hub = Interest(Selection(secrets, "", Selector(), Selector()), None), Hub(ThreadPoolExecutor(1))
-    await hub.join(first := Watcher(interest, 0))
+    await asyncio.to_thread(runtime.start_up)
+    request = HttpRequest()
+    request.META["HTTP_AUTHORIZATION"] = f"Bearer {api.token}"
+    request.scope = {"headers": []}
+    permit = Permit(Credentials.of(request), Access("watch", resource="secrets"))
+    await hub.join(first := Watcher(interest, 0, permit))
     skipped = await asyncio.to_thread(fall_behind)
     await first.stirred.wait()
-    assert b'"code":410' in first.take()
-    print(await hub.join(Watcher(interest, 0)), skipped)
+    assert b'"code":410' in interest.encode(first.take())
+    print(await hub.join(Watcher(interest, 0, permit)), skipped)
 
 
 if __name__ == "__main__":
