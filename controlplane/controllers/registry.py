@@ -10,6 +10,9 @@ from controlplane.controllers import (
     event_expiry,
     garbage_collector,
     namespaces,
+    policy_status,
+    resource_quota,
+    role_aggregation,
     service_accounts,
     volume_protection,
 )
@@ -33,6 +36,9 @@ register(
     *event_expiry.CONTROLLERS,
     *garbage_collector.CONTROLLERS,
     *namespaces.CONTROLLERS,
+    *policy_status.CONTROLLERS,
+    *role_aggregation.CONTROLLERS,
+    *resource_quota.CONTROLLERS,
     *service_accounts.CONTROLLERS,
     *volume_protection.CONTROLLERS,
 )

@@ -6,7 +6,7 @@ from resources.machinery import field, syntax
 from resources.machinery.field import Path
 from resources.machinery.meta import Object
 from resources.machinery.validation import Errors, validate_one_of, validate_syntax
-from resources.schema.cel.engine import CelError, compile_expression
+from resources.schema.cel.admission import Expression, Scope
 
 FAILURE_POLICIES = ("Fail", "Ignore")
 MATCH_POLICIES = ("Equivalent", "Exact")
@@ -61,10 +61,9 @@ def validate_match_conditions(conditions: list[Object] | None, path: Path, varia
         yield field.too_many(path, len(conditions), MOST_CONDITIONS)
     for position, condition in enumerate(conditions):
         here = path.index(position)
-        if not (expression := condition.get("expression", "").strip()):
-            yield field.required(here.child("expression"))
-        elif position <= MOST_CONDITIONS:  # a list that is far too long must be refused quickly
-            yield from _validate_condition(expression, here.child("expression"), tuple(variables))
+        if position <= MOST_CONDITIONS:  # a list that is far too long must be refused quickly
+            compiled = Scope(tuple(variables)).compile(condition.get("expression", ""), bool)
+            yield from validate_expression(condition, "expression", compiled, here)
         if not (name := condition.get("name")):
             yield field.required(here.child("name"))
             continue
@@ -74,12 +73,9 @@ def validate_match_conditions(conditions: list[Object] | None, path: Path, varia
         names.add(name)
 
 
-def _validate_condition(expression: str, path: Path, variables: tuple[str, ...]) -> Errors:
-    try:
-        program = compile_expression(expression, variables, bool)
-    except CelError as error:
-        yield field.invalid(path, expression, f"compilation failed: {error}")
-        return
-    # The fields of `request` have types in Kubernetes, so there an expression that ends in one may be a bool.
-    if program.result_type != "bool" and "request" not in program.reach:
-        yield field.invalid(path, expression, "must be known to evaluate to bool; compare the value with true")
+def validate_expression(holder: Object, name: str, compiled: Expression, path: Path) -> Errors:
+    """For the required field `name` of an object that is at `path`."""
+    if not (text := holder.get(name, "").strip()):
+        yield field.required(path.child(name))
+    elif compiled.fault:
+        yield field.invalid(path.child(name), text, f"compilation failed: {compiled.fault}")

@@ -8,7 +8,8 @@ Variables are dynamically typed. `check_expression` tests an expression against 
 
 import re
 import threading
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from types import NoneType
@@ -100,6 +101,16 @@ def check_expression(expression: str, variables: Mapping[str, "cel.Type"], descr
         raise _wrong_result(result, result_type)
 
 
+def type_in(environment: "Environment", expression: str, result: Result) -> str:
+    """The full type of an expression, such as `list<string>`. It must be sure to be a `result`."""
+    with _compiler(expression):
+        tree = environment.check(expression)
+    spelled = tree.type_of(tree.root)
+    if result is not None and spelled not in _names(result):
+        raise _wrong_result(result, spelled)
+    return spelled
+
+
 @lru_cache(maxsize=32)
 def _dynamic_environment(variables: tuple[str, ...]) -> "Environment":
     from cel_expr_python import cel
@@ -112,14 +123,20 @@ def _dynamic_environment(variables: tuple[str, ...]) -> "Environment":
 def _compile(environment: "Environment", expression: str) -> "cel.Expression":
     from resources.schema.cel.growth import grows_too_much
 
+    with _compiler(expression):
+        if _BUILDING_LOOPS.search(expression) and grows_too_much(environment.check(expression)):
+            raise TooCostly("the expression costs too much: its loops multiply the size of their values")
+        return environment.compile(expression)
+
+
+@contextmanager
+def _compiler(expression: str) -> Iterator[None]:
     if len(expression) > EXPRESSION_LENGTH:
         raise CelError(f"the expression is longer than {EXPRESSION_LENGTH} characters")
     try:
         expression.encode()  # The library answers a lone surrogate with a TypeError.
         with _compiling:
-            if _BUILDING_LOOPS.search(expression) and grows_too_much(environment.check(expression)):
-                raise TooCostly("the expression costs too much: its loops multiply the size of their values")
-            return environment.compile(expression)
+            yield
     except (RuntimeError, ValueError) as error:
         raise CelError(_readable(str(error))) from None
 

@@ -1,7 +1,7 @@
 """What an expression names, read from its text. Every answer may include too much, but never too little."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 # The fields that are read of a value, each with its own reach. None is all of the value, and {} only its presence.
@@ -64,4 +64,15 @@ def substitute(expression: str, variable: str, replacement: str) -> str:
         if match[3] == variable and not (match[2] and _is_selection(code, match.start(2))):
             parts += [expression[done : match.start(3)], replacement]
             done = match.end(3)
+    return "".join(parts) + expression[done:]
+
+
+def substitute_fields(expression: str, variable: str, replacement: Callable[[str, str], str]) -> str:
+    """Replace each selection from a variable. `replacement` gets the field, and `has`, `.?` or `.` for the manner."""
+    selection = rf"{variable}\s*+(\.\??)\s*+({_NAME})"
+    parts, done = [], 0
+    for match in re.finditer(rf"(?<![\w.?])(?:has\s*+\(\s*+{selection}\s*+\)|{selection})", _code(expression)):
+        text = replacement(match[2], "has") if match[2] else replacement(match[4], match[3])
+        parts += [expression[done : match.start()], text]
+        done = match.end()
     return "".join(parts) + expression[done:]

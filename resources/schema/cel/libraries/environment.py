@@ -17,6 +17,7 @@ from cel_expr_python import cel
 from resources.schema.cel.chains import balanced
 from resources.schema.cel.libraries import (
     addresses,
+    authorization,
     checks,
     formats,
     lists,
@@ -37,7 +38,9 @@ _STANDARD = [
     *({"name": name} for name in ("optional", "two-var-comprehensions")),
 ]
 _OVERLOADS = [
-    each for module in (lists, sets, regex, urls, addresses, quantities, formats, semver) for each in module.OVERLOADS
+    each
+    for module in (lists, sets, regex, urls, addresses, quantities, formats, semver, authorization)
+    for each in module.OVERLOADS
 ]
 _RESULTS = {each.id: each.result for each in _OVERLOADS}
 _CONTAINER_OVERLOADS = frozenset(each.id for each in (*lists.OVERLOADS, *sets.OVERLOADS))
@@ -124,7 +127,8 @@ class Environment:
     def __init__(self, variables: Mapping[str, cel.Type], descriptor_pool: Any = None) -> None:
         settings, self._renamed = _implementations()
         self._checker = cel.NewEnv(descriptor_pool, variables=variables, **_declarations())
-        self.runtime = cel.NewEnv(descriptor_pool, variables=variables, **settings)
+        # The library converts a variable's value by its declared type, and has no way to an opaque one.
+        self.runtime = cel.NewEnv(descriptor_pool, variables=dict.fromkeys(variables, cel.Type.DYN), **settings)
 
     def check(self, expression: str) -> Tree:
         tree = Tree(self._checked(expression).serialize())

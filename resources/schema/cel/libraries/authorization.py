@@ -1,0 +1,52 @@
+"""The `authorizer` of admission expressions. A check is built up as JSON, and `check` puts it to `decide`."""
+
+from collections.abc import Callable
+from contextvars import ContextVar
+from functools import partial
+
+import orjson
+
+from resources.schema.cel.libraries.overloads import overload
+
+AUTHORIZER = "kubernetes.authorization.Authorizer"
+RESOURCE_CHECK = "kubernetes.authorization.ResourceCheck"
+_PATH_CHECK = "kubernetes.authorization.PathCheck"
+_GROUP_CHECK = "kubernetes.authorization.GroupCheck"
+_DECISION = "kubernetes.authorization.Decision"
+
+# Set around an evaluation, since the CEL library passes nothing but arguments to a function.
+decide: ContextVar[Callable[[dict[str, str]], bool]] = ContextVar("decide")
+
+
+def _with(key: str, check: bytes, value: str) -> bytes:
+    if key in ("path", "resource") and not value.strip():
+        raise ValueError(f"the {key} of an authorization check may not be empty")
+    return orjson.dumps({**orjson.loads(check), key: value})
+
+
+def _service_account(_: bytes, namespace: str, name: str) -> bytes:
+    return orjson.dumps({"accountNamespace": namespace, "accountName": name})
+
+
+def _check(check: bytes, verb: str) -> bytes:
+    if (decider := decide.get(None)) is None:
+        raise ValueError("there is no authorizer here")
+    return orjson.dumps(decider({**orjson.loads(check), "verb": verb}))
+
+
+OVERLOADS = [
+    overload(f"{AUTHORIZER} .serviceAccount(string, string) -> {AUTHORIZER}", _service_account),
+    overload(f"{AUTHORIZER} .path(string) -> {_PATH_CHECK}", partial(_with, "path")),
+    overload(f"{AUTHORIZER} .group(string) -> {_GROUP_CHECK}", partial(_with, "group")),
+    overload(f"{_GROUP_CHECK} .resource(string) -> {RESOURCE_CHECK}", partial(_with, "resource")),
+    *(
+        overload(f"{RESOURCE_CHECK} .{key}(string) -> {RESOURCE_CHECK}", partial(_with, key))
+        for key in ("subresource", "namespace", "name", "fieldSelector", "labelSelector")
+    ),
+    *(overload(f"{kind} .check(string) -> {_DECISION}", _check) for kind in (_PATH_CHECK, RESOURCE_CHECK)),
+    overload(f"{_DECISION} .allowed() -> bool", lambda decision: decision == b"true"),
+    overload(f"{_DECISION} .reason() -> string", lambda decision: "it is granted" if decision == b"true" else ""),
+    # The authorizer is in this process, so it always reaches a decision.
+    overload(f"{_DECISION} .errored() -> bool", lambda _: False),
+    overload(f"{_DECISION} .error() -> string", lambda _: ""),
+]
