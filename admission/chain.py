@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
-from admission.plugin import MutatingPlugin, Plugin, ValidatingPlugin
+from admission.plugin import MutatingPlugin, Plugin, Reinvocation, ValidatingPlugin
 from resources.client import Client
 from resources.machinery.field import show
 from resources.machinery.names import GroupVersionResource
@@ -36,10 +36,19 @@ class Chain:
         self._validating = _Phase([plugin for plugin in self.plugins if isinstance(plugin, ValidatingPlugin)])
 
     def admit(self, attributes: Attributes) -> bool:
+        plugins = self._mutating.handling(attributes.operation, attributes.resource, attributes.subresource)
         changed = False
-        for plugin in self._mutating.handling(attributes.operation, attributes.resource, attributes.subresource):
-            plugin.admit(attributes)
-            changed |= plugin.changes_objects
+        reinvocations: dict[MutatingPlugin, Reinvocation] = {}
+        for plugin in plugins:
+            if (outcome := plugin.admit(attributes)) is not False:
+                changed = True
+                if callable(outcome):
+                    reinvocations[plugin] = outcome
+        for plugin in plugins if reinvocations else ():
+            if plugin in reinvocations:
+                reinvocations[plugin]()
+            else:
+                plugin.admit(attributes)
         return changed
 
     def validate(self, attributes: Attributes) -> None:

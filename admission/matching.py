@@ -29,6 +29,12 @@ def matches_rules(rules: Sequence[Object], match_policy: str, attributes: Attrib
     return None
 
 
+def may_match(rule: Object, operation: Operation, plural: str) -> bool:
+    """A first sieve, whose answer can be remembered. Equivalent resources have the same plural."""
+    named = [entry.partition("/")[0] for entry in rule["resources"]]
+    return _lists(rule["operations"], operation) and _lists(named, plural)
+
+
 def _fits(rule: Object, attributes: Attributes) -> bool:
     """The parts of a rule that do not depend on the version."""
     names = rule.get("resourceNames")

@@ -1,12 +1,14 @@
 """What an admission plugin is. One instance serves every request of a process, so it keeps no state about any."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any, ClassVar
 
 from resources.client import Client
 from resources.machinery.field import show
 from resources.machinery.names import GroupVersionResource
 from resources.registry.context import Attributes, Operation
+
+Reinvocation = Callable[[], None]
 
 
 class Plugin:
@@ -50,10 +52,12 @@ class Plugin:
 
 
 class MutatingPlugin(Plugin):
-    changes_objects: ClassVar[bool] = True  # one that only refuses spares the verb a second round of defaulting
+    def admit(self, attributes: Attributes) -> bool | Reinvocation | None:
+        """Change `attributes.object`. A write may be tried again, so this must be safe to run twice.
 
-    def admit(self, attributes: Attributes) -> None:
-        """Change `attributes.object` in place. A write may be tried again, so this must be safe to run twice."""
+        Return False if nothing changed, which spares the verb a second round of defaulting. Return a function to have
+        all the mutating plugins run once more, with that function in the place of this one.
+        """
         raise NotImplementedError
 
 

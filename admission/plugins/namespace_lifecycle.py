@@ -17,14 +17,13 @@ class NamespaceLifecycle(MutatingPlugin):
     operations = frozenset({Operation.CREATE, Operation.DELETE})
     reads = frozenset({NAMESPACES})
     defaults = {"immortalNamespaces": ["default", "kube-system", "kube-public"]}
-    changes_objects = False
 
     def handles(self, operation: Operation, resource: GroupVersionResource, subresource: str) -> bool:
         if operation is Operation.DELETE:
             return resource == NAMESPACES
         return resource != LOCAL_REVIEWS and super().handles(operation, resource, subresource)
 
-    def admit(self, attributes: Attributes) -> None:
+    def admit(self, attributes: Attributes) -> bool:
         if attributes.operation is Operation.DELETE:
             if attributes.name in self.configuration["immortalNamespaces"]:
                 raise Forbidden.of(NAMESPACES, attributes.name, "this namespace may not be deleted")
@@ -32,6 +31,7 @@ class NamespaceLifecycle(MutatingPlugin):
             _require_nothing_left(attributes)
         elif attributes.namespace:
             _require_active_namespace(attributes)
+        return False
 
 
 def _require_active_namespace(attributes: Attributes) -> None:

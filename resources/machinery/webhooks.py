@@ -2,6 +2,7 @@
 
 Exchanges run on one event loop, because only there can a deadline cover a whole exchange, however slowly the other
 side trickles its reply. They use httpx's bare transport, which knows no proxies, redirects, cookies or compression.
+A fiber waits for one without a thread, and the caller of a slow webhook gives up its `places`.
 """
 
 import asyncio
@@ -12,30 +13,32 @@ import re
 import ssl
 import threading
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import aclosing, contextmanager
+from collections.abc import AsyncIterator, Mapping, Sequence
+from concurrent.futures import Future
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import dataclass, field
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import orjson
 
-from resources.machinery import documents, limits
-from resources.machinery.blocking import off_loop
+from resources.machinery import documents, limits, places
+from resources.machinery.blocking import wait
 from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
 
 if TYPE_CHECKING:
     import httpx
 
-MOST_IN_FLIGHT = 16  # to each webhook: half of the threads that serve requests
-SLOW_SECONDS = 0.5
+MOST_IN_FLIGHT = 128  # to each webhook; further calls wait for as long as their timeout allows
+IDLE_CONNECTIONS = 16
+SLOW_SECONDS = 0.25
 _SERVICE = re.compile(
     r"([a-z0-9-]+/[a-z0-9-]+)(?::([0-9]{1,5}))?=(\[[0-9A-Fa-f:.]+\]|[A-Za-z0-9._-]+):([0-9]{1,5})", re.ASCII
 )
 
 _services: Mapping[str, str] = {}
-_in_flight: dict[str, list[float]] = {}  # when each call began, oldest first
-_call_ended = threading.Condition()
+_lines: dict[str, "_Line"] = {}  # by URL; only the loop touches them
 _starting = threading.Lock()
 
 
@@ -47,6 +50,12 @@ class _Endpoint(NamedTuple):
     url: str
     ca_bundle: str
     service: str  # the name that the certificate must hold, if it is not the URL's host
+
+
+@dataclass
+class _Line:
+    began: list[float] = field(default_factory=list)  # of each call that has yet to end, oldest first
+    room: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MOST_IN_FLIGHT))
 
 
 def parse_services(text: str) -> dict[str, str]:
@@ -69,16 +78,26 @@ def configure(services: Mapping[str, str]) -> None:
 
 def call(client_config: Object, review: Object, timeout: float) -> Object:
     """Post the review and return the reply, which may be twice its size and one largest body more."""
-    return off_loop(_call, client_config, review, timeout, time.monotonic() + timeout)
+    return wait(start(client_config, review, timeout))
 
 
-def _call(client_config: Object, review: Object, timeout: float, deadline: float) -> Object:
-    endpoint, body = _endpoint(client_config), orjson.dumps(review)
-    with _turn(endpoint.url, deadline):
-        with _starting:
-            loop = _loop()
-        exchange = _exchange(endpoint, body, timeout, deadline)
-        raw = asyncio.run_coroutine_threadsafe(exchange, loop).result()
+def start(client_config: Object, review: Object, timeout: float) -> Future[Object]:
+    """Begin a `call`. Every WebhookError comes through the future."""
+    with _starting:
+        loop = _loop()
+    work = _call(client_config, orjson.dumps(review), timeout, time.monotonic() + timeout, places.held.get())
+    return asyncio.run_coroutine_threadsafe(work, loop)
+
+
+async def _call(
+    client_config: Object, body: bytes, timeout: float, deadline: float, held: Sequence[places.Place]
+) -> Object:
+    endpoint = _endpoint(client_config)
+    try:
+        async with asyncio.timeout(deadline - time.monotonic()), _turn(endpoint.url, held):
+            raw = await _exchange(endpoint, body, timeout)
+    except TimeoutError:
+        raise WebhookError(f"it did not answer within {timeout:.3g} s") from None
     try:
         reply = documents.read_json(raw).value
     except StatusError:  # whose message may quote the reply, and so a Secret
@@ -99,23 +118,22 @@ def _endpoint(client_config: Object) -> _Endpoint:
     return _Endpoint(url, ca_bundle, f"{service['name']}.{service['namespace']}.svc")
 
 
-@contextmanager
-def _turn(url: str, deadline: float) -> Iterator[None]:
-    """A caller that waits holds a thread too, so it may wait only behind calls that are quick."""
-    with _call_ended:
-        while len(calls := _in_flight.setdefault(url, [])) >= MOST_IN_FLIGHT:
-            if (patience := min(calls[0] + SLOW_SECONDS, deadline) - time.monotonic()) <= 0:
-                raise WebhookError(f"it has yet to answer {MOST_IN_FLIGHT} earlier calls")
-            _call_ended.wait(patience)
-        calls.append(began := time.monotonic())
+@asynccontextmanager
+async def _turn(url: str, held: Sequence[places.Place]) -> AsyncIterator[None]:
+    """The caller loses what it holds once any call to this webhook proves slow."""
+    line = _lines.get(url) or _lines.setdefault(url, _Line())
+    line.began.append(now := time.monotonic())
+    patience = line.began[0] + SLOW_SECONDS - now
+    timers = [asyncio.get_running_loop().call_later(patience, place.give_up) for place in held]
     try:
-        yield
+        async with line.room:
+            yield
     finally:
-        with _call_ended:
-            calls.remove(began)
-            if not calls:
-                del _in_flight[url]
-            _call_ended.notify_all()
+        for timer in timers:
+            timer.cancel()
+        line.began.remove(now)
+        if not line.began:
+            del _lines[url]
 
 
 @cache
@@ -137,19 +155,20 @@ def _transport(ca_bundle: str, service: str) -> "httpx.AsyncHTTPTransport":
     tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Kubernetes takes the plain certificates that charts generate
     tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # and trusts any certificate in the bundle
     tls.hostname_checks_common_name = False
-    return httpx.AsyncHTTPTransport(verify=tls, limits=httpx.Limits(max_keepalive_connections=MOST_IN_FLIGHT))
+    return httpx.AsyncHTTPTransport(verify=tls, limits=httpx.Limits(max_keepalive_connections=IDLE_CONNECTIONS))
 
 
 def _forget_parent() -> None:
     """A forked worker has neither the loop's thread nor the right to its connections."""
     _loop.cache_clear()
+    _lines.clear()
     _transport.cache_clear()
 
 
 os.register_at_fork(after_in_child=_forget_parent)
 
 
-async def _exchange(endpoint: _Endpoint, body: bytes, timeout: float, deadline: float) -> bytes:
+async def _exchange(endpoint: _Endpoint, body: bytes, timeout: float) -> bytes:
     import httpx
 
     headers = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "controlplane"}
@@ -165,13 +184,8 @@ async def _exchange(endpoint: _Endpoint, body: bytes, timeout: float, deadline: 
         if request.url.scheme != "https":
             raise WebhookError("its URL does not start with https://")
         transport = _transport(endpoint.ca_bundle, endpoint.service)
-        async with (
-            asyncio.timeout(deadline - time.monotonic()),
-            aclosing(await transport.handle_async_request(request)) as response,
-        ):
+        async with aclosing(await transport.handle_async_request(request)) as response:
             return await _read(response, limits.BODY_BYTES + 2 * len(body))
-    except TimeoutError:
-        raise WebhookError(f"it did not answer within {timeout:g} s") from None
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, OverflowError, ExceptionGroup) as error:
         raise WebhookError(f"the call to {endpoint.url} failed: {str(error) or type(error).__name__}") from None
 

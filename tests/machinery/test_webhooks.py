@@ -1,4 +1,3 @@
-from concurrent.futures import ThreadPoolExecutor
 from itertools import repeat
 from threading import Event
 
@@ -82,16 +81,16 @@ def test_a_malformed_service_is_refused(text):
         webhooks.parse_services(text)
 
 
-def test_a_webhook_that_hangs_holds_a_bounded_number_of_callers(hook, other):
+def test_a_webhook_that_hangs_gets_a_bounded_number_of_calls_and_the_rest_wait(hook, other):
     released = Event()
     hook.answer = lambda review: released.wait(PATIENCE_SECONDS) and review
-    with ThreadPoolExecutor(webhooks.MOST_IN_FLIGHT) as pool:
-        held = [pool.submit(call, hook.client_config) for _ in range(webhooks.MOST_IN_FLIGHT)]
-        eventually(lambda: len(hook.received) == webhooks.MOST_IN_FLIGHT)
-        with pytest.raises(WebhookError, match="earlier calls"):
-            call(hook.client_config)
-        assert call(other.client_config) == {"a": 1}
-        released.set()
+    held = [webhooks.start(hook.client_config, {"a": 1}, PATIENCE_SECONDS) for _ in range(webhooks.MOST_IN_FLIGHT + 2)]
+    eventually(lambda: len(hook.received) == webhooks.MOST_IN_FLIGHT)
+    with pytest.raises(WebhookError, match="did not answer"):
+        webhooks.call(hook.client_config, {}, 0.1)
+    assert call(other.client_config) == {"a": 1}
+    assert len(hook.received) == webhooks.MOST_IN_FLIGHT
+    released.set()
 
-    assert [each.result() for each in held] == [{"a": 1}] * webhooks.MOST_IN_FLIGHT
+    assert [each.result() for each in held] == [{"a": 1}] * len(held)
     assert call(hook.client_config) == {"a": 1}

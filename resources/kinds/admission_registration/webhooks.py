@@ -17,9 +17,9 @@ from resources.machinery.names import MUTATING_WEBHOOK_CONFIGURATIONS, VALIDATIN
 from resources.machinery.validation import Errors, validate_label_selector, validate_one_of, validate_syntax
 from resources.registry.columns import AGE, NAME, Column
 from resources.registry.strategy import Options, Strategy
+from resources.schema.cel.admission import REQUEST_INPUTS
 
 REVIEW_VERSIONS = ("v1", "v1beta1")
-CONDITION_VARIABLES = ("object", "oldObject", "request")
 _SELECTORS = ("namespaceSelector", "objectSelector")
 _CHOICES = {
     "failurePolicy": FAILURE_POLICIES,
@@ -72,7 +72,7 @@ def _validate_webhook(webhook: Object, path: Path) -> Errors:
         yield from validate_label_selector(webhook[name], path.child(name))
     yield from validate_client_config(webhook["clientConfig"], path.child("clientConfig"))
     conditions = webhook.get("matchConditions")
-    yield from validate_match_conditions(conditions, path.child("matchConditions"), CONDITION_VARIABLES)
+    yield from validate_match_conditions(conditions, path.child("matchConditions"), REQUEST_INPUTS)
     yield from _validate_versions(webhook.get("admissionReviewVersions") or [], path.child("admissionReviewVersions"))
 
 

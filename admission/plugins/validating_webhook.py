@@ -1,0 +1,42 @@
+"""Asks all the validating webhooks that match a write, at the same time."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from admission.plugin import ValidatingPlugin
+from admission.webhooks.exchange import Exchange
+from admission.webhooks.hooks import Hooks, match
+from resources.client import Client
+from resources.machinery.errors import StatusError
+from resources.machinery.names import VALIDATING_WEBHOOK_CONFIGURATIONS
+from resources.machinery.webhooks import WebhookError
+from resources.registry.context import Attributes
+
+
+class ValidatingAdmissionWebhook(ValidatingPlugin):
+    reads = frozenset({VALIDATING_WEBHOOK_CONFIGURATIONS})
+
+    def __init__(self, client: Client, configuration: Mapping[str, Any]) -> None:
+        super().__init__(client, configuration)
+        self._hooks = Hooks(VALIDATING_WEBHOOK_CONFIGURATIONS)
+
+    def validate(self, attributes: Attributes) -> None:
+        if not (candidates := self._hooks.candidates(attributes)):
+            return
+        matches = [found for _, hook in candidates if (found := match(hook, attributes))]
+        refusals = []
+        # Each is heard out, since its warnings and annotations count even when another refuses.
+        for position, exchange in enumerate([Exchange(found) for found in matches]):
+            try:
+                _hear(exchange, position)
+            except StatusError as refusal:
+                refusals.append(refusal)
+        if refusals:
+            raise refusals[0]
+
+
+def _hear(exchange: Exchange, position: int) -> None:
+    try:
+        exchange.finish(mutating=False)
+    except WebhookError as error:
+        exchange.fail(error, f"failed-open.validating.webhook.admission.k8s.io/round_0_index_{position}")

@@ -1,0 +1,102 @@
+"""What a caller holds and others queue for: a place in the pool, or the turn at an object.
+
+Whoever is kept waiting by something slow gives up its places and carries on without them, so that it delays nobody.
+"""
+
+import threading
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial
+from typing import Any, TypeVar
+
+from resources.machinery.blocking import wait
+
+T = TypeVar("T")
+
+MOST_THREADS = 512  # counting those that have given up their place
+
+
+class Place:
+    def __init__(self, pass_on: Callable[[], None]) -> None:
+        self._pass_on = pass_on
+        self._given_up = threading.Lock()
+
+    def give_up(self) -> None:
+        """From any thread, and as often as you like."""
+        if self._given_up.acquire(blocking=False):
+            self._pass_on()
+
+
+# Each thread and each fiber has its own.
+held: ContextVar[tuple[Place, ...]] = ContextVar("places", default=())
+
+
+@contextmanager
+def _holding(pass_on: Callable[[], None]) -> Iterator[None]:
+    place = Place(pass_on)
+    token = held.set((*held.get(), place))
+    try:
+        yield
+    finally:
+        held.reset(token)
+        place.give_up()
+
+
+_last_in_line: dict[Hashable, Future[None]] = {}
+_lines = threading.Lock()
+
+
+@contextmanager
+def turn(subject: Hashable) -> Iterator[None]:
+    """One caller at a time for each subject, in the order of their coming. A fiber waits without a thread."""
+    own: Future[None] = Future()
+
+    def pass_on() -> None:
+        with _lines:
+            if _last_in_line.get(subject) is own:
+                del _last_in_line[subject]
+        own.set_result(None)
+
+    with _lines:
+        ahead, _last_in_line[subject] = _last_in_line.get(subject), own
+    earlier = held.get()
+    with _holding(pass_on):
+        if ahead:
+            for place in earlier:  # Those ahead may need them in order to finish.
+                place.give_up()
+            wait(ahead)
+        yield
+
+
+class Pool(Executor):
+    """Runs as many jobs at once as it has places."""
+
+    def __init__(self, places: int, name: str) -> None:
+        self._threads = ThreadPoolExecutor(MOST_THREADS, thread_name_prefix=name)
+        self._lock = threading.Lock()
+        self._free = places
+        self._queue: deque[tuple[Future[Any], Callable[[], Any]]] = deque()
+
+    def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
+        future: Future[T] = Future()
+        self._queue.append((future, partial(fn, *args, **kwargs)))
+        self._start_next(freed=0)
+        return future
+
+    def _start_next(self, freed: int = 1) -> None:
+        with self._lock:
+            self._free += freed
+            if self._free and self._queue:
+                self._free -= 1
+                self._threads.submit(self._run, *self._queue.popleft())
+
+    def _run(self, future: Future[T], job: Callable[[], T]) -> None:
+        with _holding(self._start_next):
+            if future.set_running_or_notify_cancel():
+                try:
+                    future.set_result(job())
+                except BaseException as error:
+                    future.set_exception(error)
