@@ -21,7 +21,7 @@ def secret_key() -> str:
 
 @cache
 def service_account_key() -> str:
-    return _secret(settings.DATA_DIR / "service-account.key")
+    return _secret(settings.KEYS_DIR / "service-account.key")
 
 
 def _secret(path: Path) -> str:
