@@ -198,13 +198,13 @@ class Client:
         subresource: str,
         options: WriteOptions,
     ) -> Call:
+        context.require(Access.to(verb, name, key, subresource))
         resource = context.catalog[name]
         part = resource.subresources.get(subresource)
         if (subresource and not part) or resource.namespaced != bool(key.namespace):
             raise NotFound.route()
         if verb not in (part or resource).verbs:
             raise MethodNotAllowed(f"{name.group_resource} does not take the verb {verb}", {})
-        context.require(Access.to(verb, name, key, subresource))
         return Call(context, transaction, resource, key, part, options)
 
     def _write(
