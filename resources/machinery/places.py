@@ -91,9 +91,10 @@ class Pool(Executor):
             self._free += freed
             if self._free and self._queue:
                 self._free -= 1
-                self._threads.submit(self._run, *self._queue.popleft())
+                future, job = self._queue.popleft()
+                self._threads.submit(self._run, future, job)
 
-    def _run(self, future: Future[T], job: Callable[[], T]) -> None:
+    def _run(self, future: Future[Any], job: Callable[[], Any]) -> None:
         with _holding(self._start_next):
             if future.set_running_or_notify_cancel():
                 try:

@@ -61,10 +61,10 @@ def _validate_webhook(webhook: Object, path: Path) -> Errors:
     yield from _validate_name(webhook.get("name", ""), path.child("name"))
     for position, rule in enumerate(webhook.get("rules", ())):
         yield from validate_rule(rule, path.child("rules").index(position))
-    if "sideEffects" not in webhook:
+    if webhook.get("sideEffects") is None:
         yield field.required(path.child("sideEffects"), "must be None or NoneOnDryRun")
     for name, choices in _CHOICES.items():
-        if name in webhook:
+        if webhook.get(name) is not None:
             yield from validate_one_of(webhook[name], choices, path.child(name))
     if not 1 <= (seconds := webhook["timeoutSeconds"]) <= 30:
         yield field.invalid(path.child("timeoutSeconds"), seconds, "must be from 1 to 30")
