@@ -1,6 +1,8 @@
 """What the control plane keeps beside the API's objects."""
 
+from django.conf import settings
 from django.db import models
+from django.utils import timezone
 
 
 class FailingKey(models.Model):
@@ -18,3 +20,21 @@ class FailingKey(models.Model):
 
     def __str__(self) -> str:
         return f"{self.controller} {self.namespace}/{self.name}: {self.last_error}"
+
+
+class Token(models.Model):
+    """A user's bearer token. Only its hash is kept. Change it through `controlplane.auth.people`."""
+
+    id = models.TextField(primary_key=True)
+    digest = models.TextField(unique=True)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="tokens")
+    note = models.TextField(blank=True)
+    created = models.DateTimeField()
+    expires = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return self.id
+
+    @property
+    def has_expired(self) -> bool:
+        return self.expires is not None and self.expires <= timezone.now()

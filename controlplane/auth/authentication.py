@@ -1,19 +1,31 @@
 """Who is calling. The API takes bearer tokens and no cookies, so it needs no CSRF protection."""
 
 import hmac
+import math
+import time
 from functools import cache
 from typing import Any, NamedTuple
 
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
+from controlplane.auth import impersonation, service_account_tokens, user_tokens
+from controlplane.auth.identity import (
+    ADMIN_NAME,
+    ANONYMOUS_NAME,
+    API_AUDIENCE,
+    AUTHENTICATED,
+    UNAUTHENTICATED,
+    Identity,
+)
 from controlplane.server import credentials
 from resources.machinery.errors import Unauthorized
 from resources.registry.access import MASTERS, User
 from resources.registry.context import Context
 
-ANONYMOUS = User("system:anonymous", ("system:unauthenticated",))
-ADMIN = User("admin", (MASTERS, "system:authenticated"))
+ANONYMOUS = User(ANONYMOUS_NAME, (UNAUTHENTICATED,))
+ADMIN = User(ADMIN_NAME, (MASTERS, AUTHENTICATED), uid=ADMIN_NAME)
+_ADMIN_IDENTITY = Identity(ADMIN)
 
 
 @cache
@@ -21,24 +33,49 @@ def _admin_token() -> bytes:
     return credentials.admin_token().encode()
 
 
+def identity_of(token: str) -> Identity | None:
+    """What a token of any sort proves as of the last `mirror.refresh()`, whichever audiences it is for."""
+    if hmac.compare_digest(token.encode(), _admin_token()):
+        return _ADMIN_IDENTITY
+    source = user_tokens if token.startswith(user_tokens.PREFIX) else service_account_tokens
+    identity = source.identity_of(token)
+    return identity if identity and time.time() < identity.expires else None
+
+
 class Credentials(NamedTuple):
     """All that a request says about its caller. An open watch keeps them, to ask again."""
 
     token: str
+    impersonating: impersonation.Headers = ()
+
+    def __repr__(self) -> str:
+        return f"Credentials(token=<hidden>, impersonating={self.impersonating!r})"
 
     @classmethod
     def of(cls, request: Request) -> "Credentials":
-        scheme, _, token = request.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
-        return cls(token if scheme.lower() == "bearer" else "")
+        plain: Any = request._request
+        scheme, _, token = plain.META.get("HTTP_AUTHORIZATION", "").strip().partition(" ")
+        # META joins repeated headers with commas, which a group's name may hold too.
+        asked = [(name, value) for name, value in plain.scope["headers"] if name[:12] == impersonation.PREFIX]
+        return cls(token if scheme.lower() == "bearer" else "", tuple(asked))
 
     def identify(self, context: Context) -> None:
         """Set the context's user, and its impersonator if there is one. Raises a StatusError."""
         if not self.token:
             context.user = ANONYMOUS
-        elif hmac.compare_digest(self.token.encode(), _admin_token()):
-            context.user = ADMIN
+        elif (identity := identity_of(self.token)) and API_AUDIENCE in identity.audiences:
+            context.user = identity.user
         else:
             raise Unauthorized("Unauthorized")
+        if self.impersonating:
+            impersonation.impersonate(context, self.impersonating)
+
+    def seconds_left(self) -> float:
+        """Until the token expires, which may be never."""
+        if not self.token:
+            return math.inf
+        identity = identity_of(self.token)
+        return identity.expires - time.time() if identity else 0.0
 
 
 class BearerTokenAuthentication(BaseAuthentication):

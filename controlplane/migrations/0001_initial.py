@@ -1,12 +1,27 @@
+from django.conf import settings
 from django.db import migrations, models
 
 
 class Migration(migrations.Migration):
     initial = True
 
-    dependencies = []
+    dependencies = [migrations.swappable_dependency(settings.AUTH_USER_MODEL)]
 
     operations = [
+        migrations.CreateModel(
+            name="Token",
+            fields=[
+                ("id", models.TextField(primary_key=True, serialize=False)),
+                ("digest", models.TextField(unique=True)),
+                ("note", models.TextField(blank=True)),
+                ("created", models.DateTimeField()),
+                ("expires", models.DateTimeField(null=True)),
+                (
+                    "user",
+                    models.ForeignKey(on_delete=models.CASCADE, related_name="tokens", to=settings.AUTH_USER_MODEL),
+                ),
+            ],
+        ),
         migrations.CreateModel(
             name="FailingKey",
             fields=[

@@ -1,7 +1,8 @@
-"""The administrator's kubeconfig."""
+"""Kubeconfigs: the administrator's file, and the text of anyone's."""
 
 import base64
 import json
+import re
 from pathlib import Path
 
 from controlplane.server.folder import write_private
@@ -16,24 +17,33 @@ clusters:
     server: {url}
     certificate-authority-data: {authority}
 users:
-- name: admin
+- name: {user}
   user:
     token: {token}
 contexts:
 - name: controlplane
   context:
     cluster: controlplane
-    user: admin
+    user: {user}
     namespace: default
 """
 
 
+def render(url: str, authority: bytes, token: str, user: str) -> str:
+    quoted = {"token": json.dumps(token), "user": json.dumps(user, ensure_ascii=False)}
+    return _TEMPLATE.format(url=url, authority=base64.b64encode(authority).decode(), **quoted)
+
+
 def write(path: Path, url: str, authority: bytes, token: str) -> None:
-    text = _TEMPLATE.format(url=url, authority=base64.b64encode(authority).decode(), token=json.dumps(token))
-    write_private(path, text.encode())
+    write_private(path, render(url, authority, token, "admin").encode())
+
+
+def server_in(path: Path) -> str | None:
+    found = re.search(rb"server: ([!-~]+)", path.read_bytes()) if path.exists() else None
+    return found[1].decode() if found else None
 
 
 def discard_if_stale(path: Path, url: str) -> None:
     """A script that waits for the file must not find one that points at the address of an earlier run."""
-    if path.exists() and f"server: {url}\n".encode() not in path.read_bytes():
-        path.unlink()
+    if server_in(path) != url:
+        path.unlink(missing_ok=True)

@@ -22,6 +22,7 @@ from resources.storage.rows import ChangeType
 
 BOOKMARK_SECONDS = 60
 _LAST_BOOKMARK_SECONDS = 2  # before the watch's end, so that the client resumes from as late as it can
+_LONGEST_SECONDS = 10**8
 _DEFAULT_SECONDS = (1800, 3600)  # spread out, so that clients do not all come back at once
 
 
@@ -32,6 +33,7 @@ class Watch:
     initial_events: bool
     options: ListOptions
     permit: Permit
+    token_seconds: float  # until the caller's token expires
 
     def is_current(self) -> bool:
         """The hub ends a watch whose definition or grant changes, but may have passed that before this one joined."""
@@ -61,7 +63,8 @@ class WatchResponse(HttpResponseBase):
         self.watcher = Watcher(watch.interest, watch.since, watch.permit)
 
     async def lines(self, hub: Hub) -> AsyncGenerator[bytes, None]:
-        headed = False
+        headed, loop = False, asyncio.get_running_loop()
+        expiry = loop.call_later(min(self._watch.token_seconds, _LONGEST_SECONDS), self.watcher.end)
         try:
             async for lines in self._all_lines(hub):
                 if lines:
@@ -70,12 +73,13 @@ class WatchResponse(HttpResponseBase):
         except Exception as error:
             yield error_line(as_status_error(error))
         finally:
+            expiry.cancel()
             hub.leave(self.watcher)
 
     async def _all_lines(self, hub: Hub) -> AsyncGenerator[bytes, None]:
         watch, watcher, loop = self._watch, self.watcher, asyncio.get_running_loop()
         seconds = watch.options.timeout_seconds or random.uniform(*_DEFAULT_SECONDS)
-        deadline = loop.time() + min(seconds, 10**8)
+        deadline = loop.time() + min(seconds, _LONGEST_SECONDS)
         joined_at = await hub.join(watcher)
         if not await on_loop(hub.pool, watch.is_current):
             return
@@ -130,4 +134,5 @@ def open_watch(selection: Selection, options: ListOptions, form: Form | None, pe
     initial_events = not since if options.send_initial_events is None else options.send_initial_events
     if initial_events or not since:
         since = require_reached(since)
-    return WatchResponse(Watch(Interest(selection, form), since, initial_events, options, permit))
+    token_seconds = permit.credentials.seconds_left()
+    return WatchResponse(Watch(Interest(selection, form), since, initial_events, options, permit, token_seconds))

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import Any
 
 import orjson
-from django.core.management.base import BaseCommand
 
+from controlplane.management.base import PlainCommand
 from controlplane.openapi import builder
 from controlplane.openapi.files import read_definitions
 from resources.machinery import gates
@@ -21,17 +21,8 @@ OPTION_FLAGS = {
 }
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Print one OpenAPI document for the served versions of the CustomResourceDefinitions in the files."
-    requires_system_checks = []
-    suppressed_base_arguments = {
-        "--version",
-        "--verbosity",
-        "--settings",
-        "--pythonpath",
-        "--no-color",
-        "--force-color",
-    }
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="YAML or JSON")

@@ -7,8 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from django.core.management.base import BaseCommand
-
+from controlplane.management.base import PlainCommand
 from controlplane.server import launch
 from controlplane.server.address import Address
 from controlplane.server.configuration import Variable
@@ -24,18 +23,8 @@ SETTING_FLAGS = {
 }
 
 
-class Command(BaseCommand):
+class Command(PlainCommand):
     help = "Serve the API over HTTPS, run the controllers, and write DIR/kubeconfig once it answers."
-    requires_system_checks = []  # The tests run them; here they would only slow every start.
-    suppressed_base_arguments = {
-        "--version",
-        "--verbosity",
-        "--settings",
-        "--pythonpath",
-        "--traceback",
-        "--no-color",
-        "--force-color",
-    }
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")

@@ -14,7 +14,8 @@ _MOUNTABLE_SECRETS = "kubernetes.io/enforce-mountable-secrets"
 
 
 class ServiceAccountStrategy(Strategy):
-    options = Options(namespaced=True, return_deleted_object=True, finalizers_need_domain=True)
+    # Mirrored, so that the watches of an account that is deleted end.
+    options = Options(namespaced=True, return_deleted_object=True, finalizers_need_domain=True, mirrored=True)
 
     def prepare_for_create(self, obj: Object) -> None:
         if "secrets" in obj:  # only the name counts: an account cannot point into another namespace

@@ -1,0 +1,126 @@
+"""The signed tokens of service accounts.
+
+Nothing is stored. A token names its account, and perhaps one more object, by uid, and each use looks them up.
+"""
+
+import uuid
+from collections.abc import Mapping, Sequence
+from datetime import datetime, timedelta
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+from controlplane.auth.identity import API_AUDIENCE, AUTHENTICATED, CREDENTIAL_ID, Identity
+from controlplane.server import credentials
+from resources.machinery import meta, syntax
+from resources.machinery.blocking import off_loop
+from resources.machinery.meta import Object
+from resources.machinery.names import NODES, PODS, SECRETS, SERVICE_ACCOUNTS, ObjectKey
+from resources.registry.access import User
+from resources.storage import reads
+
+# What a token can be bound to, by kind. A kind in lower case is its claim. A pod's token names the pod's node too
+# but does not depend on it, so the order matters.
+BINDABLE = {"Pod": PODS, "Secret": SECRETS, "Node": NODES}
+
+_USER_PREFIX = "system:serviceaccount:"
+_ALGORITHM = "HS256"
+_OWN_CLAIMS = "kubernetes.io"
+_DELETION_LEEWAY = timedelta(minutes=1)  # for an object that finalizers hold past its deletionTimestamp
+_MOST_REMEMBERED = 4096
+_LONGEST_REMEMBERED = 4096
+
+
+class _Anchor(NamedTuple):
+    """An object without which a token is void."""
+
+    resource: str
+    key: ObjectKey
+    uid: str
+
+    def holds(self) -> bool:
+        row = reads.get(self.resource, self.key)
+        if row is None:
+            return False
+        metadata = row.parse()["metadata"]
+        deleted = metadata.get("deletionTimestamp")
+        overdue = deleted and meta.parse_timestamp(deleted) + _DELETION_LEEWAY < meta.now()
+        return metadata["uid"] == self.uid and not overdue
+
+
+class _NotOurs(Exception):
+    """Raised and not returned, so that a wrong token takes no place in the cache."""
+
+
+def account_named(user_name: str) -> ObjectKey | None:
+    """The service account that a user's name stands for, if it has that form."""
+    if not user_name.startswith(_USER_PREFIX):
+        return None
+    namespace, _, name = user_name.removeprefix(_USER_PREFIX).partition(":")
+    return None if syntax.dns_label(namespace) or syntax.dns_subdomain(name) else ObjectKey(namespace, name)
+
+
+def groups_in(namespace: str) -> tuple[str, ...]:
+    return ("system:serviceaccounts", f"system:serviceaccounts:{namespace}")
+
+
+def issue(account: Object, bound: Mapping[str, Object], audiences: Sequence[str], expires: datetime) -> str:
+    """`bound` holds the metadata of the further objects that the token names, by kind."""
+    import jwt
+
+    namespace, name = meta.key_of(account)
+    now = int(meta.now().timestamp())
+    named = {
+        kind.lower(): {key: metadata[key] for key in ("name", "uid") if key in metadata}
+        for kind, metadata in {**bound, "ServiceAccount": account["metadata"]}.items()
+    }
+    claims = {
+        "aud": list(audiences),
+        "exp": int(expires.timestamp()),
+        "iat": now,
+        "iss": API_AUDIENCE,
+        "jti": str(uuid.uuid4()),
+        _OWN_CLAIMS: {"namespace": namespace, **named},
+        "nbf": now,
+        "sub": f"{_USER_PREFIX}{namespace}:{name}",
+    }
+    return jwt.encode(claims, credentials.service_account_key(), _ALGORITHM)
+
+
+def identity_of(token: str) -> Identity | None:
+    if token.count(".") != 2:
+        return None
+    try:
+        identity, anchors = (_remembered if len(token) <= _LONGEST_REMEMBERED else _verified)(token)
+    except _NotOurs:
+        return None
+    return identity if all(map(_Anchor.holds, anchors)) else None
+
+
+def _verify(token: str) -> tuple[Identity, list[_Anchor]]:
+    import jwt
+
+    try:
+        # Which audiences count is for the caller to say.
+        claims = jwt.decode(token, credentials.service_account_key(), [_ALGORITHM], {"verify_aud": False}, leeway=60)
+    except jwt.InvalidTokenError:
+        raise _NotOurs from None
+    named = claims[_OWN_CLAIMS]
+    extra = {CREDENTIAL_ID: (f"JTI={claims['jti']}",)} | {
+        f"authentication.kubernetes.io/{claim}-{key}": (value,)
+        for claim in ("pod", "node")
+        for key, value in named.get(claim, {}).items()
+    }
+    user = User(claims["sub"], (*groups_in(named["namespace"]), AUTHENTICATED), named["serviceaccount"]["uid"], extra)
+    return Identity(user, claims["exp"], tuple(claims["aud"])), _anchors(named)
+
+
+_verified = partial(off_loop, _verify)  # The first one imports PyJWT, which takes a while.
+_remembered = lru_cache(_MOST_REMEMBERED)(_verified)
+
+
+def _anchors(named: Object) -> list[_Anchor]:
+    bound = [(resource, named[kind.lower()]) for kind, resource in BINDABLE.items() if kind.lower() in named]
+    return [
+        _Anchor(resource.resource, ObjectKey("" if resource == NODES else named["namespace"], it["name"]), it["uid"])
+        for resource, it in [(SERVICE_ACCOUNTS, named["serviceaccount"]), *bound[:1]]
+    ]

@@ -1,0 +1,79 @@
+"""`controlplane token`: the bearer tokens of users."""
+
+import re
+from argparse import Namespace
+from datetime import timedelta
+
+from controlplane.management.folder_command import ACTOR, FolderCommand
+from controlplane.server import configuration, kubeconfig
+from controlplane.server.tls import TlsFiles
+from resources.machinery import meta
+from resources.machinery.duration import parse_duration
+from resources.machinery.errors import BadRequest
+
+
+class Command(FolderCommand):
+    help = "Create, list and revoke the tokens of users."
+
+    def add_actions(self) -> None:
+        create = self.action("create", self._create, "print a new token, which cannot be shown again")
+        create.add_argument("user")
+        create.add_argument("--expires", metavar="DURATION", help="such as 90m, 24h or 30d (default: never)")
+        create.add_argument("--note", default="", metavar="TEXT", help="what the token is for")
+        create.add_argument("--kubeconfig", action="store_true", help="print a whole kubeconfig")
+        create.add_argument("--server", metavar="URL", help="the address in it (default: the administrator's)")
+        self.action("list", self._list, "list tokens").add_argument("user", nargs="?", help="only this user's")
+        self.action("revoke", self._revoke, "revoke a token").add_argument("id", help="as `token list` shows it")
+
+    def _create(self, options: Namespace) -> None:
+        from controlplane.auth import people
+
+        lifetime = None if options.expires is None else _lifetime(options.expires)
+        # Read first, so that a failure leaves no token that nobody has seen.
+        cluster = _cluster(options.server) if options.kubeconfig or options.server else None
+        _, token = people.create_token(ACTOR, options.user, lifetime, options.note)
+        self.stdout.write(kubeconfig.render(*cluster, token, options.user) if cluster else token)
+
+    def _list(self, options: Namespace) -> None:
+        from controlplane.auth import people
+
+        tokens = people.tokens()
+        if options.user is not None:
+            tokens = tokens.filter(user=people.person_named(options.user))
+        rows = (
+            (
+                token.id,
+                token.user.username,
+                "expired" if token.has_expired else "valid" if token.user.is_active else "disabled",
+                meta.timestamp(token.created),
+                meta.timestamp(token.expires) if token.expires else "never",
+                token.note,
+            )
+            for token in tokens
+        )
+        self.write_table(("ID", "USER", "STATUS", "CREATED", "EXPIRES", "NOTE"), rows)
+
+    def _revoke(self, options: Namespace) -> None:
+        from controlplane.auth import people
+
+        self.stdout.write(f"token {people.revoke_token(ACTOR, options.id)} revoked")
+
+
+def _lifetime(text: str) -> timedelta:
+    """Go's form of a duration, which may start with days."""
+    days, unit, rest = text.partition("d")
+    try:
+        if unit:
+            return timedelta(int(days), parse_duration(rest or "0"))
+        return timedelta(seconds=parse_duration(text))
+    except (ValueError, OverflowError):
+        raise BadRequest(f"--expires must be a duration such as 90m, 24h or 30d, not {text!r}") from None
+
+
+def _cluster(url: str | None) -> tuple[str, bytes]:
+    """The server's address and authority."""
+    folder = configuration.data_dir()
+    url = url or kubeconfig.server_in(folder / "kubeconfig")
+    if not url or not re.fullmatch(r"https://[\w.:/\[\]-]*[\w/\]]", url, re.ASCII):
+        raise BadRequest("give the server's address with --server, as in https://example.com:6443")
+    return url, TlsFiles(folder).authority.read_bytes()

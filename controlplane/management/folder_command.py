@@ -1,0 +1,58 @@
+"""The base of the commands that work on a data folder, whether or not a server is running on it."""
+
+import os
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import django
+from django.core.exceptions import ImproperlyConfigured
+from django.db import DatabaseError
+
+from controlplane.management.base import PlainCommand
+from controlplane.server import configuration
+from controlplane.server.configuration import Variable
+from controlplane.server.tls import TlsFiles
+from resources.machinery.errors import StatusError
+
+ACTOR = "system:command-line"  # in the audit log
+
+
+class FolderCommand(PlainCommand):
+    """`--data-dir` decides the settings, so an action imports what needs Django's models only as it runs."""
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        self._actions = parser.add_subparsers(metavar="ACTION", required=True)
+        self.add_actions()
+
+    def add_actions(self) -> None:
+        raise NotImplementedError
+
+    def action(self, name: str, run: Callable[[Namespace], None], text: str) -> ArgumentParser:
+        parser: ArgumentParser = self._actions.add_parser(name, help=text, description=text)
+        parser.add_argument("--data-dir", metavar="DIR", help="the server's data folder (default: ./.controlplane)")
+        parser.set_defaults(run=run)
+        return parser
+
+    def handle(self, *args: str, **options: Any) -> None:
+        if options["data_dir"] is not None:
+            os.environ[Variable.DATA_DIR] = options["data_dir"]
+        folder = configuration.data_dir()
+        os.umask(0o077)
+        try:
+            if not TlsFiles(folder).authority.exists():
+                raise ImproperlyConfigured(
+                    f"no server has run on {folder}; start one, or name its folder with --data-dir"
+                )
+            django.setup(set_prefix=False)
+            options["run"](Namespace(**options))
+        except StatusError as error:
+            raise ImproperlyConfigured(error.message) from None
+        except (DatabaseError, OSError) as error:
+            raise ImproperlyConfigured(f"cannot use the data folder {folder}: {error}") from None
+
+    def write_table(self, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+        lines = [headings, *rows]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        for line in lines:
+            self.stdout.write("   ".join(map(str.ljust, line, widths)).rstrip())
