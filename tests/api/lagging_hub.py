@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import django
-from django.http import HttpRequest
 
 from tests.support.api import Api
 
@@ -52,10 +51,7 @@ async def main(api):
     secrets = await asyncio.to_thread(lambda: runtime.catalog()[GroupVersionResource("", "v1", "secrets")])
     interest, hub = Interest(Selection(secrets, "", Selector(), Selector()), None), Hub(ThreadPoolExecutor(1))
     await asyncio.to_thread(runtime.start_up)
-    request = HttpRequest()
-    request.META["HTTP_AUTHORIZATION"] = f"Bearer {api.token}"
-    request.scope = {"headers": []}
-    permit = Permit(Credentials.of(request), Access("watch", resource="secrets"))
+    permit = Permit(Credentials(api.token), Access("watch", resource="secrets"))
     await hub.join(first := Watcher(interest, 0, permit))
     skipped = await asyncio.to_thread(fall_behind)
     await first.stirred.wait()
