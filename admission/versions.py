@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from resources.machinery import meta
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind, GroupVersionResource
 from resources.registry import codec
@@ -34,8 +33,4 @@ def convert_object(obj: Object, attributes: Attributes, version: GroupVersionRes
     if not obj or kind_in(attributes, version) == attributes.kind:  # a Scale is the same in every version
         return obj
     catalog = attributes.context.catalog
-    source, target = catalog[attributes.resource], catalog[version]
-    converted: Object = meta.clone(codec.to_storage(source, obj))
-    if target.conversion and target.stored is not target:
-        converted = target.schema.normalize(target.conversion.from_storage([converted])[0])
-    return converted | {"apiVersion": target.api_version}
+    return codec.convert(catalog[attributes.resource], catalog[version], obj)

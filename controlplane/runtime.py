@@ -51,27 +51,30 @@ def catalog() -> Catalog:
     return _catalog.current()
 
 
-def new_context(user: User, admission: Admission | None = None, request_id: str = "") -> Context:
+def new_context(
+    user: User, admission: Admission | None = None, request_id: str = "", manager: str = "unknown"
+) -> Context:
     return Context(
         user=user,
         catalog=catalog(),
         admission=admission or chain.installed(),
         authorizer=authorizer,
         request_id=request_id or new_request_id(),
+        default_manager=manager,
     )
 
 
-def system_client(name: str, cause: str = "") -> Client:
+def system_client(name: str, cause: str = "", manager: str = "kube-controller-manager") -> Client:
     """A client that may do anything, for the part of the server with this name."""
     user = User(f"system:controller:{name}", (MASTERS, "system:authenticated"))
-    return Client(partial(new_context, user), cause)
+    return Client(partial(new_context, user, manager=manager), cause)
 
 
 def start_up() -> None:
     """Prepare a process to serve. Raises ImproperlyConfigured."""
     gates.configure(settings.FEATURE_GATES)
     webhooks.configure(settings.WEBHOOK_SERVICES)
-    client = system_client("apiserver")
+    client = system_client("apiserver", manager="kube-apiserver")
     chain.install(chain.Chain(()))  # The plugins use their client as they are built.
     client.atomically(ensure_default_roles)  # before the plugins, so that no webhook can keep the server from starting
     chain.install(

@@ -160,6 +160,23 @@ class Client:
             "patch", resource, key, subresource, options, guards, lambda call: patch(call, type, document).object
         )
 
+    def apply(
+        self,
+        resource: GroupVersionResource,
+        config: Object,
+        *,
+        manager: str = "",
+        force: bool = False,
+        subresource: str = "",
+        dry_run: bool = False,
+    ) -> Object:
+        """Server-side apply, which creates the object if it is missing. By default the manager is this client."""
+        manager = manager or self.new_context().default_manager
+        options = WriteOptions(field_manager=manager, force=force, dry_run=("All",) if dry_run else ())
+        options.validate("PatchOptions", PatchType.APPLY)
+        key = meta.key_of(config)
+        return self.patch(resource, key, config, type=PatchType.APPLY, subresource=subresource, options=options)
+
     def delete(
         self,
         resource: GroupVersionResource,

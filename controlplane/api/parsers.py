@@ -31,6 +31,10 @@ class YAMLParser(JSONParser):
         return read_yaml(raw)
 
 
+class ApplyParser(YAMLParser):
+    media_type = PatchType.APPLY.value
+
+
 class ProtobufParser(JSONParser):
     media_type = "application/vnd.kubernetes.protobuf"
 
@@ -48,4 +52,5 @@ class PatchParser(JSONParser):
 
 TEXT_PARSERS = (JSONParser(), YAMLParser())  # custom kinds have no protobuf form
 OBJECT_PARSERS = (*TEXT_PARSERS, ProtobufParser())
-PATCH_PARSERS = {patch_type: PatchParser(patch_type) for patch_type in PatchType}
+PATCH_PARSERS: dict[PatchType, BaseParser] = {patch_type: PatchParser(patch_type) for patch_type in PatchType}
+PATCH_PARSERS[PatchType.APPLY] = ApplyParser()

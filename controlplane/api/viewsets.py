@@ -3,7 +3,7 @@
 import contextlib
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, islice
 from typing import Any, TypeVar
 
@@ -35,6 +35,7 @@ from resources.machinery.errors import (
     about,
 )
 from resources.machinery.field import show
+from resources.machinery.gates import Gate
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind, GroupVersionResource, ObjectKey
 from resources.machinery.selectors import Operator, Requirement, Selector, parse_fields
@@ -142,9 +143,10 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         return self._updated(self._execute(self._options("UpdateOptions"), lambda call: update(call, document)))
 
     def partial_update(self, request: Request, **path: str) -> Response:
-        request.parsers = [PATCH_PARSERS[patch_type] for patch_type in self.resource.patch_types]
+        refused = None if Gate.SERVER_SIDE_APPLY.enabled else PatchType.APPLY
+        request.parsers = [PATCH_PARSERS[each] for each in self.resource.patch_types if each is not refused]
         document, patch_type = self._document(), PatchType(media_type_of(request))
-        options = self._options("PatchOptions")
+        options = self._options("PatchOptions", patch_type)
         return self._updated(self._execute(options, lambda call: patch(call, patch_type, document)))
 
     def destroy(self, request: Request, **path: str) -> Response:
@@ -209,9 +211,10 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         document: Document = parser.parse(request.stream, parser.media_type, request.parser_context)  # type: ignore[assignment]
         return document
 
-    def _options(self, kind: str) -> WriteOptions:
+    def _options(self, kind: str, patch_type: PatchType | None = None) -> WriteOptions:
         options = self.parameters.write_options()
-        options.validate(kind)
+        options.validate(kind, patch_type)
+        self.context.default_manager = _manager_from(self.request.META.get("HTTP_USER_AGENT", ""))
         return options
 
     def _delete_options(self) -> DeleteOptions:
@@ -292,6 +295,12 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
             content = b"".join(forms.list_json(self.resource, page))
         renderer = self.request.accepted_renderer
         return HttpResponse(renderer.render(content, None, {"view": self}), content_type=renderer.media_type)
+
+
+@lru_cache(256)
+def _manager_from(user_agent: str) -> str:
+    name = "".join(filter(str.isprintable, user_agent.partition("/")[0]))
+    return name.encode()[:128].decode(errors="ignore") or "unknown"
 
 
 def _decode_delete_options(body: Any) -> Object:

@@ -50,6 +50,14 @@ def to_storage(resource: Resource, obj: Object) -> Object:
     return resource.stored.schema.normalize(resource.conversion.to_storage(meta.clone(obj)))
 
 
+def convert(source: Resource, target: Resource, obj: Object) -> Object:
+    """A new object, as another resource of the same objects shows it."""
+    converted: Object = meta.clone(to_storage(source, obj))
+    if target.conversion and target.stored is not target:
+        converted = target.schema.normalize(target.conversion.from_storage([converted])[0])
+    return converted | {"apiVersion": target.api_version}
+
+
 def terms_of(resource: Resource, stored: Object) -> frozenset[Term]:
     strategy = resource.stored.strategy
     fields = (query.field_value(name, strategy.selectable_fields[name](stored)) for name in strategy.indexed_fields)

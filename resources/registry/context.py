@@ -65,6 +65,7 @@ class Context:
     impersonator: User | None = None  # who is really calling, if not `user`
     access: Access | None = None  # what a request over HTTP asked for
     delete_options: DeleteOptions | None = None  # of a delete over HTTP
+    default_manager: str = "unknown"  # of the fields that a write with no `fieldManager` sets
     created_name: str = ""  # of a create, whose path has none
     annotations: dict[str, str] = field(default_factory=dict)  # for the audit record
     request_id: str = field(default_factory=new_request_id)

@@ -10,7 +10,7 @@ from resources.machinery.field import FieldError
 from resources.machinery.meta import Object
 from resources.machinery.names import ObjectKey
 from resources.machinery.validation import METADATA, validate_finalizer_domains, validate_object_meta
-from resources.registry import decoding
+from resources.registry import decoding, ownership
 from resources.registry.call import Call
 from resources.registry.context import Operation
 from resources.registry.strategy import Strategy
@@ -28,6 +28,7 @@ def create(call: Call, document: Document) -> Object:
         return action(call, obj)
     if obj["metadata"].get("resourceVersion", "0") != "0" and not call.options.dry_run:
         raise BadRequest("resourceVersion should not be set on objects to be created")
+    ownership.record_update(call, obj, None)
     return create_object(call, obj)
 
 
@@ -78,6 +79,7 @@ def validate_metadata(call: Call, obj: Object) -> Iterator[FieldError]:
 
 def reset_fields(strategy: Strategy, obj: Object, old: Object) -> None:
     """Give the fields that this strategy cannot change the values that they have in `old`."""
+    entries = obj["metadata"].get(ownership.ENTRIES)
     for path in strategy.options.reset_fields:
         *parents, name = path.split(".")
         kept = meta.dig(old, *parents, name)
@@ -86,6 +88,7 @@ def reset_fields(strategy: Strategy, obj: Object, old: Object) -> None:
             for parent in parents:
                 holder = holder.setdefault(parent, {})
             meta.put(holder, name, meta.clone(kept))
+    meta.put(obj["metadata"], ownership.ENTRIES, entries)  # every route records who wrote through it
 
 
 def _wipe(metadata: Object) -> None:

@@ -2,23 +2,30 @@
 
 from collections.abc import Sequence
 
+import orjson
+
 from resources.machinery import field, meta
 from resources.machinery.documents import Document
 from resources.machinery.errors import BadRequest, InternalError, Invalid, StatusError
 from resources.machinery.field import Path, show
+from resources.machinery.gates import Gate
 from resources.machinery.meta import Object
 from resources.registry.call import Call
 from resources.registry.context import Attributes
+from resources.registry.ownership import ENTRIES, check_after_admission
 from resources.schema.base import WrongShape
 from resources.schema.types import SUCCESSORS
 
 MOST_NOTES = 100
 
 
-def decode(call: Call, document: Document, *, patched: bool = False, patch_notes: Sequence[str] = ()) -> Object:
+def decode(
+    call: Call, document: Document, *, patched: bool = False, patch_notes: Sequence[str] = (), applied: bool = False
+) -> Object:
     """A new object, pruned and with its defaults.
 
     `patched` says that the document is the outcome of a patch, and `patch_notes` name that patch's own stray fields.
+    `applied` says that it is the outcome of an apply, where a field that the schema lacks is always refused.
     """
     if not isinstance(document.value, dict):
         raise _undecodable(call, "it is not a JSON object", patched)
@@ -27,11 +34,16 @@ def decode(call: Call, document: Document, *, patched: bool = False, patch_notes
         obj, unknown = with_defaults(call, document.value)
     except WrongShape as error:
         raise _undecodable(call, str(error), patched) from None
-    if (unknown or document.duplicates or patch_notes) and call.options.field_validation != "Ignore":
+    if applied and unknown:
+        raise BadRequest(f"the configuration cannot be applied: {', '.join(_notes('unknown', unknown))}")
+    reports = call.options.field_validation != "Ignore" and Gate.SERVER_SIDE_FIELD_VALIDATION.enabled
+    if reports and (unknown or document.duplicates or patch_notes):
         notes = [*patch_notes, *_notes("duplicate", document.duplicates), *_notes("unknown", unknown)]
         if call.options.field_validation == "Strict":
             raise _undecodable(call, f"strict decoding error: {', '.join(notes)}", patched)
         call.context.warnings += notes
+    if meta.dig(document.value, "metadata", ENTRIES) == []:  # normal form drops it, but it asks to clear them
+        obj["metadata"][ENTRIES] = [{}]
     _place(call, obj["metadata"])
     return obj
 
@@ -39,6 +51,7 @@ def decode(call: Call, document: Document, *, patched: bool = False, patch_notes
 def admit(call: Call, attributes: Attributes) -> Object:
     """Run mutating admission. What a plugin leaves is decoded again, so that it cannot store what no client could."""
     _drop_repeated_owners(call, attributes.object)
+    entries = orjson.dumps(attributes.object["metadata"].get(ENTRIES))
     if call.admit(attributes):
         try:
             attributes.object, _ = with_defaults(call, attributes.object)
@@ -46,6 +59,7 @@ def admit(call: Call, attributes: Attributes) -> Object:
             raise InternalError.of(f"admission left an object that cannot be read: {error}") from None
         _place(call, attributes.object["metadata"])
         _drop_repeated_owners(call, attributes.object)
+        check_after_admission(call, attributes.object, orjson.loads(entries))
     return attributes.object
 
 

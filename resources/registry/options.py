@@ -24,6 +24,7 @@ class PatchType(StrEnum):
     JSON = "application/json-patch+json"
     MERGE = "application/merge-patch+json"
     STRATEGIC = "application/strategic-merge-patch+json"
+    APPLY = "application/apply-patch+yaml"
 
 
 def _refuse_invalid(kind: str, errors: Iterator[FieldError]) -> None:
@@ -46,10 +47,10 @@ class WriteOptions:
     field_validation: str = ""
     force: bool | None = None
 
-    def validate(self, kind: str) -> None:
-        _refuse_invalid(kind, self._errors(kind))
+    def validate(self, kind: str, patch_type: PatchType | None = None) -> None:
+        _refuse_invalid(kind, self._errors(patch_type))
 
-    def _errors(self, kind: str) -> Iterator[FieldError]:
+    def _errors(self, patch_type: PatchType | None) -> Iterator[FieldError]:
         yield from _validate_dry_run(self.dry_run)
         if self.field_validation:
             yield from validate_one_of(self.field_validation, ("Ignore", "Strict", "Warn"), Path("fieldValidation"))
@@ -57,7 +58,10 @@ class WriteOptions:
             yield field.too_long(Path("fieldManager"), 128)
         if not self.field_manager.isprintable():
             yield field.invalid(Path("fieldManager"), self.field_manager, "must hold only printable characters")
-        if self.force is not None and kind == "PatchOptions":
+        if patch_type is PatchType.APPLY:
+            if not self.field_manager:
+                yield field.required(Path("fieldManager"), "an apply must name its manager")
+        elif patch_type and self.force is not None:
             yield field.forbidden(Path("force"), "only an apply can be forced")
 
 

@@ -6,12 +6,14 @@ from operator import itemgetter
 
 from resources.machinery import meta
 from resources.machinery.documents import Document
+from resources.machinery.errors import NotFound
 from resources.machinery.field import show
 from resources.machinery.names import SECRETS
 from resources.machinery.patch.json_patch import apply_json_patch
 from resources.machinery.patch.merge import apply_merge_patch
 from resources.machinery.patch.strategic import apply_strategic_patch
 from resources.registry import decoding
+from resources.registry.apply import apply
 from resources.registry.call import Call, Stored
 from resources.registry.options import PatchType
 from resources.registry.redaction import discreet
@@ -22,14 +24,18 @@ _IN_OPERATION_FIELD = re.compile(rf"\[([0-9]+)\]\.(?:{'|'.join(_OPERATION_FIELDS
 
 
 def patch(call: Call, patch_type: PatchType, document: Document) -> Updated:
-    stored = call.load()
+    stored = call.find()
     if call.resource.name != SECRETS:
         return _patch(call, patch_type, document, stored)
-    with discreet(call.context, stored.object):
+    with discreet(call.context, stored.object if stored else {}):
         return _patch(call, patch_type, document, stored)
 
 
-def _patch(call: Call, patch_type: PatchType, document: Document, stored: Stored) -> Updated:
+def _patch(call: Call, patch_type: PatchType, document: Document, stored: Stored | None) -> Updated:
+    if patch_type is PatchType.APPLY:
+        return apply(call, document, stored)
+    if stored is None:
+        raise NotFound.of(call.resource.name, call.key.name)
     current = meta.clone(call.view(stored.object))
     duplicates, notes = document.duplicates, []
     match patch_type:

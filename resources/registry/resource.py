@@ -29,6 +29,9 @@ class Projection(Protocol):
     def write(self, view: Object, obj: Object) -> None:
         """Validate the view and put its values into the object."""
 
+    def stands_for(self, config: Object) -> Object:
+        """The configuration of the object that states the same as this one of the view."""
+
 
 class Conversion(Protocol):
     """Between the version that is served and the one that is stored. Both methods may change their argument."""

@@ -40,6 +40,15 @@ class Scale:
             validate_non_negative(replicas, Path("spec.replicas")),
         )
         raise_if_invalid(SCALE, obj["metadata"]["name"], errors)
+        self._set_replicas(obj, replicas)
+
+    def stands_for(self, config: Object) -> Object:
+        stated: Object = {}
+        if (replicas := dig(config, "spec", "replicas")) is not None:
+            self._set_replicas(stated, replicas)
+        return stated
+
+    def _set_replicas(self, obj: Object, replicas: int) -> None:
         *parents, last = self._spec_keys
         for key in parents:
             if not isinstance(obj.get(key), dict):

@@ -8,12 +8,13 @@ from resources.machinery.errors import Conflict, Invalid, NotFound, raise_if_inv
 from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.machinery.validation import METADATA, validate_object_meta_update
-from resources.registry import decoding
+from resources.registry import decoding, ownership
 from resources.registry.access import Access
 from resources.registry.call import Call, Stored
 from resources.registry.context import Operation
 from resources.registry.create import create_object, reset_fields, validate_metadata
 from resources.registry.options import parse_revision
+from resources.schema.ownership.managers import Claims
 
 MODIFIED = "the object has been modified; read it again and apply your changes to the latest version"
 
@@ -26,27 +27,35 @@ class Updated(NamedTuple):
 def update(call: Call, document: Document) -> Updated:
     view = decoding.decode(call, document)
     stored = call.find()
-    uid = view["metadata"].get("uid")
     if stored is None and (call.subresource or not call.strategy.options.allow_create_on_update):
         raise NotFound.of(call.resource.name, call.key.name)
-    if uid and uid != (found := stored.object["metadata"]["uid"] if stored else ""):
-        why = f"Precondition failed: UID in precondition: {show(uid)}, UID in object meta: {show(found)}"
-        raise Conflict.of(call.resource.name, call.key.name, why)
+    check_uid(call, view, stored)
     if stored is None:
         call.context.require(Access.to("create", call.resource.name, call.key))
+        ownership.record_update(call, view, None)
         return Updated(create_object(call, view), created=True)
     return Updated(update_object(call, view, stored))
 
 
-def update_object(call: Call, view: Object, stored: Stored) -> Object:
-    """`view` is of the route's kind, and so is the reply."""
+def check_uid(call: Call, view: Object, stored: Stored | None) -> None:
+    uid = view["metadata"].get("uid")
+    if uid and uid != (found := stored.object["metadata"]["uid"] if stored else ""):
+        why = f"Precondition failed: UID in precondition: {show(uid)}, UID in object meta: {show(found)}"
+        raise Conflict.of(call.resource.name, call.key.name, why)
+
+
+def update_object(call: Call, view: Object, stored: Stored, applied: Claims | None = None) -> Object:
+    """`view` is of the route's kind, and so is the reply. An apply has already worked out who owns what."""
     strategy, old = call.strategy, stored.object
+    if not call.projection:
+        _record_owners(call, view, old, applied)
     attributes = call.attributes(Operation.UPDATE, view, call.view(old))
     obj = view = decoding.admit(call, attributes)
     _check_version(call, view, stored)
     if call.projection:
         obj = meta.clone(old)
         call.projection.write(view, obj)
+        _record_owners(call, obj, old, applied)
 
     _keep_server_metadata(obj["metadata"], old["metadata"])
     reset_fields(strategy, obj, old)
@@ -67,6 +76,7 @@ def update_object(call: Call, view: Object, stored: Stored) -> Object:
     raise_if_invalid(call.resource.stored.kind, call.key.name, refused)
     call.context.warnings += strategy.warnings_on_update(obj, old)
     strategy.canonicalize(obj)
+    ownership.keep_times_if_unchanged(obj, old)
     reply = attributes.object = call.view(obj)
     call.validate(attributes)
 
@@ -76,6 +86,13 @@ def update_object(call: Call, view: Object, stored: Stored) -> Object:
         call.save(obj, stored)
         call.transaction.stamp(call.resource.storage_name, call.key, reply)
     return reply
+
+
+def _record_owners(call: Call, obj: Object, old: Object, applied: Claims | None) -> None:
+    if applied is None:
+        ownership.record_update(call, obj, old)
+    else:
+        ownership.set_claims(obj, applied)
 
 
 def _check_version(call: Call, view: Object, stored: Stored) -> None:

@@ -1,0 +1,149 @@
+"""Keeps `managedFields` through every write. It runs before admission, so what a plugin adds belongs to nobody."""
+
+import contextlib
+from functools import cache, lru_cache
+
+from resources.machinery import meta
+from resources.machinery.gates import Gate
+from resources.machinery.meta import Object
+from resources.registry import codec
+from resources.registry.call import Call
+from resources.registry.resource import Resource
+from resources.schema.base import Schema, WrongShape
+from resources.schema.ownership import fields, managers
+from resources.schema.ownership.compare import Difference, compare
+from resources.schema.ownership.fields import Fields
+from resources.schema.ownership.managers import UPDATE, Claim, Claims, Manager
+from resources.schema.ownership.shapes import shape_of
+
+ENTRIES = "managedFields"
+_NOBODYS_METADATA = frozenset(
+    {"name", "namespace", "uid", "resourceVersion", "generation", "creationTimestamp", "selfLink", ENTRIES}
+)
+
+
+def ownable(obj: Object) -> Object:
+    """The object without the fields that no manager can own. It shares the rest."""
+    rest = {name: value for name, value in obj.items() if name not in ("apiVersion", "kind")}
+    metadata = obj.get("metadata") or {}
+    rest["metadata"] = {name: metadata[name] for name in metadata.keys() - _NOBODYS_METADATA}
+    return rest
+
+
+@lru_cache(256)
+def _blank(schema: Schema) -> Object:
+    return schema.normalize({"metadata": {}})
+
+
+def blank(resource: Resource) -> Object:
+    """What a create starts from: for a built-in kind, the fields that are written even when empty. Do not change it."""
+    return {"metadata": {}} if resource.definition else _blank(resource.schema)
+
+
+@cache
+def _reset(paths: tuple[str, ...]) -> Fields:
+    return fields.of_paths(paths)
+
+
+def writable(call: Call, some: Fields) -> Fields:
+    """A manager cannot own, or take from others, the fields that its route cannot change."""
+    paths = call.strategy.options.reset_fields
+    return fields.without_subtrees(some, _reset(paths)) if paths else some
+
+
+class Differences:
+    """What a write changes, in the version of each manager that asks."""
+
+    def __init__(self, call: Call, old: Object, new: Object) -> None:
+        self._call, self._old, self._new = call, old, new
+        self.own = self._compare(call.resource, old, new)
+        self._by_version: dict[str, Difference | None] = {call.resource.api_version: self.own}
+
+    def __call__(self, api_version: str) -> Difference | None:
+        if api_version not in self._by_version:
+            self._by_version[api_version] = self._in_other_version(api_version)
+        return self._by_version[api_version]
+
+    def _in_other_version(self, api_version: str) -> Difference | None:
+        resource = self._call.resource
+        versions = self._call.context.catalog.equivalents(resource.name)
+        other = next((each for each in versions if each.api_version == api_version), None)
+        if other is None:
+            return None
+        if resource.definition and not (resource.conversion and resource.conversion.is_remote):
+            return self.own  # the versions name their fields alike
+        try:
+            objects = [resource.schema.decode(obj)[0] for obj in (self._old, self._new)]
+        except WrongShape:  # for the verb to refuse
+            return self.own
+        for obj in objects:
+            resource.strategy.default(obj)
+        return self._compare(other, *(codec.convert(resource, other, obj) for obj in objects))
+
+    def _compare(self, resource: Resource, old: Object, new: Object) -> Difference:
+        changed, removed = compare(shape_of(resource.schema), ownable(old), ownable(new))
+        return Difference(writable(self._call, changed), writable(self._call, removed))
+
+
+def manager_of(call: Call, operation: str, name: str = "") -> Manager:
+    subresource = call.subresource.name if call.subresource else ""
+    version = call.resource.api_version if operation == UPDATE else ""
+    return Manager(name or call.options.field_manager or call.context.default_manager, operation, subresource, version)
+
+
+def stored_claims(obj: Object) -> Claims:
+    return managers.read_claims(obj["metadata"].get(ENTRIES, ()), trusted=True)
+
+
+def set_claims(obj: Object, claims: Claims) -> None:
+    meta.put(obj["metadata"], ENTRIES, managers.write_claims(claims) or None)
+
+
+def claim_changes(call: Call, claims: Claims, manager: Manager, old: Object, new: Object) -> Claims:
+    differences = Differences(call, old, new)
+    claims = managers.give_up(claims, differences)
+    if changed := differences.own.changed:
+        owned = fields.union(claims[manager].fields, changed) if manager in claims else changed
+        claims[manager] = Claim(owned, call.resource.api_version, meta.timestamp())
+        managers.cap_updaters(claims)
+    return claims
+
+
+def record_update(call: Call, obj: Object, old: Object | None) -> None:
+    """For any write but an apply. An object whose entries were cleared gets none until somebody applies."""
+    if not Gate.SERVER_SIDE_APPLY.enabled:
+        obj["metadata"].pop(ENTRIES, None)
+        return
+    claims = _starting_claims(call, obj["metadata"].get(ENTRIES), old)
+    if claims or old is None:
+        claims = claim_changes(call, claims, manager_of(call, UPDATE), old or blank(call.resource), obj)
+    set_claims(obj, claims)
+
+
+def _starting_claims(call: Call, sent: list[Object] | None, old: Object | None) -> Claims:
+    """A client may rewrite the entries, or clear them with one empty entry. Most send them back, or leave them out."""
+    if sent and not call.subresource and (old is None or sent != old["metadata"].get(ENTRIES)):
+        if sent == [{}]:
+            return {}
+        with contextlib.suppress(ValueError):
+            return managers.read_claims(sent, trusted=False)
+    return stored_claims(old) if old else {}
+
+
+def check_after_admission(call: Call, obj: Object, before: list[Object] | None) -> None:
+    """Stored entries are trusted, so a plugin may change them only into others that can be read."""
+    if (entries := obj["metadata"].get(ENTRIES)) and entries != before:
+        try:
+            set_claims(obj, managers.read_claims(entries, trusted=False))
+        except ValueError as error:
+            meta.put(obj["metadata"], ENTRIES, before)
+            call.context.warn(f"admission's change to metadata.managedFields was undone: {error}")
+
+
+def keep_times_if_unchanged(obj: Object, old: Object) -> None:
+    """A write that would only move the time of an entry changes nothing."""
+    entries, previous = obj["metadata"].get(ENTRIES), old["metadata"].get(ENTRIES)
+    if entries and previous and entries != previous and ownable(obj) == ownable(old):
+        now, before = ({who: claim[:2] for who, claim in stored_claims(each).items()} for each in (obj, old))
+        if now == before:
+            obj["metadata"][ENTRIES] = previous

@@ -1,0 +1,1 @@
+"""Who owns which field of an object: the sets, comparisons and merges behind `managedFields` and server-side apply."""
