@@ -34,7 +34,7 @@ def apply(call: Call, document: Document, stored: Stored | None) -> Updated:
         raise NotFound.of(call.resource.name, call.key.name)
     if stored is None:
         call.context.require(Access.to("create", call.resource.name, call.key))
-        live = {**ownership.blank(call.resource), "metadata": {"name": call.key.name}}
+        live = ownership.blank(call.resource)
     else:
         live = stored.object
     try:
@@ -65,30 +65,40 @@ def _configuration(call: Call, document: Document) -> Object:
 
 def _apply(call: Call, live: Object, config: Object) -> tuple[Object, Claims]:
     shape, manager = shape_of(call.resource.schema), ownership.manager_of(call, APPLY)
+    claimed = stated(shape, ownable(config))
+    if claimed.get("f:metadata") == {}:
+        del claimed["f:metadata"]
+    claimed = ownership.writable(call, claimed)
     claims = ownership.stored_claims(live)
-    if not claims and "uid" in live["metadata"]:
+    if claimed and not claims and "uid" in live["metadata"]:
         earlier = ownership.manager_of(call, UPDATE, "before-first-apply")
         claims = ownership.claim_changes(call, claims, earlier, ownership.blank(call.resource), live)
     previous = claims.pop(manager, None)
-    claimed = stated(shape, ownable(config))
-    if not claimed["f:metadata"]:
-        del claimed["f:metadata"]
-    claimed = ownership.writable(call, claimed)
 
     metadata = {name: value for name, value in live["metadata"].items() if name != ENTRIES}
     merged = merge(shape, live | {"metadata": metadata}, config)
-    if previous and (dropped := fields.difference(previous.fields, claimed)):
-        kept = reduce(fields.union, (claim.fields for claim in claims.values()), claimed)
-        merged = prune(shape, merged, dropped, {"f:metadata": {}} | kept)
-
+    owned = previous.fields if previous else {}
+    if dropped := fields.difference(owned, claimed):
+        merged = _pruned(shape, merged, dropped, claimed, claims)
     differences = ownership.Differences(call, live, merged)
+    # An empty list claims nothing, so the apply that empties one also removes it. A repeat must not bring it back.
+    if owned == claimed and "uid" in metadata and (hollow := fields.difference(differences.own.changed, claimed)):
+        merged = _pruned(shape, merged, hollow, claimed, claims)
+        differences = ownership.Differences(call, live, merged)
+
     if not call.options.force:
         _refuse_conflicts(call, shape, live, dict(managers.conflicts(claims, manager, differences)))
     claims = managers.give_up(claims, differences)
     changed = not meta.same(ownable(live), ownable(merged))
-    time = meta.timestamp() if changed else previous.time if previous else None
+    time = ownership.time_of(call) if changed else previous.time if previous else None
     claims[manager] = Claim(claimed, call.resource.api_version, time)
     return merged, claims
+
+
+def _pruned(shape: Shape, merged: Object, dropped: Fields, claimed: Fields, others: Claims) -> Object:
+    kept = reduce(fields.union, (claim.fields for claim in others.values()), claimed)
+    pruned: Object = prune(shape, merged, dropped, {"f:metadata": {}} | kept)
+    return pruned
 
 
 def _apply_to_view(call: Call, live: Object, config: Object) -> tuple[Object, Claims]:
@@ -96,8 +106,6 @@ def _apply_to_view(call: Call, live: Object, config: Object) -> tuple[Object, Cl
     assert call.projection
     view = merge(shape_of(call.schema), call.view(live), config)
     _, claims = _apply(call, live, call.projection.stands_for(config))
-    manager = ownership.manager_of(call, APPLY)
-    claims[manager] = claims[manager]._replace(time=None)
     return view, claims
 
 

@@ -79,7 +79,6 @@ def validate_metadata(call: Call, obj: Object) -> Iterator[FieldError]:
 
 def reset_fields(strategy: Strategy, obj: Object, old: Object) -> None:
     """Give the fields that this strategy cannot change the values that they have in `old`."""
-    entries = obj["metadata"].get(ownership.ENTRIES)
     for path in strategy.options.reset_fields:
         *parents, name = path.split(".")
         kept = meta.dig(old, *parents, name)
@@ -88,7 +87,6 @@ def reset_fields(strategy: Strategy, obj: Object, old: Object) -> None:
             for parent in parents:
                 holder = holder.setdefault(parent, {})
             meta.put(holder, name, meta.clone(kept))
-    meta.put(obj["metadata"], ownership.ENTRIES, entries)  # every route records who wrote through it
 
 
 def _wipe(metadata: Object) -> None:

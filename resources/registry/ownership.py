@@ -91,6 +91,11 @@ def manager_of(call: Call, operation: str, name: str = "") -> Manager:
     return Manager(name or call.options.field_manager or call.context.default_manager, operation, subresource, version)
 
 
+def time_of(call: Call) -> str | None:
+    """Kubernetes records no time for a write through the scale, which puts its entry first."""
+    return None if call.projection else meta.timestamp()
+
+
 def stored_claims(obj: Object) -> Claims:
     return managers.read_claims(obj["metadata"].get(ENTRIES, ()), trusted=True)
 
@@ -104,7 +109,7 @@ def claim_changes(call: Call, claims: Claims, manager: Manager, old: Object, new
     claims = managers.give_up(claims, differences)
     if changed := differences.own.changed:
         owned = fields.union(claims[manager].fields, changed) if manager in claims else changed
-        claims[manager] = Claim(owned, call.resource.api_version, meta.timestamp())
+        claims[manager] = Claim(owned, call.resource.api_version, time_of(call))
         managers.cap_updaters(claims)
     return claims
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from resources.facts import table
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind
+from resources.schema.structural import MAP_TYPE
 
 # Kinds that are no longer served but still accepted as bodies, each with the kind of the same shape it is read as.
 SUCCESSORS = {GroupVersionKind("policy", "v1beta1", "Eviction"): GroupVersionKind("policy", "v1", "Eviction")}
@@ -79,6 +80,8 @@ def resolved(name: str) -> Object:
             schema = table("schemas")[target]
             # Registered before it is filled, so that a type can refer to itself.
             named[target] = schema | ({"properties": {}} if "properties" in schema else {})
+            if target in RAW_JSON:  # it is owned as one value
+                named[target][MAP_TYPE] = "atomic"
             for field, child in schema.get("properties", {}).items():
                 named[target]["properties"][field] = of_field(child)
         return named[target]

@@ -25,7 +25,7 @@ def stated(shape: Shape, value: Any) -> Fields:
             below = stated(own, member)
             if name not in shape.declared:
                 fields[f"f:{name}"] = with_self(below)
-            elif below or member or not own.splits_lists:  # an empty list that is split claims nothing
+            elif below or member == {} or not _is_split(own, member):  # an empty map is a claim, an empty list none
                 fields[f"f:{name}"] = below
     elif type(value) is list and shape.splits_lists:
         for step, item in shape.items(value).items():

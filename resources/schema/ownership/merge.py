@@ -63,14 +63,13 @@ def prune(shape: Shape, value: Any, dropped: Fields, kept: Fields) -> Any:
                 del rest[name]
             elif dropped[step]:
                 rest[name] = prune(shape.member(name), value[name], dropped[step], kept.get(step, {}))
-        return rest if rest or not value else None
+        return rest
     if type(value) is list and shape.splits_lists:
-        items = [
+        return [
             prune(shape.rest, item, dropped[step], kept.get(step, {})) if dropped.get(step) else item
             for step, item in zip(map(shape.step, value), value, strict=True)
             if not (step in dropped and _is_abandoned(step, dropped, kept, False))
         ]
-        return items if items or not value else None
     return value
 
 
