@@ -1,15 +1,17 @@
 """Keeps `managedFields` through every write. It runs before admission, so what a plugin adds belongs to nobody."""
 
 import contextlib
-from functools import cache, lru_cache
+from functools import cache
 
 from resources.machinery import meta
 from resources.machinery.gates import Gate
 from resources.machinery.meta import Object
+from resources.machinery.names import GroupVersionKind
 from resources.registry import codec
 from resources.registry.call import Call
 from resources.registry.resource import Resource
-from resources.schema.base import Schema, WrongShape
+from resources.schema.base import WrongShape
+from resources.schema.builtin import for_kind
 from resources.schema.ownership import fields, managers
 from resources.schema.ownership.compare import Difference, compare
 from resources.schema.ownership.fields import Fields
@@ -30,14 +32,14 @@ def ownable(obj: Object) -> Object:
     return rest
 
 
-@lru_cache(256)
-def _blank(schema: Schema) -> Object:
-    return schema.normalize({"metadata": {}})
+@cache
+def _blank(kind: GroupVersionKind) -> Object:
+    return for_kind(kind).normalize({"metadata": {}})
 
 
 def blank(resource: Resource) -> Object:
     """What a create starts from: for a built-in kind, the fields that are written even when empty. Do not change it."""
-    return {"metadata": {}} if resource.definition else _blank(resource.schema)
+    return {"metadata": {}} if resource.definition else _blank(resource.kind)
 
 
 @cache
