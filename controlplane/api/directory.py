@@ -15,11 +15,34 @@ from resources.registry.catalog import Catalog
 from resources.registry.resource import Resource
 from resources.schema.builtin import BuiltinSchema
 
+# Where two groups share a name, such as `networkpolicies`, clients take the earlier. Custom groups follow, by name.
+_GROUP_ORDER = (
+    "",
+    "apps",
+    "events.k8s.io",
+    "authentication.k8s.io",
+    "authorization.k8s.io",
+    "autoscaling",
+    "batch",
+    "certificates.k8s.io",
+    "networking.k8s.io",
+    "policy",
+    "rbac.authorization.k8s.io",
+    "storage.k8s.io",
+    "admissionregistration.k8s.io",
+    "apiextensions.k8s.io",
+    "scheduling.k8s.io",
+    "coordination.k8s.io",
+    "node.k8s.io",
+    "discovery.k8s.io",
+    "resource.k8s.io",
+)
+
 
 class Directory:
     def __init__(self, catalog: Catalog) -> None:
-        # Groups keep the catalog's order: where two share a name, kubectl takes the earlier.
-        self._groups: dict[str, dict[str, list[Resource]]] = {resource.name.group: {} for resource in catalog}
+        groups = sorted({resource.name.group for resource in catalog}, key=_rank)
+        self._groups: dict[str, dict[str, list[Resource]]] = {group: {} for group in groups}
         for resource in sorted(catalog, key=lambda resource: (priority(resource.name.version), resource.name)):
             self._groups[resource.name.group].setdefault(resource.name.version, []).append(resource)
         self._named = [group for group in self._groups if group]
@@ -30,6 +53,14 @@ class Directory:
 
     def groups(self) -> Object:
         return {"kind": "APIGroupList", "apiVersion": "v1", "groups": [self._group(name) for name in self._named]}
+
+    def paths(self) -> Iterator[str]:
+        """Where each discovery document is."""
+        yield "/apis"
+        for group, versions in self._groups.items():
+            prefix = f"/apis/{group}" if group else "/api"
+            yield prefix
+            yield from (f"{prefix}/{version}" for version in versions)
 
     def group(self, name: str) -> Object:
         if name not in self._groups:
@@ -78,6 +109,10 @@ class Directory:
 @lru_cache(maxsize=1)
 def directory_of(catalog: Catalog) -> Directory:
     return Directory(catalog)
+
+
+def _rank(group: str) -> tuple[int, str]:
+    return _GROUP_ORDER.index(group) if group in _GROUP_ORDER else len(_GROUP_ORDER), group
 
 
 def _without_empty(**fields: object) -> Object:

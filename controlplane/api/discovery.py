@@ -11,12 +11,18 @@ from controlplane.api.directory import Directory, directory_of
 from resources.machinery.names import GroupVersionKind
 
 AGGREGATED = GroupVersionKind("apidiscovery.k8s.io", "v2", "APIGroupDiscoveryList")
+OTHER_PATHS = ("/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version")
 
 
 class DiscoveryView(KubernetesView):
     @property
     def directory(self) -> Directory:
         return directory_of(self.context.catalog)
+
+
+class IndexView(DiscoveryView):
+    def get(self, request: Request) -> Response:
+        return Response({"paths": sorted([*self.directory.paths(), *OTHER_PATHS])})
 
 
 class RootView(DiscoveryView):
@@ -56,6 +62,7 @@ class ResourcesView(DiscoveryView):
 
 
 urlpatterns = [
+    re_path(r"^\Z", IndexView.as_view()),
     re_path(r"^api/?\Z", CoreVersionsView.as_view()),
     re_path(r"^api/(?P<version>[^/]+)/?\Z", ResourcesView.as_view()),
     re_path(r"^apis/?\Z", GroupsView.as_view()),

@@ -50,6 +50,7 @@ from resources.registry.list import Page, get_row, list_page
 from resources.registry.options import DeleteOptions, ListOptions, PatchType, WriteOptions
 from resources.registry.patch import patch
 from resources.registry.resource import Resource, Subresource
+from resources.registry.scale import SCALE, SCALE_COLUMNS
 from resources.registry.selection import Selection
 from resources.registry.update import Updated, update
 from resources.schema.base import WrongShape
@@ -256,15 +257,17 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
             raise NotAcceptable("a watch can only be sent as application/json", {})
         if self._form:
             self._form.require(forms.METADATA)
-        permit = Permit(Credentials.of(self.request), self.access())
+        permit = Permit.of(Credentials.of(self.request), self.access())
         return open_watch(self._selection(options), options, self._form, permit)
 
     @cached_property
     def _form(self) -> Form | None:
         if self.form is None:
             return None
-        own_kind = self.body_kind in (self.resource.kind, DELETE_OPTIONS)
-        columns = tuple(self.resource.columns) if own_kind else (NAME, CREATED_AT)
+        if self.body_kind in (self.resource.kind, DELETE_OPTIONS):
+            columns = tuple(self.resource.columns)
+        else:
+            columns = SCALE_COLUMNS if self.body_kind == SCALE else (NAME, CREATED_AT)
         return Form(self.form, columns, self.parameters.text("includeObject"))
 
     def _updated(self, outcome: Updated) -> Response:

@@ -9,8 +9,15 @@ from resources.machinery.field import Path
 from resources.machinery.meta import Object, dig
 from resources.machinery.names import GroupVersionKind
 from resources.machinery.validation import validate_non_negative, validate_object_meta
+from resources.registry.columns import AGE, NAME, Column
 
 SCALE = GroupVersionKind("autoscaling", "v1", "Scale")
+SCALE_COLUMNS = (
+    NAME,
+    Column("Desired", lambda scale: scale["spec"].get("replicas", 0), "How many replicas are wanted.", "integer"),
+    Column("Available", lambda scale: scale["status"]["replicas"], "How many replicas there are.", "integer"),
+    AGE,
+)
 
 _SHARED_METADATA = ("name", "namespace", "uid", "resourceVersion", "creationTimestamp")
 

@@ -115,3 +115,20 @@ def test_a_check_that_fails_or_raises_fails_the_probe_without_showing_why():
     assert not passed
     assert report.splitlines() == ["[+]ping ok", "[-]plugin failed", "[-]database failed", "readyz check failed"]
     assert run_checks("readyz", checks, excluded={"plugin", "database"})[0]
+
+
+def test_groups_come_in_the_order_of_kubernetes_and_custom_ones_last_by_name(api):
+    names = [group["name"] for group in api.get("/apis").body["groups"]]
+    custom = names[names.index("resource.k8s.io") + 1 :]
+
+    assert names[:3] == ["apps", "events.k8s.io", "authentication.k8s.io"]
+    assert names.index("networking.k8s.io") < names.index("admissionregistration.k8s.io")
+    assert custom == sorted(custom)
+    assert not {api_version.partition("/")[0] for api_version in table("resources")} & set(custom)
+
+
+def test_the_root_lists_paths(api):
+    paths = api.must("GET", "/")["paths"]
+
+    assert {"/api", "/api/v1", "/apis", "/apis/apps", "/apis/apps/v1", "/openapi/v3", "/version"} <= set(paths)
+    assert api.get("/", ANONYMOUS).code in (401, 403)

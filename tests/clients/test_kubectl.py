@@ -106,3 +106,27 @@ def test_deleting_a_namespace_takes_its_contents(kubectl, api, namespace):
 
     assert api.get(f"/api/v1/namespaces/{namespace}").code == 404
     assert kubectl.get("pods,pvc,pdb,serviceaccounts")["items"] == []
+
+
+def test_server_side_apply_takes_over_from_client_side_and_then_guards_what_others_own(kubectl):
+    kubectl("apply", "-f-", stdin=deployment("app", "proxy"))
+    kubectl("apply", "--server-side", "-f-", stdin=deployment("app", "proxy"))
+    kubectl("apply", "--server-side", "-f-", stdin=deployment("app"))
+
+    assert kubectl("get", "deployment/web", "-ojsonpath={.spec.template.spec.containers[*].name}") == "app"
+
+    kubectl("set", "image", "deployment/web", "app=app:2")
+    refusal = kubectl.run("apply", "--server-side", "-f-", stdin=deployment("app")).stderr
+    assert "kubectl-set" in refusal
+    assert '.containers[name="app"].image' in refusal
+
+    kubectl("apply", "--server-side", "--force-conflicts", "-f-", stdin=deployment("app"))
+    assert kubectl("get", "deployment/web", "-ojsonpath={.spec.template.spec.containers[0].image}") == "app:1"
+
+
+def test_a_scale_prints_its_counts(kubectl):
+    kubectl("create", "deployment", "web", "--image=app", "--replicas=3")
+
+    heading, row = table(kubectl("get", "deployment/web", "--subresource=scale"))
+
+    assert (heading, row[:3]) == (["NAME", "DESIRED", "AVAILABLE", "AGE"], ["web", "3", "0"])

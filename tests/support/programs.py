@@ -14,6 +14,7 @@ import pytest
 
 _WHAT_TO_INSTALL = {
     "chromium": "Chromium (https://www.chromium.org/getting-involved/download-chromium/)",
+    "helm": "helm 4 (https://helm.sh/docs/intro/install/)",
     "kubectl": "kubectl 1.34 (https://kubernetes.io/docs/tasks/tools/)",
     "ps": "procps",
 }

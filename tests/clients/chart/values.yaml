@@ -1,0 +1,2 @@
+greeting: hello
+exposed: true
