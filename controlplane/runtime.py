@@ -76,15 +76,16 @@ def start_up() -> None:
     webhooks.configure(settings.WEBHOOK_SERVICES)
     client = system_client("apiserver", manager="kube-apiserver")
     chain.install(chain.Chain(()))  # The plugins use their client as they are built.
-    client.atomically(ensure_default_roles)  # before the plugins, so that no webhook can keep the server from starting
+    # These come before the plugins, so that no webhook, policy or quota can keep the server from starting.
+    client.atomically(ensure_default_roles)
+    client.atomically(_create_system_namespaces)
+    with contextlib.suppress(AlreadyExists, Invalid):  # Invalid: a user's service has taken the address.
+        client.create(SERVICES, _KUBERNETES_SERVICE)
     chain.install(
         chain.load_chain(
             settings.ADMISSION_PLUGINS, settings.DISABLED_ADMISSION_PLUGINS, settings.ADMISSION_CONFIGURATION, client
         )
     )
-    client.atomically(_create_system_namespaces)
-    with contextlib.suppress(AlreadyExists, Invalid):  # Invalid: a user's service has taken the address.
-        client.create(SERVICES, _KUBERNETES_SERVICE)
 
 
 def readiness_checks() -> Mapping[str, Callable[[], bool]]:
