@@ -45,9 +45,10 @@ def off_loop(work: Callable[..., T], *arguments: Any, pool: Executor | None = No
     return _suspend(fiber, asyncio.get_running_loop().run_in_executor(pool or fiber.pool, work, *arguments))
 
 
-def wait(future: Future[T]) -> T:
+def wait(future: Future[T], thread_seconds: float | None = None) -> T:
+    """A thread raises TimeoutError after `thread_seconds`. A fiber holds no thread, and has no such limit."""
     fiber = getcurrent()
-    return _suspend(fiber, asyncio.wrap_future(future)) if isinstance(fiber, _Fiber) else future.result()
+    return _suspend(fiber, asyncio.wrap_future(future)) if isinstance(fiber, _Fiber) else future.result(thread_seconds)
 
 
 def _suspend(fiber: _Fiber, awaited: Awaitable[T]) -> T:

@@ -7,7 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
@@ -17,6 +17,8 @@ from resources.machinery.blocking import wait
 T = TypeVar("T")
 
 MOST_THREADS = 512  # counting those that have given up their place
+# A thread then goes out of turn, for all the threads might be waiting behind a fiber that needs one of them.
+THREAD_PATIENCE_SECONDS = 5.0
 
 
 class Place:
@@ -53,6 +55,7 @@ _lines = threading.Lock()
 def turn(subject: Hashable) -> Iterator[None]:
     """One caller at a time for each subject, in the order of their coming. A fiber waits without a thread."""
     own: Future[None] = Future()
+    own.set_running_or_notify_cancel()  # so that the next in line cannot cancel it by giving up
 
     def pass_on() -> None:
         with _lines:
@@ -67,7 +70,8 @@ def turn(subject: Hashable) -> Iterator[None]:
         if ahead:
             for place in earlier:  # Those ahead may need them in order to finish.
                 place.give_up()
-            wait(ahead)
+            with suppress(TimeoutError):
+                wait(ahead, THREAD_PATIENCE_SECONDS)
         yield
 
 

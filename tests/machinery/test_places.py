@@ -1,0 +1,54 @@
+"""Turns and pool places, which must neither deadlock nor leak."""
+
+import asyncio
+from concurrent.futures import Future
+
+import pytest
+
+from resources.machinery import places
+from resources.machinery.blocking import off_loop, on_loop, wait
+from tests.support.waiting import PATIENCE_SECONDS
+
+
+def take_turn():
+    with places.turn("object"):
+        return "done"
+
+
+def test_a_fiber_gets_a_thread_though_all_of_them_wait_for_its_turn(monkeypatch):
+    monkeypatch.setattr(places, "MOST_THREADS", 2)
+    monkeypatch.setattr(places, "THREAD_PATIENCE_SECONDS", 0.01)
+    pool = places.Pool(1, "test")
+
+    def hold_the_turn():
+        with places.turn("object"):
+            behind = [pool.submit(take_turn) for _ in range(2)]
+            return off_loop(lambda: [each.result() for each in behind])
+
+    assert asyncio.run(asyncio.wait_for(on_loop(pool, hold_the_turn), PATIENCE_SECONDS)) == ["done", "done"]
+
+
+def test_a_cancelled_waiter_does_not_fail_the_caller_ahead():
+    pool, released = places.Pool(1, "test"), Future()
+
+    def hold_the_turn():
+        with places.turn("object"):
+            return wait(released)
+
+    async def both():
+        ahead, behind = (asyncio.create_task(on_loop(pool, work)) for work in (hold_the_turn, take_turn))
+        await asyncio.sleep(0)
+        behind.cancel()
+        with pytest.raises(asyncio.CancelledError):
+            await behind
+        released.set_result("done")
+        return await ahead
+
+    assert asyncio.run(both()) == "done"
+
+
+def test_a_job_that_fails_frees_its_place():
+    pool = places.Pool(1, "test")
+
+    assert isinstance(pool.submit(int, "x").exception(PATIENCE_SECONDS), ValueError)
+    assert pool.submit(take_turn).result(PATIENCE_SECONDS) == "done"
