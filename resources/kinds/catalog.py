@@ -67,6 +67,7 @@ def _subresources(kind: Kind, listed: dict[str, Object]) -> Iterator[Subresource
                 strategy=strategy,
                 projection=projection,
                 action=action,
+                checks_name=name in kind.name_checked_by,
             )
 
 

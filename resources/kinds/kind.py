@@ -19,5 +19,6 @@ class Kind:
     scale: Projection | None = None
     # Create-only subresources. The key "" makes the resource itself one that stores nothing.
     actions: Mapping[str, Action] = field(default_factory=dict)
+    name_checked_by: tuple[str, ...] = ()  # the actions that have their own answer to a wrong or missing name
     stored_as: GroupVersionResource | None = None
     conversion: Conversion | None = None

@@ -97,8 +97,7 @@ def _place(call: Call, metadata: Object) -> None:
             f" the namespace of the request ({show(namespace)})"
         )
     meta.put(metadata, "namespace", namespace or None)
-    # A TokenRequest may leave its name out, and its action has another answer for a wrong one.
-    if name and metadata.get("name") != name and not (call.subresource and call.subresource.name == "token"):
+    if name and metadata.get("name") != name and not (call.subresource and call.subresource.checks_name):
         found = show(metadata.get("name", ""))
         raise BadRequest(f"the name of the object ({found}) does not match the name on the URL ({show(name)})")
 

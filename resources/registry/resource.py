@@ -65,6 +65,7 @@ class Subresource:
     strategy: Strategy | None = None  # in place of the resource's own
     projection: Projection | None = None
     action: Action | None = None
+    checks_name: bool = False  # its action, and not the verb, compares the body's name with the path's
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -107,7 +107,7 @@ class _ReviewStrategy(Strategy):
 
 
 KINDS = [
-    *(replace(kind, actions={"token": request_token}) for kind in service_accounts.KINDS),
+    *(replace(kind, actions={"token": request_token}, name_checked_by=("token",)) for kind in service_accounts.KINDS),
     Kind(TOKEN_REVIEWS, _ReviewStrategy(), actions={"": review_token}),
     Kind(SELF_SUBJECT_REVIEWS, _ReviewStrategy(), actions={"": review_self}),
 ]
