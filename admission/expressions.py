@@ -8,10 +8,10 @@ import orjson
 
 from admission.review import admission_request
 from admission.versions import convert
-from resources.machinery import limits, syntax
+from resources.machinery import limits
 from resources.machinery.meta import Object
 from resources.machinery.names import SECRETS, GroupVersionResource, ObjectKey
-from resources.registry.access import Access, User
+from resources.registry.access import Access, account_named, service_account
 from resources.registry.context import Attributes
 from resources.schema.cel.admission import VARIABLES, Expression
 from resources.schema.cel.engine import CelError, TooCostly
@@ -137,11 +137,10 @@ class Evaluation:
         context = self._attributes.context
         user = context.user
         if "accountName" in check:
-            namespace, name = check["accountNamespace"], check["accountName"]
-            if syntax.dns_label(namespace) or syntax.dns_subdomain(name):
+            account = ObjectKey(check["accountNamespace"], check["accountName"])
+            user = service_account(account)
+            if account_named(user.name) != account:
                 raise ValueError("serviceAccount needs the name of a namespace and of an account")
-            groups = ("system:serviceaccounts", f"system:serviceaccounts:{namespace}")
-            user = User(f"system:serviceaccount:{namespace}:{name}", groups)
         return context.authorizer.allows(user, Access(*(str(check.get(name, "")) for name in Access._fields)))
 
 

@@ -70,6 +70,10 @@ class Credentials(NamedTuple):
         if self.impersonating:
             impersonation.impersonate(context, self.impersonating)
 
+    def bound_to(self) -> tuple[str, str] | None:
+        identity = identity_of(self.token)
+        return identity.bound_to if identity else None
+
     def seconds_left(self) -> float:
         """Until the token expires, which may be never."""
         if not self.token:

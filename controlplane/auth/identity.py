@@ -17,3 +17,4 @@ class Identity(NamedTuple):
     user: User
     expires: float = math.inf  # in seconds since 1970
     audiences: tuple[str, ...] = (API_AUDIENCE,)
+    bound_to: tuple[str, str] | None = None  # the resource and path of the pod, secret or node that it ends with

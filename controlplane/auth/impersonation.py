@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from urllib.parse import unquote
 
-from controlplane.auth import service_account_tokens
 from controlplane.auth.identity import ANONYMOUS_NAME, AUTHENTICATED, UNAUTHENTICATED
 from resources.machinery.errors import BadRequest
-from resources.registry.access import Access, User
+from resources.registry.access import Access, User, account_named, service_account
 from resources.registry.context import Context
 
 Headers = tuple[tuple[bytes, bytes], ...]  # as ASGI gives them: the names in lower case
@@ -48,7 +47,7 @@ def _asked_for(headers: Headers) -> User:
 
 
 def _grants_needed(asked: User) -> Iterator[Access]:
-    if account := service_account_tokens.account_named(asked.name):
+    if account := account_named(asked.name):
         yield Access("impersonate", resource="serviceaccounts", namespace=account.namespace, name=account.name)
     else:
         yield Access("impersonate", resource="users", name=asked.name)
@@ -63,7 +62,7 @@ def _grants_needed(asked: User) -> Iterator[Access]:
 
 def _groups_of(asked: User) -> tuple[str, ...]:
     groups = asked.groups
-    if not groups and (account := service_account_tokens.account_named(asked.name)):
-        groups = service_account_tokens.groups_in(account.namespace)
+    if not groups and (account := account_named(asked.name)):
+        groups = service_account(account).groups
     implied = UNAUTHENTICATED if asked.name == ANONYMOUS_NAME else AUTHENTICATED
     return groups if implied in groups or UNAUTHENTICATED in groups else (*groups, implied)

@@ -21,6 +21,11 @@ class IsAuthorized(BasePermission):
 class Permit(NamedTuple):
     credentials: Credentials
     access: Access
+    bound_to: tuple[str, str] | None  # its deletion voids the token, but raises no epoch
+
+    @classmethod
+    def of(cls, credentials: Credentials, access: Access) -> "Permit":
+        return cls(credentials, access, credentials.bound_to())
 
     def still_holds(self) -> bool:
         context = runtime.new_context(ANONYMOUS)

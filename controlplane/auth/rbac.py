@@ -9,7 +9,7 @@ from resources.kinds.rbac.rules import Rule, rules_of
 from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.machinery.names import CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES, ObjectKey
-from resources.registry.access import MASTERS, Access, User
+from resources.registry.access import MASTERS, Access, User, service_account
 from resources.storage.mirror import Derived, Mirror
 from resources.storage.rows import Row
 
@@ -40,7 +40,8 @@ class Grant(NamedTuple):
     def holder(self) -> _Holder:
         namespace, subject = self.binding.namespace, self.subject
         if subject["kind"] == "ServiceAccount":
-            return namespace, "User", f"system:serviceaccount:{subject.get('namespace', namespace)}:{subject['name']}"
+            account = ObjectKey(subject.get("namespace", namespace), subject["name"])
+            return namespace, "User", service_account(account).name
         return namespace, subject["kind"], subject["name"]
 
     def __str__(self) -> str:

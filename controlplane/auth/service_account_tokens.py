@@ -11,18 +11,17 @@ from typing import NamedTuple
 
 from controlplane.auth.identity import API_AUDIENCE, AUTHENTICATED, CREDENTIAL_ID, Identity
 from controlplane.server import credentials
-from resources.machinery import meta, syntax
+from resources.machinery import meta
 from resources.machinery.blocking import off_loop
 from resources.machinery.meta import Object
 from resources.machinery.names import NODES, PODS, SECRETS, SERVICE_ACCOUNTS, ObjectKey
-from resources.registry.access import User
+from resources.registry.access import User, service_account
 from resources.storage import reads
 
 # What a token can be bound to, by kind. A kind in lower case is its claim. A pod's token names the pod's node too
 # but does not depend on it, so the order matters.
 BINDABLE = {"Pod": PODS, "Secret": SECRETS, "Node": NODES}
 
-_USER_PREFIX = "system:serviceaccount:"
 _ALGORITHM = "HS256"
 _OWN_CLAIMS = "kubernetes.io"
 _DELETION_LEEWAY = timedelta(minutes=1)  # for an object that finalizers hold past its deletionTimestamp
@@ -51,23 +50,11 @@ class _NotOurs(Exception):
     """Raised and not returned, so that a wrong token takes no place in the cache."""
 
 
-def account_named(user_name: str) -> ObjectKey | None:
-    """The service account that a user's name stands for, if it has that form."""
-    if not user_name.startswith(_USER_PREFIX):
-        return None
-    namespace, _, name = user_name.removeprefix(_USER_PREFIX).partition(":")
-    return None if syntax.dns_label(namespace) or syntax.dns_subdomain(name) else ObjectKey(namespace, name)
-
-
-def groups_in(namespace: str) -> tuple[str, ...]:
-    return ("system:serviceaccounts", f"system:serviceaccounts:{namespace}")
-
-
 def issue(account: Object, bound: Mapping[str, Object], audiences: Sequence[str], expires: datetime) -> str:
     """`bound` holds the metadata of the further objects that the token names, by kind."""
     import jwt
 
-    namespace, name = meta.key_of(account)
+    account_key = meta.key_of(account)
     now = int(meta.now().timestamp())
     named = {
         kind.lower(): {key: metadata[key] for key in ("name", "uid") if key in metadata}
@@ -79,9 +66,9 @@ def issue(account: Object, bound: Mapping[str, Object], audiences: Sequence[str]
         "iat": now,
         "iss": API_AUDIENCE,
         "jti": str(uuid.uuid4()),
-        _OWN_CLAIMS: {"namespace": namespace, **named},
+        _OWN_CLAIMS: {"namespace": account_key.namespace, **named},
         "nbf": now,
-        "sub": f"{_USER_PREFIX}{namespace}:{name}",
+        "sub": service_account(account_key).name,
     }
     return jwt.encode(claims, credentials.service_account_key(), _ALGORITHM)
 
@@ -110,8 +97,11 @@ def _verify(token: str) -> tuple[Identity, list[_Anchor]]:
         for claim in ("pod", "node")
         for key, value in named.get(claim, {}).items()
     }
-    user = User(claims["sub"], (*groups_in(named["namespace"]), AUTHENTICATED), named["serviceaccount"]["uid"], extra)
-    return Identity(user, claims["exp"], tuple(claims["aud"])), _anchors(named)
+    account = service_account(ObjectKey(named["namespace"], named["serviceaccount"]["name"]))
+    user = User(account.name, (*account.groups, AUTHENTICATED), named["serviceaccount"]["uid"], extra)
+    anchors = _anchors(named)
+    bound_to = next(((anchor.resource, str(anchor.key)) for anchor in anchors[1:]), None)
+    return Identity(user, claims["exp"], tuple(claims["aud"]), bound_to), anchors
 
 
 _verified = partial(off_loop, _verify)  # The first one imports PyJWT, which takes a while.

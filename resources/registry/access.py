@@ -4,12 +4,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from resources.machinery import syntax
 from resources.machinery.errors import Forbidden
 from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionResource, ObjectKey
 
 MASTERS = "system:masters"  # its members may do anything, whatever the roles say
+_ACCOUNT_PREFIX = "system:serviceaccount:"
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,20 @@ class User:
         extra = {key: list(values) for key, values in self.extra.items()}
         fields = {"username": self.name, "uid": self.uid, "groups": list(self.groups), "extra": extra}
         return {name: value for name, value in fields.items() if value}
+
+
+def service_account(key: ObjectKey) -> User:
+    """The name and the groups by which an account is known."""
+    groups = ("system:serviceaccounts", f"system:serviceaccounts:{key.namespace}")
+    return User(f"{_ACCOUNT_PREFIX}{key.namespace}:{key.name}", groups)
+
+
+def account_named(user_name: str) -> ObjectKey | None:
+    """The service account that a user's name stands for, if it has that form."""
+    if not user_name.startswith(_ACCOUNT_PREFIX):
+        return None
+    namespace, _, name = user_name.removeprefix(_ACCOUNT_PREFIX).partition(":")
+    return None if syntax.dns_label(namespace) or syntax.dns_subdomain(name) else ObjectKey(namespace, name)
 
 
 class Access(NamedTuple):

@@ -51,7 +51,7 @@ async def main(api):
     secrets = await asyncio.to_thread(lambda: runtime.catalog()[GroupVersionResource("", "v1", "secrets")])
     interest, hub = Interest(Selection(secrets, "", Selector(), Selector()), None), Hub(ThreadPoolExecutor(1))
     await asyncio.to_thread(runtime.start_up)
-    permit = Permit(Credentials(api.token), Access("watch", resource="secrets"))
+    permit = Permit.of(Credentials(api.token), Access("watch", resource="secrets"))
     await hub.join(first := Watcher(interest, 0, permit))
     skipped = await asyncio.to_thread(fall_behind)
     await first.stirred.wait()

@@ -92,6 +92,21 @@ def test_deleted_account_stops_at_once_and_its_watch_ends(api, namespace):
         assert list(events) == []
 
 
+def test_watch_ends_with_the_object_that_its_token_is_bound_to(api, namespace):
+    home = f"/api/v1/namespaces/{namespace}"
+    account_token(api, namespace)
+    api.must("POST", f"{home}/secrets", {"metadata": {"name": "s"}})
+    request = {"spec": {"boundObjectRef": {"apiVersion": "v1", "kind": "Secret", "name": "s"}}}
+    token = api.must("POST", f"{home}/serviceaccounts/robot/token", request)["status"]["token"]
+
+    with api.watch(let_watch(api, namespace, "ServiceAccount", "robot"), bearer(token)) as events:
+        add_config_map(api, namespace, "before")
+        assert next(events)["object"]["metadata"]["name"] == "before"
+        api.must("DELETE", f"{home}/secrets/s")
+        add_config_map(api, namespace, "after")
+        assert list(events) == []
+
+
 def test_account_token_needs_this_servers_signature(server, api, namespace):
     token = account_token(api, namespace)
     claims = jwt.decode(token, options={"verify_signature": False})

@@ -65,6 +65,7 @@ class Hub:
         self._loop: asyncio.AbstractEventLoop | None = None
         self._closed = False
         self._permits: Counter[Permit] = Counter()
+        self._bound_to: Counter[tuple[str, str]] = Counter()  # the objects that those permits' tokens end with
         follower.epoch_listeners.append(self._check_permits)
 
     async def join(self, watcher: Watcher) -> int:
@@ -76,6 +77,8 @@ class Hub:
         self.revision = max(self.revision, started_at)
         self._topics.setdefault(_topic(watcher.interest), {}).setdefault(watcher.interest, set()).add(watcher)
         self._permits[watcher.permit] += 1
+        if bound_to := watcher.permit.bound_to:
+            self._bound_to[bound_to] += 1
         if self._closed:
             watcher.end()
         return self.revision
@@ -87,6 +90,9 @@ class Hub:
             return
         audiences[watcher.interest].remove(watcher)
         self._permits[watcher.permit] -= 1
+        if bound_to := watcher.permit.bound_to:
+            self._bound_to[bound_to] -= 1
+            _drop_if_empty(self._bound_to, bound_to)
         for holder, key in ((self._permits, watcher.permit), (audiences, watcher.interest), (self._topics, topic)):
             _drop_if_empty(holder, key)
 
@@ -107,6 +113,8 @@ class Hub:
                 watcher.end()
 
     def _receive(self, changes: list[Change]) -> None:
+        if self._bound_to and any(change.row[:2] in self._bound_to for change in changes):
+            self._check_permits()
         if self._loop and not self._closed:
             self._loop.call_soon_threadsafe(self._dispatch, changes, follower.revision)
 
