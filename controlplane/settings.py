@@ -13,6 +13,7 @@ KEYS_DIR = DATA_DIR
 AUDIT_LOG = configuration.audit_log()
 FEATURE_GATES = configuration.feature_gates()
 WATCH_RETENTION_SECONDS = configuration.seconds(Variable.WATCH_RETENTION_SECONDS, default=300)
+SIMULATED_NODES = configuration.simulated_nodes()
 EVENT_TTL_SECONDS = configuration.seconds(Variable.EVENT_TTL_SECONDS, default=3600)
 
 ADMISSION_PLUGINS = [
@@ -27,6 +28,7 @@ ADMISSION_PLUGINS = [
 ]
 DISABLED_ADMISSION_PLUGINS = configuration.names(Variable.DISABLE_ADMISSION_PLUGINS)
 ADMISSION_CONFIGURATION = configuration.admission_configuration()
+EXTENSIONS = configuration.names(Variable.EXTENSIONS)
 WEBHOOK_SERVICES = configuration.webhook_services()
 
 DEBUG = False

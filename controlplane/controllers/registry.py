@@ -14,6 +14,7 @@ from controlplane.controllers import (
     resource_quota,
     role_aggregation,
     service_accounts,
+    simulation,
     volume_protection,
 )
 from controlplane.controllers.base import Controller
@@ -40,5 +41,6 @@ register(
     *role_aggregation.CONTROLLERS,
     *resource_quota.CONTROLLERS,
     *service_accounts.CONTROLLERS,
+    *simulation.CONTROLLERS,
     *volume_protection.CONTROLLERS,
 )

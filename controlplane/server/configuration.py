@@ -11,6 +11,8 @@ from django.core.exceptions import ImproperlyConfigured
 from resources.machinery import documents, gates, webhooks
 from resources.machinery.errors import StatusError
 
+MOST_SIMULATED_NODES = 100
+
 
 class Variable(StrEnum):
     ADMISSION_CONTROL_CONFIG_FILE = "CONTROLPLANE_ADMISSION_CONTROL_CONFIG_FILE"
@@ -18,7 +20,9 @@ class Variable(StrEnum):
     DATA_DIR = "CONTROLPLANE_DATA_DIR"
     DISABLE_ADMISSION_PLUGINS = "CONTROLPLANE_DISABLE_ADMISSION_PLUGINS"
     EVENT_TTL_SECONDS = "CONTROLPLANE_EVENT_TTL_SECONDS"
+    EXTENSIONS = "CONTROLPLANE_EXTENSIONS"
     FEATURE_GATES = "CONTROLPLANE_FEATURE_GATES"
+    SIMULATE_NODES = "CONTROLPLANE_SIMULATE_NODES"
     WATCH_RETENTION_SECONDS = "CONTROLPLANE_WATCH_RETENTION_SECONDS"
     WEBHOOK_SERVICES = "CONTROLPLANE_WEBHOOK_SERVICES"
 
@@ -56,6 +60,14 @@ def webhook_services() -> dict[str, str]:
         return webhooks.parse_services(Variable.WEBHOOK_SERVICES.text)
     except ValueError as error:
         raise ImproperlyConfigured(str(error)) from None
+
+
+def simulated_nodes() -> int:
+    text = Variable.SIMULATE_NODES.text or "0"
+    if text not in map(str, range(MOST_SIMULATED_NODES + 1)):
+        flag = Variable.SIMULATE_NODES.flag
+        raise ImproperlyConfigured(f"{flag} must be a whole number from 0 to {MOST_SIMULATED_NODES}, not {text!r}")
+    return int(text)
 
 
 def names(variable: Variable) -> list[str]:

@@ -19,6 +19,7 @@ SETTING_FLAGS = {
     Variable.FEATURE_GATES: ("NAME=BOOL,...", "switch features, as in DryRun=false (default: all on)"),
     Variable.DISABLE_ADMISSION_PLUGINS: ("NAME,...", "admission plugins to switch off"),
     Variable.ADMISSION_CONTROL_CONFIG_FILE: ("FILE", "a YAML file with the admission plugins' configuration"),
+    Variable.SIMULATE_NODES: ("N", "add nodes on which pods become Ready, though nothing runs (default: 0)"),
     Variable.WEBHOOK_SERVICES: ("NAMESPACE/NAME[:PORT]=HOST:PORT,...", "where the services that webhooks name listen"),
 }
 
@@ -38,11 +39,16 @@ class Command(PlainCommand):
             metavar="N",
             help="processes that serve (default: one per core, up to four)",
         )
+        parser.add_argument(
+            "--extension", action="append", metavar="MODULE", help="add a module's kinds, plugins and controllers"
+        )
         for variable, (metavar, text) in SETTING_FLAGS.items():
             parser.add_argument(variable.flag, dest=variable.value, metavar=metavar, help=text)
 
     def handle(self, *args: str, **options: Any) -> None:
         os.environ.update({name: options[name] for name in SETTING_FLAGS if options[name] is not None})
+        if options["extension"]:
+            os.environ[Variable.EXTENSIONS] = ",".join(options["extension"])
         launch.serve(options["host"], options["port"], options["workers"], on_ready=self._announce)
 
     def _announce(self, address: Address, kubeconfig: Path) -> None:

@@ -83,14 +83,14 @@ def _is_over(pod: Object, now: datetime) -> bool:
 
 def _pod_usage(pod: Object) -> Amounts:
     used = {PODS: ONE}
-    for name, amount in _pod_total(pod, "requests").items():
+    for name, amount in pod_total(pod, "requests").items():
         used[f"requests.{name}"] = amount
         if name in _COMPUTE or name.startswith(HUGE_PAGES):
             used[name] = amount
-    return used | {f"limits.{name}": amount for name, amount in _pod_total(pod, "limits").items() if name in _COMPUTE}
+    return used | {f"limits.{name}": amount for name, amount in pod_total(pod, "limits").items() if name in _COMPUTE}
 
 
-def _pod_total(pod: Object, bound: str) -> Amounts:
+def pod_total(pod: Object, bound: str) -> Amounts:
     spec = pod["spec"]
     total = compute.total_of(_as_running(pod, bound), bound) | compute.amounts(spec, bound)
     for name, overhead in resource_lists.amounts(spec.get("overhead")).items():
