@@ -1,8 +1,9 @@
 """The chain of plugins that each write passes: all that mutate, in order, and later all that validate."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from functools import lru_cache
-from typing import Any, Generic, TypeVar
+from contextlib import AbstractContextManager
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
@@ -13,47 +14,65 @@ from resources.machinery.field import show
 from resources.machinery.names import GroupVersionResource
 from resources.registry.context import Attributes, Operation
 
-P = TypeVar("P", bound=Plugin)
+Hook = Callable[[Attributes], Any]
+HookRunner = Callable[[Plugin, Hook, Attributes], None]
 
 REMEMBERED_ROUTES = 4096
+# Extensions' plugins go before this one, so that webhooks, policies and quotas judge what they leave.
+FOLLOWS_ADDITIONS = "MutatingAdmissionWebhook"
 
 
-class _Phase(Generic[P]):
-    """The plugins of one phase. Finding those that handle a write costs one look-up."""
+class Addition(NamedTuple):
+    """An extension's plugin."""
 
-    def __init__(self, plugins: Sequence[P]) -> None:
-        self._plugins = plugins
+    plugin_class: type[Plugin]
+    client: Client
+    run_hook: HookRunner
+    blaming: Callable[[], AbstractContextManager[None]]  # names the extension in whatever fails inside it
+
+
+class _Phase:
+    """The hooks of one phase. Finding those that handle a write costs one look-up."""
+
+    def __init__(self, hooks: Iterable[tuple[Plugin, Hook]], runners: Mapping[str, HookRunner]) -> None:
+        self._hooks = [
+            (plugin, partial(runners[plugin.name], plugin, hook) if plugin.name in runners else hook)
+            for plugin, hook in hooks
+        ]
         self.handling = lru_cache(REMEMBERED_ROUTES)(self._handling)
 
-    def _handling(self, operation: Operation, resource: GroupVersionResource, subresource: str) -> Sequence[P]:
-        return [plugin for plugin in self._plugins if plugin.handles(operation, resource, subresource)]
+    def _handling(self, operation: Operation, resource: GroupVersionResource, subresource: str) -> Sequence[Hook]:
+        return [hook for plugin, hook in self._hooks if plugin.handles(operation, resource, subresource)]
 
 
 class Chain:
-    def __init__(self, plugins: Iterable[Plugin]) -> None:
-        self.plugins = tuple(plugins)
-        self._mutating = _Phase([plugin for plugin in self.plugins if isinstance(plugin, MutatingPlugin)])
-        self._validating = _Phase([plugin for plugin in self.plugins if isinstance(plugin, ValidatingPlugin)])
+    def __init__(self, plugins: Iterable[Plugin], runners: Mapping[str, HookRunner] | None = None) -> None:
+        """The hooks of a plugin that is named in `runners` are called through its runner."""
+        self.plugins, runners = tuple(plugins), runners or {}
+        mutating = ((each, each.admit) for each in self.plugins if isinstance(each, MutatingPlugin))
+        validating = ((each, each.validate) for each in self.plugins if isinstance(each, ValidatingPlugin))
+        self._mutating, self._validating = _Phase(mutating, runners), _Phase(validating, runners)
+        self.built_in: Chain = Chain(each for each in self.plugins if each.name not in runners) if runners else self
 
     def admit(self, attributes: Attributes) -> bool:
-        plugins = self._mutating.handling(attributes.operation, attributes.resource, attributes.subresource)
+        hooks = self._mutating.handling(attributes.operation, attributes.resource, attributes.subresource)
         changed = False
-        reinvocations: dict[MutatingPlugin, Reinvocation] = {}
-        for plugin in plugins:
-            if (outcome := plugin.admit(attributes)) is not False:
+        reinvocations: dict[Hook, Reinvocation] = {}
+        for hook in hooks:
+            if (outcome := hook(attributes)) is not False:
                 changed = True
                 if callable(outcome):
-                    reinvocations[plugin] = outcome
-        for plugin in plugins if reinvocations else ():
-            if plugin in reinvocations:
-                reinvocations[plugin]()
+                    reinvocations[hook] = outcome
+        for hook in hooks if reinvocations else ():
+            if hook in reinvocations:
+                reinvocations[hook]()
             else:
-                plugin.admit(attributes)
+                hook(attributes)
         return changed
 
     def validate(self, attributes: Attributes) -> None:
-        for plugin in self._validating.handling(attributes.operation, attributes.resource, attributes.subresource):
-            plugin.validate(attributes)
+        for hook in self._validating.handling(attributes.operation, attributes.resource, attributes.subresource):
+            hook(attributes)
 
     def readiness_checks(self) -> Mapping[str, Callable[[], bool]]:
         """By the name under which `/readyz` lists each."""
@@ -61,19 +80,41 @@ class Chain:
 
 
 def load_chain(
-    paths: Iterable[str], disabled_names: Collection[str], configuration: Mapping[str, Any], client: Client
+    paths: Iterable[str],
+    disabled_names: Collection[str],
+    configuration: Mapping[str, Any],
+    client: Client,
+    additions: Sequence[Addition] = (),
 ) -> Chain:
     """Build the plugins at these dotted paths. `configuration` holds the settings of each under its name."""
-    classes: dict[str, type[Plugin]] = {}
-    for plugin_class in map(_import_plugin, paths):
-        if plugin_class.name in classes:
-            raise ImproperlyConfigured(f"two admission plugins are named {plugin_class.name}")
-        classes[plugin_class.name] = plugin_class
+    listed = list(map(_import_plugin, paths))
+    position = next((at for at, each in enumerate(listed) if each.name == FOLLOWS_ADDITIONS), len(listed))
+    names: list[str] = []
+    for plugin_class in listed:
+        _claim_name(names, plugin_class)
+    for addition in additions:
+        with addition.blaming():
+            _claim_name(names, addition.plugin_class)
     for name in (*disabled_names, *configuration):
-        if name not in classes:
-            raise ImproperlyConfigured(f"unknown admission plugin {show(name)}; the plugins are {', '.join(classes)}")
-    enabled = (name for name in classes if name not in disabled_names)
-    return Chain(_build(classes[name], configuration.get(name, {}), client) for name in enabled)
+        if name not in names:
+            raise ImproperlyConfigured(f"unknown admission plugin {show(name)}; the plugins are {', '.join(names)}")
+
+    def build(classes: Iterable[type[Plugin]], client: Client) -> list[Plugin]:
+        enabled = (each for each in classes if each.name not in disabled_names)
+        return [_build(each, configuration.get(each.name, {}), client) for each in enabled]
+
+    plugins = build(listed[:position], client)
+    for addition in additions:
+        with addition.blaming():
+            plugins += build([addition.plugin_class], addition.client)
+    plugins += build(listed[position:], client)
+    return Chain(plugins, {addition.plugin_class.name: addition.run_hook for addition in additions})
+
+
+def _claim_name(names: list[str], plugin_class: type[Plugin]) -> None:
+    if plugin_class.name in names:
+        raise ImproperlyConfigured(f"two admission plugins are named {plugin_class.name}")
+    names.append(plugin_class.name)
 
 
 def _import_plugin(path: str) -> type[Plugin]:

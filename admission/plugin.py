@@ -1,12 +1,14 @@
 """What an admission plugin is. One instance serves every request of a process, so it keeps no state about any."""
 
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
 
-from resources.client import Client
 from resources.machinery.field import show
 from resources.machinery.names import GroupVersionResource
 from resources.registry.context import Attributes, Operation
+
+if TYPE_CHECKING:  # Plugins can be declared before Django is set up.
+    from resources.client import Client
 
 Reinvocation = Callable[[], None]
 
@@ -15,16 +17,16 @@ class Plugin:
     """Derive from `MutatingPlugin`, `ValidatingPlugin` or both. To refuse a write, raise a `StatusError`."""
 
     name: ClassVar[str]  # that of the class, unless it sets another
-    operations: ClassVar[frozenset[Operation]] = frozenset(Operation)
+    operations: ClassVar[Collection[Operation]] = frozenset(Operation)
     # The resources whose own writes it sees, in any version. With None it sees all, subresources included.
-    resources: ClassVar[frozenset[GroupVersionResource] | None] = None
+    resources: ClassVar[Collection[GroupVersionResource] | None] = None
     reads: ClassVar[frozenset[GroupVersionResource]] = frozenset()  # the server must serve these
     defaults: ClassVar[Mapping[str, Any]] = {}  # every setting that it takes
 
     def __init_subclass__(cls) -> None:
         cls.name = vars(cls).get("name", cls.__name__)
 
-    def __init__(self, client: Client, configuration: Mapping[str, Any]) -> None:
+    def __init__(self, client: "Client", configuration: Mapping[str, Any]) -> None:
         self.client = client
         self.configuration = {**self.defaults, **configuration}
 

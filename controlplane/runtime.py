@@ -9,6 +9,7 @@ from django.conf import settings
 from admission import chain
 from controlplane.auth.default_roles import ensure_default_roles
 from controlplane.auth.rbac import authorizer
+from controlplane.extensions import loading
 from resources.client import Client
 from resources.kinds.catalog import built_in_resources
 from resources.kinds.custom.catalog import CustomKind, custom_kind
@@ -71,11 +72,12 @@ def system_client(name: str, cause: str = "", manager: str = "kube-controller-ma
 
 
 def start_up() -> None:
-    """Prepare a process to serve. Raises ImproperlyConfigured."""
+    """Prepare a process to serve or to run controllers, extensions included. Raises ImproperlyConfigured."""
     gates.configure(settings.FEATURE_GATES)
     webhooks.configure(settings.WEBHOOK_SERVICES)
     client = system_client("apiserver", manager="kube-apiserver")
     chain.install(chain.Chain(()))  # The plugins use their client as they are built.
+    additions = loading.load(settings.EXTENSIONS, lambda name: system_client(name, manager=name))
     # These come before the plugins, so that no webhook, policy or quota can keep the server from starting.
     client.atomically(ensure_default_roles)
     client.atomically(_create_system_namespaces)
@@ -83,7 +85,11 @@ def start_up() -> None:
         client.create(SERVICES, _KUBERNETES_SERVICE)
     chain.install(
         chain.load_chain(
-            settings.ADMISSION_PLUGINS, settings.DISABLED_ADMISSION_PLUGINS, settings.ADMISSION_CONFIGURATION, client
+            settings.ADMISSION_PLUGINS,
+            settings.DISABLED_ADMISSION_PLUGINS,
+            settings.ADMISSION_CONFIGURATION,
+            client,
+            additions,
         )
     )
 

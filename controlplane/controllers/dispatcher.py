@@ -12,11 +12,13 @@ from queue import SimpleQueue
 
 from django.db import close_old_connections
 
-from controlplane.controllers import failures
+from controlplane.controllers import events, failures
 from controlplane.controllers.base import Controller, KeysForChange
+from controlplane.controllers.discretion import Discretion, noting_secrets
+from controlplane.controllers.settling import MOST_KEYS_REPORTED, Answerer, Progress
 from controlplane.controllers.work_queue import Job, Outcome, Work, WorkQueue
 from controlplane.runtime import system_client
-from resources.machinery.names import ObjectKey
+from resources.machinery.names import SECRETS, ObjectKey
 from resources.storage.follower import follower
 from resources.storage.rows import Change
 
@@ -30,26 +32,30 @@ class Dispatcher:
     def __init__(self, controllers: Mapping[str, Controller], send: Callable[[Job], None]) -> None:
         self._controllers = controllers
         self._send = send
-        self._client = system_client("dispatcher")
+        self._client = noting_secrets(system_client("dispatcher"))
         self._keys = WorkQueue()
         self._sweeps = WorkQueue()  # one key for each controller
         self._backlog: SimpleQueue[list[Change] | None] = SimpleQueue()
+        self._subscribed_at = self._received = self._backlogged = self._mapped = 0  # revisions
+        self._answerer = Answerer(self._progress, self._retry_failing)
         self._watching_all = [(name, each.watches_all) for name, each in controllers.items() if each.watches_all]
         self._watching: dict[str, list[tuple[str, KeysForChange]]] = defaultdict(self._watching_all.copy)
         for name, controller in controllers.items():
-            for resource, keys_for in controller.watches.items():
+            for resource, keys_for in controller.triggers():
                 self._watching[resource.group_resource].append((name, keys_for))
 
     def start(self) -> None:
         for work, count in failures.resume(self._controllers).items():
             self._keys.add_failing(work, count)
         # Subscribe first, so that no change falls between the sweep and the log.
-        follower.subscribe(self._receive)
+        self._subscribed_at = follower.subscribe(self._receive)
         self._request_sweep(self._controllers)
         for loop in (self._map_changes, self._run_sweeps, self._send_jobs):
             threading.Thread(target=loop, name=f"dispatcher{loop.__name__}", daemon=True).start()
+        self._answerer.start()
 
     def stop(self) -> None:
+        self._answerer.stop()
         follower.unsubscribe(self._receive)
         self._backlog.put(None)
         self._sweeps.close()
@@ -60,9 +66,23 @@ class Dispatcher:
 
     def _receive(self, changes: list[Change]) -> None:
         if changes and self._backlog.qsize() < LARGEST_BACKLOG:
+            self._backlogged = changes[-1].revision
             self._backlog.put(changes)
         else:
             self._request_sweep(self._controllers)
+        self._received = follower.revision
+
+    def _progress(self) -> Progress:
+        """Each stage is read before those that it feeds, so work that moves on meanwhile is still seen."""
+        received = max(self._subscribed_at, self._received)
+        all_mapped = self._backlogged <= self._mapped
+        sweeps, failing_sweeps = self._sweeps.unfinished(MOST_KEYS_REPORTED)
+        keys, failing_keys = self._keys.unfinished(MOST_KEYS_REPORTED)
+        return Progress(received if all_mapped else None, sweeps + keys, failing_sweeps | failing_keys)
+
+    def _retry_failing(self) -> None:
+        self._sweeps.retry_failing()
+        self._keys.retry_failing()
 
     def _request_sweep(self, names: Iterable[str]) -> None:
         self._sweeps.add_unless_failing(Work(name, ObjectKey("", "")) for name in names)
@@ -71,25 +91,42 @@ class Dispatcher:
         while (changes := self._backlog.get()) is not None:
             if causes := self._keys_for(changes):
                 self._keys.add(causes.items())
+            self._mapped = changes[-1].revision
 
     def _keys_for(self, changes: list[Change]) -> dict[Work, str]:
         causes = {}
         for change in changes:
-            for name, keys_for in self._watching.get(change.resource, self._watching_all):
+            watching = self._watching.get(change.resource)
+            if watching is None or events.is_about_failure(change):
+                watching = self._watching_all
+            discretion = Discretion(change.resource == SECRETS.group_resource)
+            for name, keys_for in watching:
                 try:
                     for key in keys_for(self._client, change):
+                        if not isinstance(key, ObjectKey) or not all(isinstance(part, str) for part in key):
+                            raise TypeError("each key must be an ObjectKey of two strings")
                         causes[Work(name, key)] = change.cause
-                except Exception:
-                    logger.exception("%s failed on a change to %s %r", name, change.resource, str(change.key))
-                    close_old_connections()
+                except (Exception, SystemExit) as error:
+                    self._report(name, change, discretion.shown(error))
                     self._request_sweep([name])
         return causes
+
+    def _report(self, name: str, change: Change, error: BaseException) -> None:
+        logger.error("%s failed on a change to %s %r", name, change.resource, str(change.key), exc_info=error)
+        close_old_connections()
+        controller = self._controllers[name]
+        changed = next((each for each in controller.watches if each.group_resource == change.resource), None)
+        if controller.resource and changed:
+            message = f"the controller {name} failed to find the keys for a change: {type(error).__name__}: {error}"
+            events.record_failure(
+                system_client(name, change.cause, controller.manager), name, changed, change.key, message
+            )
 
     def _run_sweeps(self) -> None:
         while job := self._sweeps.take():
             name = job.work.controller
             try:
-                works = [Work(name, key) for key in self._controllers[name].sweep(self._client)]
+                works = [Work(name, key) for key in self._controllers[name].all_keys(self._client)]
                 self._keys.add_unless_failing(works)
                 self._sweeps.finish(job, Outcome(again_after=SWEEP_SECONDS))
             except Exception:

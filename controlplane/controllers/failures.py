@@ -12,7 +12,7 @@ from resources.storage.write_lock import WriteLock
 LONGEST_ERROR = 2000
 
 
-def record(work: Work, error: Exception, failures: int, backoff: float) -> None:
+def record(work: Work, error: BaseException, failures: int, backoff: float) -> None:
     row = FailingKey(
         controller=work.controller,
         **work.key._asdict(),

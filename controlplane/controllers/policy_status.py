@@ -1,12 +1,9 @@
 """Shows clients that an admission policy has been seen. It is enforced from its commit, without waiting for this."""
 
-from collections.abc import Iterable
-
-from controlplane.controllers.base import Controller, own_key
+from controlplane.controllers.base import Controller
 from resources.client import Client
 from resources.machinery.meta import dig
 from resources.machinery.names import ADMISSION_POLICIES, ObjectKey
-from resources.storage.query import Query
 
 
 def reconcile(client: Client, key: ObjectKey) -> None:
@@ -16,15 +13,4 @@ def reconcile(client: Client, key: ObjectKey) -> None:
         client.update(ADMISSION_POLICIES, policy, subresource="status")
 
 
-def _sweep(client: Client) -> Iterable[ObjectKey]:
-    return [key for _, key in client.keys(Query(ADMISSION_POLICIES.group_resource))]
-
-
-CONTROLLERS = [
-    Controller(
-        name="validatingadmissionpolicy-status",
-        reconcile=reconcile,
-        watches={ADMISSION_POLICIES: own_key},
-        sweep=_sweep,
-    )
-]
+CONTROLLERS = [Controller(name="validatingadmissionpolicy-status", resource=ADMISSION_POLICIES, reconcile=reconcile)]

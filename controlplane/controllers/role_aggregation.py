@@ -15,7 +15,10 @@ def reconcile(client: Client, key: ObjectKey) -> None:
     if role and selectors_of(role):
         rules = gathered_rules(role, client.list(CLUSTER_ROLES))
         if rules != rules_of(role):
-            client.update(CLUSTER_ROLES, role | {"rules": rules or None})
+            # The version and the uid keep the apply from bringing back a role that has since been deleted.
+            metadata = {name: role["metadata"][name] for name in ("name", "uid", "resourceVersion")}
+            config = {"apiVersion": role["apiVersion"], "kind": role["kind"], "metadata": metadata, "rules": rules}
+            client.apply(CLUSTER_ROLES, config, force=True)
 
 
 def _aggregates(client: Client) -> Iterable[ObjectKey]:
@@ -28,5 +31,6 @@ CONTROLLERS = [
         reconcile=reconcile,
         watches={CLUSTER_ROLES: lambda client, _: _aggregates(client)},
         sweep=_aggregates,
+        manager="clusterrole-aggregation-controller",
     )
 ]

@@ -9,13 +9,14 @@ from django.db import Error, close_old_connections
 from django.dispatch import Signal
 
 from controlplane.celery import app
-from controlplane.controllers import failures
+from controlplane.controllers import events, failures
+from controlplane.controllers.discretion import Discretion, noting_secrets
+from controlplane.controllers.pacing import Rest
 from controlplane.controllers.registry import controllers
 from controlplane.controllers.work_queue import Job, Outcome, Work
 from controlplane.runtime import system_client
 from resources.machinery.errors import Conflict
 from resources.machinery.names import SECRETS, ObjectKey
-from resources.registry.redaction import without_message
 
 CONFLICT_RETRIES = 4
 
@@ -53,35 +54,42 @@ def _exclusively(work: Work) -> Iterator[bool]:
 
 
 def _run(job: Job) -> Outcome:
+    discretion = Discretion(SECRETS in controllers[job.work.controller].resources)
     try:
         again_after = _retry_conflicts(job)
         if job.failures:
             failures.clear(job.work)
-        return Outcome(again_after=None if again_after is None else float(again_after))
-    except Exception as error:
+        postponed = isinstance(again_after, Rest)
+        return Outcome(again_after=again_after, postponed=postponed)
+    except (Exception, SystemExit) as error:
         outcome = Outcome.failure_of(job)
-        _report(job, error, outcome)
+        _report(job, discretion.shown(error), outcome)
         return outcome
 
 
 def _retry_conflicts(job: Job) -> float | None:
     name, key = job.work
-    reconciler, client = controllers[name].reconcile, system_client(name, job.cause)
+    controller = controllers[name]
+    client = system_client(name, job.cause, controller.manager)
+    if controller.resource:  # Its failures become Events.
+        client = noting_secrets(client)
     for _ in range(CONFLICT_RETRIES):
         with suppress(Conflict):
-            return reconciler(client, key)
-    return reconciler(client, key)
+            return controller.run(client, key)
+    return controller.run(client, key)
 
 
-def _report(job: Job, error: Exception, outcome: Outcome) -> None:
-    if SECRETS in controllers[job.work.controller].watches:
-        error = without_message(error)
+def _report(job: Job, error: BaseException, outcome: Outcome) -> None:
     # One traceback for each run of failures is enough: the table has the latest error.
     trace = None if job.failures else error
     # Not its repr, which for a failure to decode holds all the bytes.
     what = f"{type(error).__name__}: {error}"
     logger.warning("%s failed on %r: %s", job.work.controller, str(job.work.key), what, exc_info=trace)
     close_old_connections()
+    name, key = job.work
+    if resource := (controller := controllers[name]).resource:
+        client = system_client(name, job.cause, controller.manager)
+        events.record_failure(client, name, resource, key, f"the controller {name} failed: {what}")
     try:
         failures.record(job.work, error, outcome.failures, outcome.again_after or 0)
     except Error:

@@ -44,6 +44,10 @@ class Attributes:
     transaction: "Transaction"  # takes guards and further writes, which commit with this one
 
     @property
+    def user(self) -> User:
+        return self.context.user
+
+    @property
     def dry_run(self) -> bool:
         return bool(self.options.dry_run)
 

@@ -10,7 +10,7 @@ from itertools import islice
 from typing import TypeVar
 
 from resources.machinery import places
-from resources.machinery.errors import Conflict, StatusError
+from resources.machinery.errors import Conflict, InternalError, StatusError
 from resources.registry.context import Context
 from resources.storage.query import Guard
 from resources.storage.transaction import Transaction, commit
@@ -22,13 +22,27 @@ _MOST_ATTEMPTS = 1000
 _COMMITTED_TOGETHER = 250
 
 
+class ExtensionFailure(InternalError):
+    """An extension's hook raised. `report` records that, and is called here, where a dry run can be told apart."""
+
+    def __init__(self, why: str, report: Callable[[], None]) -> None:
+        error = InternalError.of(why)
+        super().__init__(error.message, error.details)
+        self.report = report
+
+
 def execute(context: Context, work: Callable[[Transaction], T], *, dry_run: bool = False) -> T:
     warned = len(context.warnings)
 
     def attempt() -> tuple[T, Guard | None]:
         del context.warnings[warned:]
         transaction = Transaction()
-        result = work(transaction)
+        try:
+            result = work(transaction)
+        except ExtensionFailure as failure:
+            if not dry_run:
+                failure.report()
+            raise
         context.check_deadline()
         failed = None if dry_run else commit([transaction])[0]
         context.finished("storage")
@@ -60,6 +74,8 @@ def execute_each(
         for item in some:
             transaction = Transaction()
             results.append(_caught(partial(work, item, transaction)))
+            if not dry_run and isinstance(failure := results[-1], ExtensionFailure):
+                failure.report()
             if not dry_run and not isinstance(results[-1], StatusError):
                 staged.append((len(results) - 1, item, transaction))
         context.check_deadline()

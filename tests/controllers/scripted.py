@@ -6,7 +6,7 @@ import time
 
 from django.conf import settings
 
-from controlplane.controllers.base import Controller
+from controlplane.extensions import Controller
 from resources.machinery.errors import Conflict
 from resources.machinery.names import CONFIG_MAPS
 from resources.storage.query import Query, label
@@ -43,4 +43,4 @@ def sweep(client):
     return [key for _, key in client.keys(Query(CONFIG_MAPS.group_resource, terms=(label("swept", "true"),)))]
 
 
-CONTROLLER = Controller(name="scripted", reconcile=reconcile, watches={CONFIG_MAPS: keys_for}, sweep=sweep)
+CONTROLLERS = [Controller(name="scripted", reconcile=reconcile, watches={CONFIG_MAPS: keys_for}, sweep=sweep)]

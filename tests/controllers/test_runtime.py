@@ -17,7 +17,7 @@ CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
 
 class Scripted(Server):
     def __init__(self, folder, *flags):
-        super().__init__(folder, *flags, env={"DJANGO_SETTINGS_MODULE": "tests.controllers.scripted_settings"})
+        super().__init__(folder, *flags, "--extension", "tests.controllers.scripted")
         self.catch_up()
 
     def create(self, name, do, swept=False, **data):

@@ -10,6 +10,7 @@ import orjson
 
 from resources.kinds.apiextensions.printer_columns import printer_columns
 from resources.kinds.custom.conversion import CustomConversion
+from resources.kinds.custom.extended import strategy_class
 from resources.kinds.custom.strategy import CustomStatusStrategy, CustomStrategy
 from resources.machinery import meta
 from resources.machinery.meta import Object
@@ -81,7 +82,7 @@ def _resources(definition: Definition, stored: Object) -> Iterator[Resource]:
     for version in sorted(versions, key=lambda version: not version["storage"]):
         name = GroupVersionResource(group, version["name"], spec["names"]["plural"])
         kind, schema = GroupVersionKind(group, name.version, names["kind"]), schemas[name.api_version]
-        strategy = CustomStrategy(name, definition, schema, version, spec["scope"])
+        strategy = strategy_class(name)(name, definition, schema, version, spec["scope"])
         resource = Resource(
             name=name,
             kind=kind,

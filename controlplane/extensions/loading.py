@@ -1,0 +1,161 @@
+"""Finds the extensions and puts their parts in place. Every fault is one ImproperlyConfigured that names its source."""
+
+import inspect
+import os
+import sys
+import traceback
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import partial
+from importlib import import_module
+from importlib.metadata import entry_points
+from typing import Any, NamedTuple
+
+from django.core.exceptions import ImproperlyConfigured
+
+from admission.chain import Addition
+from admission.plugin import MutatingPlugin, Plugin, ValidatingPlugin
+from controlplane import extensions
+from controlplane.controllers.base import Controller
+from controlplane.controllers.discretion import noting_secrets
+from controlplane.extensions.guards import Guard
+from controlplane.extensions.kind import Kind
+from resources.client import Client
+from resources.kinds.custom import extended
+from resources.machinery import meta
+from resources.machinery.conditions import find_condition
+from resources.machinery.errors import StatusError
+from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, GroupVersionResource, ObjectKey
+from resources.registry.context import Operation
+
+ENTRY_POINT_GROUP = "controlplane.extensions"
+_LISTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    "KINDS": ("instances of Kind", lambda item: isinstance(item, Kind)),
+    "PLUGINS": (
+        "subclasses of MutatingPlugin or ValidatingPlugin",
+        lambda item: isinstance(item, type) and issubclass(item, MutatingPlugin | ValidatingPlugin),
+    ),
+    "CONTROLLERS": ("instances of Controller", lambda item: isinstance(item, Controller)),
+}
+
+ClientNamed = Callable[[str], Client]
+
+
+class Extension(NamedTuple):
+    name: str
+    kinds: Sequence[Kind]
+    plugins: Sequence[type[Plugin]]
+    controllers: Sequence[Controller]
+
+
+def load(modules: Sequence[str], client_named: ClientNamed) -> list[Addition]:
+    """Serve the kinds, register the controllers, and return the plugins for the chain.
+
+    Call it once in a process, before anything reads the catalog. `runtime.start_up` does.
+    """
+    found, definers = list(_find(modules)), dict[str, str]()
+    for extension in found:
+        with _blaming(extension.name):
+            for kind in extension.kinds:
+                if (name := kind.resource.group_resource) in definers:
+                    raise ImproperlyConfigured(f"{name} is already defined by {definers[name]}")
+                definers[name] = extension.name
+                if kind.strategy:
+                    guard = Guard(client_named(extension.name), extension.name, f"the strategy of {name}")
+                    extended.attach(name, kind.strategy, guard.run)
+            _register(extension.controllers)
+    for extension in found:
+        with _blaming(extension.name):
+            for kind in extension.kinds:
+                _serve(kind, client_named(extension.name))
+    return [_addition(each.name, plugin, client_named(plugin.name)) for each in found for plugin in each.plugins]
+
+
+@contextmanager
+def _blaming(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise ImproperlyConfigured(f"cannot load the extension {name}: {_describe(name, error)}") from error
+
+
+def _describe(name: str, error: BaseException) -> str:
+    text = " ".join(str(error).split())
+    if isinstance(error, ImproperlyConfigured | StatusError):
+        return text
+    package = name.partition(":")[0].partition(".")[0]
+    places = [
+        f" ({frame.f_code.co_filename}, line {line})"
+        for frame, line in traceback.walk_tb(error.__traceback__)
+        if frame.f_globals.get("__name__", "").partition(".")[0] == package
+    ]
+    return f"{type(error).__name__}: {text}{''.join(places[-1:])}"
+
+
+def _find(modules: Sequence[str]) -> Iterator[Extension]:
+    if modules and os.getcwd() not in sys.path:
+        sys.path.append(os.getcwd())  # last, so that no file there takes the place of a library
+    installed = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name)
+    sources = {point.value: point.load for point in installed} | {
+        name: partial(import_module, name) for name in modules
+    }
+    for name, source in sources.items():
+        with _blaming(name):
+            extension = _read(name, source())
+        yield extension
+
+
+def _read(name: str, module: object) -> Extension:
+    if not any(hasattr(module, title) for title in _LISTS):
+        raise ImproperlyConfigured(f"it has none of the lists {', '.join(_LISTS)}")
+    for title, (wanted, fits) in _LISTS.items():
+        items = getattr(module, title, ())
+        if not isinstance(items, list | tuple) or not all(map(fits, items)):
+            raise ImproperlyConfigured(f"{title} must be a list of {wanted}")
+    extension = Extension(name, *(getattr(module, title, ()) for title in _LISTS))
+    for plugin in extension.plugins:
+        _check_plugin(plugin)
+    return extension
+
+
+def _check_plugin(plugin: type[Plugin]) -> None:
+    if not all(isinstance(each, GroupVersionResource) for each in plugin.resources or ()):
+        raise ImproperlyConfigured(f"{plugin.name}.resources must be a set of GroupVersionResource")
+    if not set(plugin.operations) <= set(Operation):
+        raise ImproperlyConfigured(f"{plugin.name}.operations must be a set of Operation")
+    for base, name in ((MutatingPlugin, "admit"), (ValidatingPlugin, "validate")):
+        if issubclass(plugin, base):
+            hook = getattr(plugin, name)
+            # The body of a coroutine or a generator would never run, and so every write would pass.
+            if hook is getattr(base, name) or inspect.iscoroutinefunction(hook) or inspect.isgeneratorfunction(hook):
+                raise ImproperlyConfigured(f"{plugin.name} needs a method {name}, with no `async` or `yield`")
+
+
+def _register(controllers: Iterable[Controller]) -> None:
+    for controller in controllers:
+        from controlplane.controllers import registry  # It imports every built-in controller.
+
+        registry.register(replace(controller, manager=controller.name))
+
+
+def _serve(kind: Kind, client: Client) -> None:
+    from controlplane.controllers.definitions import naming
+
+    name = kind.resource.group_resource
+    client.apply(CUSTOM_RESOURCE_DEFINITIONS, kind.definition, force=True)
+    # The controllers have yet to start, and the kind must be served by the time the server is ready.
+    naming.reconcile(client, ObjectKey("", kind.resource.group))
+    accepted = find_condition(client.get(CUSTOM_RESOURCE_DEFINITIONS, ObjectKey("", name)), "NamesAccepted")
+    if meta.dig(accepted, "status") != "True":
+        raise ImproperlyConfigured(f"the names of {name} are {meta.dig(accepted, 'message')}")
+
+
+def _addition(extension: str, plugin: type[Plugin], client: Client) -> Addition:
+    guard = Guard(client, plugin.name, f"the admission plugin {plugin.name}")
+    return Addition(plugin, noting_secrets(client), guard.plugin_hook, partial(_blaming, extension))
+
+
+def _public(client: Client) -> extensions.Client:
+    """Has mypy prove that the real client keeps the promises of the public one."""
+    return client

@@ -1,0 +1,113 @@
+"""A custom kind for which an extension has a `Strategy`. Its hooks add to the schema, and never get round it."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, TypeVar
+
+from resources.kinds.custom.strategy import CustomStrategy
+from resources.machinery import field, meta
+from resources.machinery.errors import raise_if_invalid
+from resources.machinery.field import FieldError
+from resources.machinery.meta import Object
+from resources.machinery.names import GroupVersionKind, GroupVersionResource, ObjectKey
+from resources.registry.strategy import Strategy
+
+T = TypeVar("T")
+
+# Does some work for an object of a resource, and answers for whatever it raises.
+Runner = Callable[[GroupVersionResource, ObjectKey, Callable[[], Any]], Any]
+
+
+class _Attached(NamedTuple):
+    hooks: Strategy
+    run: Runner
+
+
+_attached: dict[str, _Attached] = {}
+
+
+def attach(group_resource: str, hooks: Strategy, run: Runner) -> None:
+    """Call this before the first catalog is built."""
+    _attached[group_resource] = _Attached(hooks, run)
+
+
+def strategy_class(name: GroupVersionResource) -> type[CustomStrategy]:
+    return ExtendedStrategy if name.group_resource in _attached else CustomStrategy
+
+
+class ExtendedStrategy(CustomStrategy):
+    def prepare_for_create(self, obj: Object) -> None:
+        self._prepare(obj, None, self._hooks.prepare_for_create)
+
+    def prepare_for_update(self, obj: Object, old: Object) -> None:
+        self._prepare(obj, old, lambda draft: self._hooks.prepare_for_update(draft, meta.clone(old)))
+
+    def validate(self, obj: Object) -> Iterable[FieldError]:
+        return self._together(super().validate(obj), self._hooks.validate, obj)
+
+    def validate_update(self, obj: Object, old: Object) -> Iterable[FieldError]:
+        return self._together(super().validate_update(obj, old), self._hooks.validate_update, obj, old)
+
+    def validate_status(self, obj: Object, old: Object) -> Iterable[FieldError]:
+        return self._together(super().validate_status(obj, old), self._hooks.validate_status, obj, old)
+
+    def warnings_on_create(self, obj: Object) -> Iterable[str]:
+        added = self._run(obj, lambda: _collect(str, self._hooks.warnings_on_create, obj))
+        return [*super().warnings_on_create(obj), *added]
+
+    def warnings_on_update(self, obj: Object, old: Object) -> Iterable[str]:
+        added = self._run(obj, lambda: _collect(str, self._hooks.warnings_on_update, obj, old))
+        return [*super().warnings_on_update(obj, old), *added]
+
+    @property
+    def _hooks(self) -> Strategy:
+        return _attached[self._name.group_resource].hooks
+
+    def _run(self, obj: Object, work: Callable[[], T]) -> T:
+        result: T = _attached[self._name.group_resource].run(self._name, meta.key_of(obj), work)
+        return result
+
+    def _prepare(self, obj: Object, old: Object | None, prepare: Callable[[Object], None]) -> None:
+        def work() -> Object:
+            draft = meta.clone(obj)
+            try:
+                self._hooks.default(draft)
+                prepare(draft)
+            except Exception:
+                # A hook may trip over what the schema forbids, and then the fault is the client's.
+                kind = GroupVersionKind(self._name.group, self._name.version, obj["kind"])
+                raise_if_invalid(kind, meta.key_of(obj).name, _refusals(self._schema.validate(obj, old)))
+                raise
+            if meta.key_of(draft) != meta.key_of(obj):
+                raise ValueError("a strategy cannot change an object's name or namespace")
+            return self._schema.decode(meta.clone(draft))[0] | {name: obj[name] for name in ("apiVersion", "kind")}
+
+        prepared = self._run(obj, work)
+        obj.clear()
+        obj.update(prepared)
+
+    def _together(
+        self, of_schema: Iterable[FieldError], hook: Callable[..., Iterable[FieldError]], *objects: Object
+    ) -> list[FieldError]:
+        errors = list(of_schema)
+
+        def work() -> list[FieldError]:
+            try:
+                return _collect(FieldError, hook, *objects)
+            except Exception:
+                if _refusals(errors):  # as in `_prepare`
+                    return []
+                raise
+
+        return errors + self._run(objects[0], work)
+
+
+def _refusals(errors: Iterable[FieldError]) -> list[FieldError]:
+    return [error for error in errors if error.reason != field.TOLERATED]
+
+
+def _collect(wanted: type[T], hook: Callable[..., Iterable[T] | None], *objects: Object) -> list[T]:
+    result = hook(*map(meta.clone, objects)) or ()
+    items = list(result)
+    if isinstance(result, str) or not all(isinstance(item, wanted) for item in items):
+        raise TypeError(f"{hook.__name__} must yield each {wanted.__name__}, and nothing else")
+    return items
