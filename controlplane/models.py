@@ -38,3 +38,14 @@ class Token(models.Model):
     @property
     def has_expired(self) -> bool:
         return self.expires is not None and self.expires <= timezone.now()
+
+
+class SettleQuestion(models.Model):
+    """Asks the dispatcher to say when the controllers have nothing left to do. The row goes once it is answered."""
+
+    asked = models.DateTimeField()
+    seconds = models.FloatField()  # after which to answer in any case
+    answer = models.JSONField(null=True)
+
+    def __str__(self) -> str:
+        return f"asked at {self.asked}"

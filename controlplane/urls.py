@@ -2,7 +2,7 @@
 
 from django.urls import re_path
 
-from controlplane.api import base, discovery, health, openapi, viewsets
+from controlplane.api import base, discovery, health, openapi, settling, viewsets
 from controlplane.docs import views
 
 urlpatterns = [
@@ -10,6 +10,7 @@ urlpatterns = [
     *discovery.urlpatterns,
     *health.urlpatterns,
     *openapi.urlpatterns,
+    *settling.urlpatterns,
     *views.urlpatterns,
     re_path("", base.UnknownPathView.as_view()),
 ]

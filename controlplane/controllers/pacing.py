@@ -15,12 +15,16 @@ REST_PER_SECOND_OF_WORK = 4
 LONGEST_REST_SECONDS = 2.0
 
 
+class Rest(float):
+    """A delay that puts off work which is already due, so the controllers have not settled until it is over."""
+
+
 def paced(reconcile: Reconciler) -> Reconciler:
     resting_until: dict[ObjectKey, float] = {}
 
     def run(client: Client, key: ObjectKey) -> float | None:
         if (rest := resting_until.get(key, 0) - time.monotonic()) > 0:
-            return rest
+            return Rest(rest)
         resting_until.pop(key, None)
         began = time.thread_time()
         again_after = reconcile(client, key)

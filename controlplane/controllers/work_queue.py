@@ -38,6 +38,7 @@ class Job(NamedTuple):
 class Outcome(NamedTuple):
     failures: int = 0
     again_after: float | None = None
+    postponed: bool = False  # whether the delay puts off work that is already due
 
     @classmethod
     def failure_of(cls, job: Job) -> "Outcome":
@@ -62,6 +63,7 @@ class WorkQueue:
         self._out: dict[Work, _Out] = {}
         self._slots_taken: Counter[str] = Counter()
         self._failures: dict[Work, int] = {}
+        self._postponed: set[Work] = set()
         self._timers: dict[Work, tuple[float, Work, str]] = {}
         self._timer_heap: list[tuple[float, Work, str]] = []  # also holds timers since cancelled
 
@@ -98,6 +100,8 @@ class WorkQueue:
                 self._add(work, out.next_cause)
             elif outcome.again_after is not None:
                 self._set_timer(work, job.cause, outcome.again_after)
+                if outcome.postponed:
+                    self._postponed.add(work)
             self._changed.notify()
 
     def poll(self) -> Job | None:
@@ -131,6 +135,16 @@ class WorkQueue:
                 self._changed.wait(min(min(moments) - self._clock(), threading.TIMEOUT_MAX) if moments else None)
             return None
 
+    def unfinished(self, most: int) -> tuple[list[Work], dict[Work, int]]:
+        """Some of the keys that are running, waiting or postponed, and all that are failing, at one moment."""
+        with self._changed:
+            pending = itertools.chain(self._out, *self._waiting.values(), self._postponed)
+            return list(itertools.islice(pending, most)), dict(self._failures)
+
+    def retry_failing(self) -> None:
+        with self._changed:
+            self.add([(work, self._timers[work][2] if work in self._timers else "") for work in self._failures])
+
     def close(self) -> None:
         with self._changed:
             self._closed = True
@@ -138,6 +152,7 @@ class WorkQueue:
 
     def _add(self, work: Work, cause: str) -> None:
         self._timers.pop(work, None)
+        self._postponed.discard(work)
         if out := self._out.get(work):
             out.next_cause = cause or out.next_cause or ""
         else:

@@ -27,6 +27,7 @@ class Route(NamedTuple):
 
 
 ROUTES = {
+    "": Route("getPaths", "List the paths that the server has"),
     "/api": Route("getCoreAPIVersions", "List the versions of the core group"),
     "/api/{version}": Route("getCoreAPIResources", "List the resources of a core version"),
     "/apis": Route("getAPIVersions", "List the groups"),
@@ -36,6 +37,7 @@ ROUTES = {
     "/openapi/v2": Route("getOpenAPIV2", "Read the OpenAPI v2 document of every kind"),
     "/openapi/v3": Route("getOpenAPIV3Index", "List the OpenAPI v3 documents"),
     "/openapi/v3/{path}": Route("getOpenAPIV3", "Read the OpenAPI v3 document of a group version"),
+    "/settle": Route("settleControllers", "Wait until the controllers have nothing left to do"),
     "/version": Route("getCodeVersion", "Read the server's version"),
     "/{probe}": Route("getHealth", "Run the checks of a health probe"),
 }

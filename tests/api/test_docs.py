@@ -44,7 +44,8 @@ def test_generation_gives_no_warnings(tmp_path):
     result = subprocess.run(command, env=env, capture_output=True, text=True)
 
     assert (result.returncode, result.stderr) == (0, "")
-    assert all(route["get"]["summary"] for route in yaml.safe_load(result.stdout)["paths"].values())
+    routes = yaml.safe_load(result.stdout)["paths"].values()
+    assert all(operation["summary"] for route in routes for operation in route.values())
 
 
 def test_starting_does_not_import_the_generator(tmp_path):

@@ -28,6 +28,7 @@ OTHER_PATHS = (
     *("/version", "/healthz", "/livez", "/readyz/ping", "/docs/", "/docs/assets/docs.js", "/docs/schemas/api/v1"),
     *("/api", "/apis", "/apis/apps", "/openapi/v2", "/openapi/v3", "/openapi/v3/api/v1", "/", "/metrics", "/unknown"),
     *("/apis/unknown/v1/things", "/api/v1/namespaces/default/pods/a/exec", "/api/v1/nodes/a/proxy/b"),
+    "/settle",
 )
 PRINT_URL_PATTERNS = (
     "from controlplane.urls import urlpatterns\nfor each in urlpatterns: print(each.pattern.regex.pattern)"
