@@ -19,6 +19,7 @@ EVENT_TTL_SECONDS = configuration.seconds(Variable.EVENT_TTL_SECONDS, default=36
 ADMISSION_PLUGINS = [
     "admission.plugins.namespace_lifecycle.NamespaceLifecycle",
     "admission.plugins.limit_ranger.LimitRanger",
+    *(["admission.plugins.priority.Priority"] if SIMULATED_NODES else []),
     "admission.plugins.default_storage_class.DefaultStorageClass",
     "admission.plugins.storage_protection.StorageObjectInUseProtection",
     "admission.plugins.mutating_webhook.MutatingAdmissionWebhook",

@@ -3,7 +3,7 @@
 from resources.kinds.cells import value_at
 from resources.kinds.kind import Kind
 from resources.machinery.meta import Object
-from resources.machinery.names import GroupVersionResource
+from resources.machinery.names import PRIORITY_CLASSES
 from resources.registry.columns import AGE, NAME, Column
 from resources.registry.strategy import Options, Strategy
 
@@ -23,4 +23,4 @@ COLUMNS = (
     Column("PreemptionPolicy", value_at("preemptionPolicy"), "Whether its pods may displace lesser ones."),
 )
 
-KINDS = [Kind(GroupVersionResource("scheduling.k8s.io", "v1", "priorityclasses"), PriorityClassStrategy(), COLUMNS)]
+KINDS = [Kind(PRIORITY_CLASSES, PriorityClassStrategy(), COLUMNS)]

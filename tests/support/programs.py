@@ -15,6 +15,8 @@ import pytest
 _WHAT_TO_INSTALL = {
     "chromium": "Chromium (https://www.chromium.org/getting-involved/download-chromium/)",
     "helm": "helm 4 (https://helm.sh/docs/intro/install/)",
+    "kube-controller-manager": "Kubernetes 1.34's server programs (https://kubernetes.io/releases/download/)",
+    "kube-scheduler": "Kubernetes 1.34's server programs (https://kubernetes.io/releases/download/)",
     "kubectl": "kubectl 1.34 (https://kubernetes.io/docs/tasks/tools/)",
     "ps": "procps",
 }

@@ -10,8 +10,6 @@ from resources.machinery.errors import NotFound, StatusError
 from resources.machinery.meta import Object, dig
 from resources.machinery.names import LEASES, ObjectKey
 
-_STOCK_SCHEDULER_LEASE = ObjectKey("kube-system", "kube-scheduler")
-
 
 def is_waiting(pod: Object) -> bool:
     """Whether the default scheduler has yet to find it a node."""
@@ -26,9 +24,9 @@ def claims_of(pod: Object) -> Iterator[ObjectKey]:
     return (ObjectKey(pod["metadata"]["namespace"], term.value) for term in claim_references(placed))
 
 
-def stock_scheduler_term(client: Client) -> float:
-    """The seconds for which a real kube-scheduler still holds its lease, or 0."""
-    spec = dig(client.get_or_none(LEASES, _STOCK_SCHEDULER_LEASE), "spec") or {}
+def term_of(client: Client, program: str) -> float:
+    """The seconds for which one of Kubernetes' own programs still holds its lease, or 0."""
+    spec = dig(client.get_or_none(LEASES, ObjectKey("kube-system", program)), "spec") or {}
     if not (spec.get("holderIdentity") and spec.get("renewTime")):
         return 0
     age = meta.now() - meta.parse_timestamp(spec["renewTime"])

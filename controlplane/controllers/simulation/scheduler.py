@@ -8,7 +8,7 @@ from controlplane.controllers.base import Controller, single_key
 from controlplane.controllers.pacing import paced
 from controlplane.controllers.simulation import nodes
 from controlplane.controllers.simulation.placement import Candidate, demands_of
-from controlplane.controllers.simulation.pods import claims_of, is_waiting, stock_scheduler_term, write_each
+from controlplane.controllers.simulation.pods import claims_of, is_waiting, term_of, write_each
 from resources.client import Client
 from resources.machinery import meta
 from resources.machinery.conditions import find_condition, set_condition
@@ -24,7 +24,7 @@ class Unschedulable(Exception):
 
 
 def reconcile(client: Client, key: ObjectKey) -> float | None:
-    if term := stock_scheduler_term(client):
+    if term := term_of(client, "kube-scheduler"):
         return term
     waiting = list(filter(is_waiting, nodes.pods_on(client, "")))
     if not waiting:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from controlplane.controllers.base import Controller, own_key
 from controlplane.controllers.simulation import nodes
-from controlplane.controllers.simulation.pods import claims_of, is_waiting, stock_scheduler_term
+from controlplane.controllers.simulation.pods import claims_of, is_waiting, term_of
 from resources.client import Client
 from resources.kinds.core.claim_references import pods_holding
 from resources.kinds.core.claims import CLASS_ANNOTATION
@@ -17,31 +17,37 @@ from resources.storage.query import Query, label
 from resources.storage.rows import Change, ChangeType
 
 DRIVER = "simulated.controlplane"
+STOCK_BINDER_SECONDS = 3
 
 _BOUND_HERE = Query(PERSISTENT_VOLUMES.group_resource, "", terms=(label(nodes.LABEL, "true"),))
 
 
-def bind(client: Client, key: ObjectKey) -> None:
-    # In one commit, so that the stock volume binder never sees half of it.
-    client.atomically(lambda client: _bind(client, key))
+def bind(client: Client, key: ObjectKey) -> float | None:
+    return client.atomically(lambda client: _bind(client, key))
 
 
-def _bind(client: Client, key: ObjectKey) -> None:
+def _bind(client: Client, key: ObjectKey) -> float | None:
     claim = client.get_or_none(PERSISTENT_VOLUME_CLAIMS, key)
     if claim is None or not _is_unbound(claim) or not _is_needed(client, claim):
-        return
+        return None
     if (volume := _volume_for(client, claim)) is None:
-        return
+        return None
     identity = {"apiVersion": "v1", "kind": "PersistentVolumeClaim", **key._asdict(), "uid": claim["metadata"]["uid"]}
     volume["spec"]["claimRef"] = identity
     volume["metadata"]["labels"] = meta.labels(volume) | {nodes.LABEL: "true"}
     volume = (client.update if "uid" in volume["metadata"] else client.create)(PERSISTENT_VOLUMES, volume)
-    client.update(PERSISTENT_VOLUMES, volume | {"status": {"phase": "Bound"}}, subresource="status")
+    if dig(volume, "status", "phase") != "Bound":
+        volume = client.update(PERSISTENT_VOLUMES, volume | {"status": {"phase": "Bound"}}, subresource="status")
+    # The stock binder calls a claim lost if it hears of the binding before the volume, so it may finish this itself.
+    reserved_for = meta.now() - meta.parse_timestamp(volume["status"]["lastPhaseTransitionTime"])
+    if term_of(client, "kube-controller-manager") and reserved_for.total_seconds() < STOCK_BINDER_SECONDS:
+        return STOCK_BINDER_SECONDS
     claim["spec"]["volumeName"] = volume["metadata"]["name"]
     claim["metadata"]["annotations"] = meta.annotations(claim) | {"pv.kubernetes.io/bind-completed": "yes"}
     status = {"phase": "Bound", **{name: volume["spec"][name] for name in ("accessModes", "capacity")}}
     claim = client.update(PERSISTENT_VOLUME_CLAIMS, claim)
     client.update(PERSISTENT_VOLUME_CLAIMS, claim | {"status": status}, subresource="status")
+    return None
 
 
 def _is_unbound(claim: Object) -> bool:
@@ -54,7 +60,7 @@ def _is_needed(client: Client, claim: Object) -> bool:
         return True
     # The stock scheduler gives a pod no node until its claims are bound.
     key = meta.key_of(claim)
-    return bool(stock_scheduler_term(client)) and any(
+    return bool(term_of(client, "kube-scheduler")) and any(
         is_waiting(pod) and key in claims_of(pod) for pod in nodes.pods_on(client, "", key.namespace)
     )
 
