@@ -94,7 +94,7 @@ class CustomStatusStrategy(Strategy):
 
     def __init__(self, main: CustomStrategy) -> None:
         self._main = main
-        self.options = replace(main.options, reset_fields=("spec", "metadata"), generation_fields=())
+        self.options = replace(main.options, reset_fields=("spec",), generation_fields=())
 
     def prepare_for_update(self, obj: Object, old: Object) -> None:
         sent = dict(obj)
