@@ -195,19 +195,3 @@ def test_a_missing_or_wrong_key_stops_start_up_and_overwrites_nothing(start_serv
         [line] = result.stderr.splitlines()
         assert (result.returncode, str(keys) in line, complaint in line) == (1, True, True)
         assert (keys.read_text() if keys.exists() else None) == content
-
-
-def test_secrets_stored_before_there_was_a_key_are_sealed_at_start(start_server):
-    server = start_server()
-    created = server.api.must("POST", SECRETS, secret("a"))
-    server.stop()
-    metadata = {name: value for name, value in created["metadata"].items() if name != "resourceVersion"}
-    plain = json.dumps({"metadata": metadata, "data": created["data"], "type": "Opaque"}, separators=(",", ":"))
-    sql(server, "UPDATE log SET body = ? WHERE resource = 'secrets'", plain.encode())
-    (server.data_dir / "encryption.keys").unlink()
-    assert files_that_leak(server) != []
-
-    server.start()
-
-    assert server.api.must("GET", f"{SECRETS}/a") == created
-    assert files_that_leak(server) == []

@@ -20,10 +20,10 @@ from controlplane.api.watch import WatchResponse
 from controlplane.api.watch.hub import Hub
 from controlplane.audit.events import COMPLETE, record_request
 from resources.machinery import limits
-from resources.machinery.blocking import on_loop
 from resources.machinery.errors import BadRequest, StatusError, Timeout
 from resources.machinery.places import Pool
 from resources.registry.context import new_request_id
+from resources.storage.database import release_connection, run_reading
 
 Message = dict[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -39,7 +39,7 @@ class ApiHandler(BaseHandler):
     def __init__(self) -> None:
         super().__init__()
         self.load_middleware()
-        self._pool = Pool(THREADS, "request")
+        self._pool = Pool(THREADS, "request", release_connection)
         self._hub = Hub(self._pool)
 
     def end_watches(self) -> None:
@@ -52,7 +52,7 @@ class ApiHandler(BaseHandler):
             return
         answer: Awaitable[HttpResponseBase]
         if scope["path"].startswith(_QUICK_PATHS):
-            answer = on_loop(self._pool, self._respond, scope, body)
+            answer = run_reading(self._pool, self._respond, scope, body)
         else:
             answer = asyncio.get_running_loop().run_in_executor(self._pool, self._respond, scope, body)
         response = await (_within_timeout(answer, scope) if b"timeout=" in scope["query_string"] else answer)

@@ -7,7 +7,7 @@ from controlplane.controllers.work_queue import Work
 from controlplane.models import FailingKey
 from resources.machinery import meta
 from resources.machinery.names import ObjectKey
-from resources.storage.write_lock import WriteLock
+from resources.storage.store import store
 
 LONGEST_ERROR = 2000
 
@@ -20,7 +20,7 @@ def record(work: Work, error: BaseException, failures: int, backoff: float) -> N
         last_error=f"{type(error).__name__}: {error}"[:LONGEST_ERROR],
         next_attempt=meta.now() + timedelta(seconds=backoff),
     )
-    with WriteLock():
+    with store.write_lock():
         FailingKey.objects.bulk_create(
             [row],
             update_conflicts=True,
@@ -30,7 +30,7 @@ def record(work: Work, error: BaseException, failures: int, backoff: float) -> N
 
 
 def clear(work: Work) -> None:
-    with WriteLock():
+    with store.write_lock():
         FailingKey.objects.filter(controller=work.controller, **work.key._asdict()).delete()
 
 

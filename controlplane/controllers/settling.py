@@ -19,7 +19,6 @@ from resources.machinery import meta
 from resources.machinery.meta import Object
 from resources.storage.follower import follower
 from resources.storage.store import store
-from resources.storage.write_lock import WriteLock
 
 FAILURES_TO_GIVE_UP = 6  # in a row, which with backoff takes about 1.5 s
 MOST_KEYS_REPORTED = 50
@@ -50,7 +49,7 @@ def ask(seconds: float) -> Object:
                 return answer
         return {"state": "Working", "keys": [{"controller": "dispatcher", "key": "", "error": "it does not answer"}]}
     finally:
-        with WriteLock():
+        with store.write_lock():
             row.delete()
 
 
@@ -97,7 +96,7 @@ class Answerer:
         now = time.monotonic()
         if due := [question for question, deadline in self._deadlines.items() if state != "Working" or deadline <= now]:
             answer = {"state": state, "keys": _describe(progress)}
-            with WriteLock():
+            with store.write_lock():
                 SettleQuestion.objects.filter(pk__in=due).update(answer=answer)
             for question in due:
                 del self._deadlines[question]

@@ -12,9 +12,10 @@ from django.core.exceptions import ImproperlyConfigured
 
 from controlplane.server.folder import write_private
 from resources.machinery.errors import ServiceUnavailable
-from resources.storage import database, resealing
+from resources.storage import resealing
+from resources.storage.backends import Unavailable
 from resources.storage.encryption import Key, encode_keys, key_file, key_name, keyring
-from resources.storage.write_lock import WriteLock
+from resources.storage.store import store
 
 _REMEDY = "restore the file that belongs to this database; nothing was changed"
 
@@ -25,14 +26,11 @@ class Status(NamedTuple):
 
 
 def prepare() -> None:
-    """Make sure that every stored Secret is sealed and can be opened. Raises ImproperlyConfigured."""
-    if not key_file().exists() and resealing.census().keys() <= {resealing.PLAIN}:
+    """Make sure that every stored Secret can be opened. Raises ImproperlyConfigured."""
+    if not key_file().exists() and not resealing.census():
         key_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         _store([Key.generate()])
-    keys, bodies = status()
-    if resealing.PLAIN in bodies:
-        resealing.reseal(keys[0])
-        resealing.erase_remains()
+    status()
 
 
 def status() -> Status:
@@ -40,7 +38,7 @@ def status() -> Status:
     with _key_file_explained():
         # A rotation may add a key or retire one while the bodies are counted.
         earlier, bodies, keys = keyring.load(), resealing.census(), keyring.load()
-    if missing := bodies.keys() - {resealing.PLAIN, *(key.label for key in (*earlier, *keys))}:
+    if missing := bodies.keys() - {key.label for key in (*earlier, *keys)}:
         names = ", ".join(sorted(map(key_name, missing)))
         raise ImproperlyConfigured(f"{key_file()} lacks the key {names}, which encrypts stored Secrets; {_REMEDY}")
     return Status(keys, bodies)
@@ -51,7 +49,7 @@ def rotate() -> tuple[Key, int]:
     with _only_rotation(), _resumable():
         keys, key = status().keys, Key.generate()
         # A commit checks its key under this lock, so none can store a body under an old key from here on.
-        with WriteLock():
+        with store.write_lock():
             _store([key, *keys])
         moved = resealing.reseal(key)
         _store([key])
@@ -74,7 +72,7 @@ def _key_file_explained() -> Iterator[None]:
 def _resumable() -> Iterator[None]:
     try:
         yield
-    except database.Error as error:
+    except Unavailable as error:
         raise ImproperlyConfigured(f"the rotation stopped: {error}; nothing is lost, so run it again") from None
 
 

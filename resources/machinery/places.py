@@ -78,7 +78,8 @@ def turn(subject: Hashable) -> Iterator[None]:
 class Pool(Executor):
     """Runs as many jobs at once as it has places."""
 
-    def __init__(self, places: int, name: str) -> None:
+    def __init__(self, places: int, name: str, after_each: Callable[[], None] = lambda: None) -> None:
+        self._after_each = after_each
         self._threads = ThreadPoolExecutor(MOST_THREADS, thread_name_prefix=name)
         self._lock = threading.Lock()
         self._free = places
@@ -105,3 +106,4 @@ class Pool(Executor):
                     future.set_result(job())
                 except BaseException as error:
                     future.set_exception(error)
+                self._after_each()

@@ -7,17 +7,16 @@ commits for all that are waiting, and then hands the lead to the next.
 import logging
 import threading
 import time
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Sequence
+from concurrent.futures import Future
 from dataclasses import dataclass
 
-from resources.machinery.blocking import off_loop, wait
-from resources.machinery.errors import ServiceUnavailable
-from resources.storage import database, encryption, reads
+from resources.machinery.blocking import wait
+from resources.storage import encryption, reads
+from resources.storage.backends import Writer
 from resources.storage.query import Guard, Term
 from resources.storage.rows import ChangeType, Row
 from resources.storage.statements import indexable
-from resources.storage.write_lock import WriteLock
 
 logger = logging.getLogger(__name__)
 
@@ -57,14 +56,11 @@ class _Ticket:
 
 
 class Committer:
-    def __init__(self, notify: Callable[[], None]) -> None:
-        self._notify = notify
+    def __init__(self, connection: Writer) -> None:
         self._mutex = threading.Lock()
         self._waiting: list[_Ticket] = []
         self._led = False
-        self._connection = database.Connection()
-        # Its own thread, because those of the request pool may all be waiting for this commit.
-        self._disk = ThreadPoolExecutor(1, thread_name_prefix="commit")
+        self._connection = connection
 
     def commit(self, batches: Sequence[Batch]) -> list[Guard | None]:
         """For each batch, None once it is durable, or else the guard that did not hold."""
@@ -76,9 +72,6 @@ class Committer:
             wait(ticket.turn)
         if ticket.outcome is None:
             self._lead(ticket)
-        if isinstance(ticket.outcome, database.Error | OSError):
-            logger.error("A write could not be stored: %s", ticket.outcome)
-            raise ServiceUnavailable(f"the write could not be stored: {ticket.outcome}") from ticket.outcome
         if isinstance(ticket.outcome, BaseException):
             raise ticket.outcome
         assert ticket.outcome is not None
@@ -89,21 +82,18 @@ class Committer:
 
     def _lead(self, own: _Ticket) -> None:
         group: list[_Ticket] = []
-        lock = WriteLock()
         try:
-            if not lock.acquire(wait=False):
-                off_loop(lock.acquire, pool=self._disk)
-            self._connection.execute("BEGIN IMMEDIATE")
+            self._connection.begin()
             group = self._take_waiting()  # only now: more will have come while the lock was held elsewhere
             log = _Appender(self._connection)
             outcomes = [[log.apply(batch) for batch in ticket.batches] for ticket in group]
             log.finish()
-            off_loop(self._make_durable, lock, pool=self._disk)
+            self._connection.commit()
             for ticket, outcome in zip(group, outcomes, strict=True):
                 ticket.outcome = outcome
         except BaseException as error:
-            self._connection.close()  # which rolls back, whatever state it is in
-            lock.release()
+            self._connection.close()
+            logger.error("A write could not be stored: %s", error)
             group = group or self._take_waiting()
             for ticket in group:
                 ticket.outcome = error
@@ -113,11 +103,6 @@ class Committer:
         for ticket in (*group, *successor):
             if ticket.turn and ticket is not own:
                 ticket.turn.set_result(None)
-        self._notify()
-
-    def _make_durable(self, lock: WriteLock) -> None:
-        self._connection.execute("COMMIT")
-        lock.release()  # here, so that other processes need not wait for this one's event loop
 
     def _take_waiting(self) -> list[_Ticket]:
         with self._mutex:
@@ -128,7 +113,7 @@ class Committer:
 class _Appender:
     """Applies batches inside the open transaction."""
 
-    def __init__(self, connection: database.Connection) -> None:
+    def __init__(self, connection: Writer) -> None:
         self._connection = connection
         self._first = self._revision = reads.revision(connection)
         self._time = time.time()

@@ -1,52 +1,44 @@
-"""Runs the few hot statements on connections that Django opens, without the ORM's cost per query."""
+"""The database that the settings name, for the few hot statements, which cost less than the ORM's way to them."""
 
-import sqlite3
-import threading
-from collections.abc import Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import Executor
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar
 
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.conf import settings
+from django.db import connections
 
-from resources.machinery.blocking import off_loop
+from resources.machinery.blocking import on_loop
+from resources.storage.backends import Backend
 
-Error = sqlite3.Error
-
-# Django will not connect on an event loop, and the request pool may be waiting for the very commit that needs this.
-_opener = ThreadPoolExecutor(1, thread_name_prefix="connect")
-
-
-class Connection:
-    """Opens on first use. One thread at a time may use it."""
-
-    def __init__(self) -> None:
-        self._raw: Any = None
-
-    def fetch(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        rows: list[Any] = (self._raw or self._open()).execute(sql, parameters).fetchall()
-        return rows
-
-    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None:
-        (self._raw or self._open()).execute(sql, parameters)
-
-    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        (self._raw or self._open()).executemany(sql, rows)
-
-    def close(self) -> None:
-        raw, self._raw = self._raw, None
-        if raw:
-            raw.close()
-
-    def _open(self) -> Any:
-        wrapper = connections.create_connection(DEFAULT_DB_ALIAS)
-        off_loop(wrapper.ensure_connection, pool=_opener)
-        self._raw = wrapper.connection
-        return self._raw
+T = TypeVar("T")
 
 
-class _Reader(Connection, threading.local):
-    """A connection for each thread."""
+@cache
+def backend() -> Backend:
+    if settings.DATABASES["default"]["ENGINE"].endswith("postgresql"):
+        from resources.storage.backends.postgresql import PostgreSql
+
+        return PostgreSql()
+    from resources.storage.backends.sqlite import Sqlite
+
+    return Sqlite(Path(settings.DATA_DIR))
 
 
-reader = _Reader()
-fetch = reader.fetch
+def fetch(sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+    return backend().fetch(sql, parameters)
+
+
+def run_reading(pool: Executor, work: Callable[..., T], *arguments: Any) -> Awaitable[T]:
+    """Run code that reads the database: on the event loop if a read cannot wait, and otherwise in the pool."""
+    if backend().is_local:
+        return on_loop(pool, work, *arguments)
+    return asyncio.get_running_loop().run_in_executor(pool, work, *arguments)
+
+
+def release_connection() -> None:
+    """When a thread has finished a job: give back the connection that the ORM may have taken from its pool."""
+    if not backend().is_local:
+        connections.close_all()

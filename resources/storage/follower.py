@@ -6,9 +6,9 @@ from collections.abc import Callable
 
 from resources.machinery.errors import Expired
 from resources.storage import mirror, reads
+from resources.storage.backends import Listener, Unavailable
 from resources.storage.rows import Change
 from resources.storage.store import store
-from resources.storage.wakeups import Listener
 
 # Gets the changes in order. An empty list means that some were compacted before they could be read.
 Callback = Callable[[list[Change]], None]
@@ -56,6 +56,8 @@ class Follower:
                         revision = self._deliver(changes, changes[-1].revision)
                 except Expired:
                     revision = self._deliver([], store.revision())
+            except Unavailable as error:
+                logger.warning("The log could not be read: %s", error)
             except Exception:
                 logger.exception("The log could not be read")
             if len(changes) < reads.CHUNK_ROWS:

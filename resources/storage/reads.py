@@ -8,6 +8,7 @@ from resources.machinery.blocking import off_loop
 from resources.machinery.errors import Expired
 from resources.machinery.names import ObjectKey
 from resources.storage import database, encryption
+from resources.storage.backends import Reader
 from resources.storage.query import Query, Term
 from resources.storage.rows import Change, ChangeType, Row
 from resources.storage.statements import ROW_COLUMNS, Statement, indexable, path_range
@@ -30,8 +31,8 @@ _CHANGES = (
 )
 
 
-def revision(connection: database.Connection = database.reader) -> int:
-    latest: int = connection.fetch("SELECT revision FROM counter")[0][0]
+def revision(connection: Reader | None = None) -> int:
+    latest: int = (connection or database.backend()).fetch("SELECT revision FROM counter")[0][0]
     return latest
 
 
@@ -83,7 +84,8 @@ def revisions(resource: str) -> dict[str, int]:
     return dict(database.fetch("SELECT path, revision FROM objects WHERE resource = ? ORDER BY path", (resource,)))
 
 
-def exists(query: Query, connection: database.Connection = database.reader) -> bool:
+def exists(query: Query, connection: Reader | None = None) -> bool:
+    connection = connection or database.backend()
     resource, namespace, name, terms, having, terminating, uid, revision = query
     if name is None or terms or having:
         statement = Statement(query)

@@ -4,12 +4,9 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from resources.storage import database
-from resources.storage.encryption import LABEL_BYTES, MARK, RESOURCE, Key, keyring
+from resources.storage.encryption import LABEL_BYTES, RESOURCE, Key, keyring
 from resources.storage.rows import Row
 from resources.storage.statements import ROW_COLUMNS
-from resources.storage.write_lock import WriteLock
-
-PLAIN = b""  # in place of a label, for a body that was stored before there was a key
 
 _BATCH_ROWS = 200
 _BATCH_BYTES = 4 << 20
@@ -19,33 +16,20 @@ _BODIES = "FROM log l WHERE l.resource = ? AND l.body IS NOT NULL"
 
 def census() -> dict[bytes, int]:
     """How many bodies each key seals, by its label."""
-    counts: dict[bytes, int] = {}
-    for start, count in database.fetch(f"SELECT {_LABEL}, COUNT(*) {_BODIES} GROUP BY 1", (RESOURCE,)):
-        label = start if start.startswith(MARK) else PLAIN
-        counts[label] = counts.get(label, 0) + count
-    return counts
+    return dict(database.fetch(f"SELECT {_LABEL}, COUNT(*) {_BODIES} GROUP BY 1", (RESOURCE,)))
 
 
 def reseal(key: Key) -> int:
     """Returns how many bodies it moved. It holds the write lock only to store each batch."""
     moved = 0
-    with closing(database.Connection()) as connection:
-        connection.execute("PRAGMA secure_delete = ON")  # or the old bytes would stay in the file's free space
+    with closing(database.backend().writer()) as writer:
         for rows in _batches(key):
-            bodies = [(key.seal(keyring.open(row) if row.body.startswith(MARK) else row), row.revision) for row in rows]
-            with WriteLock():
-                connection.execute("BEGIN IMMEDIATE")
-                connection.execute_many("UPDATE log SET body = ? WHERE revision = ?", bodies)
-                connection.execute("COMMIT")
+            bodies = [(key.seal(keyring.open(row)), row.revision) for row in rows]
+            writer.begin()
+            writer.execute_many("UPDATE log SET body = ? WHERE revision = ?", bodies)
+            writer.commit()
             moved += len(rows)
     return moved
-
-
-def erase_remains() -> None:
-    """Rebuild the database's files, so that they keep nothing of rows that were replaced or dropped."""
-    with WriteLock(), closing(database.Connection()) as connection:
-        connection.execute("VACUUM")
-        connection.fetch("PRAGMA wal_checkpoint(TRUNCATE)")
 
 
 def _batches(key: Key) -> Iterator[list[Row]]:

@@ -1,43 +1,34 @@
 """This process's handle on the database: commits, wake-ups and the upkeep of the log."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
-from pathlib import Path
 
-from django.conf import settings
 from django.db import connections, transaction
 from django.db.models import F, Q
 
 from resources.machinery.names import ObjectKey
 from resources.models import Counter, LogEntry
 from resources.storage import database, reads
+from resources.storage.backends import Listener
 from resources.storage.commits import Batch, Committer
 from resources.storage.query import Guard
 from resources.storage.rows import ChangeType
-from resources.storage.wakeups import Listener, Notifier
-from resources.storage.write_lock import WriteLock
 
 _COMPACTION_STEP = 2000  # revisions for each hold of the write lock
 
 
 class Store:
-    def __init__(self) -> None:
-        self._committer = Committer(self._notify)
-
     @cached_property
-    def _folder(self) -> Path:
-        return Path(settings.DATA_DIR)
-
-    @cached_property
-    def _notifier(self) -> Notifier:
-        return Notifier(self._folder / "wakeups")
-
-    def _notify(self) -> None:
-        self._notifier.notify()
+    def _committer(self) -> Committer:
+        return Committer(database.backend().writer())
 
     def listen(self) -> Listener:
-        return Listener(self._folder / "wakeups")
+        return database.backend().listen()
+
+    def write_lock(self) -> AbstractContextManager[None]:
+        """Hold it around any write through the ORM."""
+        return database.backend().write_lock()
 
     def commit(self, batches: Sequence[Batch]) -> list[Guard | None]:
         return self._committer.commit(batches)
@@ -45,10 +36,10 @@ class Store:
     @contextmanager
     def changing_mirrored(self) -> Iterator[None]:
         """An ORM transaction on other tables that processes cache, such as the users. It begins a new epoch."""
-        with WriteLock(), transaction.atomic():
+        with self.write_lock(), transaction.atomic():
             yield
             Counter.objects.update(mirrored=F("mirrored") + 1)
-        self._notify()
+        database.backend().notify()
 
     def revision(self) -> int:
         return reads.revision()
@@ -65,7 +56,7 @@ class Store:
         while (mark := Counter.objects.get().watch_mark) < through:
             step = min(through, mark + _COMPACTION_STEP)
             passed = LogEntry.objects.filter(revision__gt=mark, revision__lte=step)
-            with WriteLock(), transaction.atomic():
+            with self.write_lock(), transaction.atomic():
                 Counter.objects.filter(watch_mark__lt=step).update(watch_mark=step)
                 removals = passed.filter(type=ChangeType.DELETED).values("revision")
                 LogEntry.objects.filter(Q(revision__in=passed.values("previous")) | Q(revision__in=removals)).delete()
@@ -80,7 +71,7 @@ class Store:
     def close(self) -> None:
         """Close the calling thread's connections. A process must do so before it forks."""
         connections.close_all()
-        database.reader.close()
+        database.backend().close()
         self._committer.close()
 
 

@@ -18,13 +18,17 @@ _WHAT_TO_INSTALL = {
     "kube-controller-manager": "Kubernetes 1.34's server programs (https://kubernetes.io/releases/download/)",
     "kube-scheduler": "Kubernetes 1.34's server programs (https://kubernetes.io/releases/download/)",
     "kubectl": "kubectl 1.34 (https://kubernetes.io/docs/tasks/tools/)",
+    "postgres": "PostgreSQL 14 or later (https://www.postgresql.org/download/)",
+    "redis-server": "Redis (https://redis.io/downloads/)",
     "ps": "procps",
 }
 
 
 def require(name: str) -> str:
     """The program's path. Without it the test is skipped, or under CI=true fails."""
-    if path := shutil.which(name):
+    # Debian keeps PostgreSQL's server off the PATH.
+    elsewhere = os.pathsep.join(sorted(map(str, Path("/usr/lib/postgresql").glob("*/bin")), reverse=True))
+    if path := shutil.which(name) or shutil.which(name, path=elsewhere):
         return path
     message = f"{name} is not on the PATH: install {_WHAT_TO_INSTALL[name]}"
     if os.environ.get("CI") == "true":

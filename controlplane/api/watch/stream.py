@@ -13,11 +13,11 @@ from controlplane.api.forms import Form
 from controlplane.api.watch.events import Interest, error_line
 from controlplane.api.watch.hub import Hub, Watcher
 from controlplane.auth.permissions import Permit
-from resources.machinery.blocking import on_loop
 from resources.registry.list import requested_revision, require_reached, scan
 from resources.registry.options import ListOptions
 from resources.registry.selection import Selection
 from resources.storage import reads
+from resources.storage.database import run_reading
 from resources.storage.rows import ChangeType
 
 BOOKMARK_SECONDS = 60
@@ -81,7 +81,7 @@ class WatchResponse(HttpResponseBase):
         seconds = watch.options.timeout_seconds or random.uniform(*_DEFAULT_SECONDS)
         deadline = loop.time() + min(seconds, _LONGEST_SECONDS)
         joined_at = await hub.join(watcher)
-        if not await on_loop(hub.pool, watch.is_current):
+        if not await run_reading(hub.pool, watch.is_current):
             return
         if watch.initial_events or watch.since < joined_at:
             backlog = watch.backlog(joined_at)

@@ -1,0 +1,58 @@
+"""What differs between the databases. The statements are the same, and are written for SQLite."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
+from typing import Any, Protocol
+
+from resources.machinery.errors import ServiceUnavailable
+
+
+class Unavailable(ServiceUnavailable):
+    """The database failed. If that was during a commit, the write may or may not have been stored."""
+
+    def __init__(self, why: object) -> None:
+        super().__init__(f"the database is unavailable: {why}", {"retryAfterSeconds": 1})
+
+
+class Reader(Protocol):
+    def fetch(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]: ...
+
+
+class Writer(Reader, Protocol):
+    """A connection of its own, opened on first use. One thread at a time may use it."""
+
+    def begin(self) -> None:
+        """Wait for the write lock, and start a transaction."""
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None: ...
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None: ...
+
+    def commit(self) -> None:
+        """Make it durable, release the lock, and wake the listeners."""
+
+    def close(self) -> None:
+        """Roll back and release the lock, whatever state it is in. It can be used again."""
+
+
+class Listener(Protocol):
+    def wait(self, seconds: float) -> None:
+        """Return once something may have been committed. It is only a hint, and never raises."""
+
+
+class Backend(Reader, Protocol):
+    """Any thread may `fetch`. Every failure is an Unavailable."""
+
+    is_local: bool  # a read never waits for another process, so it may run on the event loop
+
+    def writer(self) -> Writer: ...
+
+    def write_lock(self) -> AbstractContextManager[None]:
+        """Keeps every commit out, for a write through the ORM."""
+
+    def notify(self) -> None: ...
+
+    def listen(self) -> Listener: ...
+
+    def close(self) -> None:
+        """Before a fork."""

@@ -1,0 +1,110 @@
+"""A real PostgreSQL and a real Redis, each on a free loopback port and in a folder of its own."""
+
+import os
+import shutil
+import signal
+import socket
+import subprocess
+import tempfile
+import uuid
+from contextlib import suppress
+from pathlib import Path
+
+import psycopg
+import redis
+
+from tests.support.programs import require
+from tests.support.waiting import PATIENCE_SECONDS, eventually
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
+
+
+class Service:
+    process: subprocess.Popen[bytes]
+    user: str | None = None
+    stop_signal = signal.SIGTERM
+
+    def __init__(self) -> None:
+        self.port = free_port()
+        self.folder = Path(tempfile.mkdtemp(prefix="controlplane-test-"))  # pytest's own folders are private
+
+    def __enter__(self):
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self) -> None:
+        """On the same port and data as before."""
+        log = self.folder / "log"
+        with log.open("ab") as output:
+            self.process = subprocess.Popen(
+                self.command(), cwd=self.folder, user=self.user, stdout=output, stderr=output
+            )
+        eventually(lambda: self.process.poll() is not None or self.answers())
+        assert self.process.poll() is None, log.read_text()
+
+    def stop(self) -> None:
+        self.process.send_signal(self.stop_signal)
+        self.process.wait(PATIENCE_SECONDS)
+
+    def command(self) -> list[str]:
+        raise NotImplementedError
+
+    def answers(self) -> bool:
+        raise NotImplementedError
+
+
+class Postgres(Service):
+    user = "nobody" if os.geteuid() == 0 else None  # it refuses to run as root
+    stop_signal = signal.SIGINT  # which does not wait for the clients
+
+    def __init__(self) -> None:
+        self._program = Path(require("postgres"))
+        super().__init__()
+        if self.user:
+            shutil.chown(self.folder, self.user)
+        options = ["--no-sync", "--auth=trust", "--username=test", "--encoding=UTF8", "--locale=C"]
+        initdb = self._program.with_name("initdb")
+        subprocess.run([initdb, *options, "data"], cwd=self.folder, user=self.user, check=True, capture_output=True)
+
+    def new_database(self) -> str:
+        """The URL of an empty one."""
+        name = f"d{uuid.uuid4().hex}"
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return self._url(name)
+
+    def command(self) -> list[str]:
+        settings = ("listen_addresses=127.0.0.1", "unix_socket_directories=", "max_connections=300")
+        return [str(self._program), "-D", "data", "-p", str(self.port), *(f"--{setting}" for setting in settings)]
+
+    def answers(self) -> bool:
+        with suppress(psycopg.OperationalError), psycopg.connect(self._url("postgres")):
+            return True
+        return False
+
+    def _url(self, database: str) -> str:
+        return f"postgresql://test@127.0.0.1:{self.port}/{database}"
+
+
+class Redis(Service):
+    """It keeps nothing across a restart."""
+
+    def __init__(self) -> None:
+        self._program = require("redis-server")
+        super().__init__()
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+
+    def command(self) -> list[str]:
+        return [str(self._program), "--bind", "127.0.0.1", "--port", str(self.port), "--save", ""]
+
+    def answers(self) -> bool:
+        with suppress(redis.RedisError), redis.Redis.from_url(self.url) as client:
+            return bool(client.ping())
+        return False
