@@ -9,7 +9,7 @@ from controlplane.server.configuration import Variable
 from controlplane.version import KUBERNETES_RELEASE
 
 DATA_DIR = configuration.data_dir()
-KEYS_DIR = DATA_DIR
+KEYS_DIR = configuration.keys_dir()
 AUDIT_LOG = configuration.audit_log()
 FEATURE_GATES = configuration.feature_gates()
 WATCH_RETENTION_SECONDS = configuration.seconds(Variable.WATCH_RETENTION_SECONDS, default=300)
@@ -66,13 +66,14 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "plain": {
+        "json": {"class": "controlplane.server.logs.JsonFormatter"},
+        "text": {
             "class": "controlplane.server.logs.Formatter",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
         }
     },
     "filters": {"unexpected": {"()": "controlplane.server.logs.UnexpectedOnly"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": configuration.log_format()}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},

@@ -12,7 +12,6 @@ from django.db import DatabaseError
 from controlplane.management.base import PlainCommand
 from controlplane.server import configuration
 from controlplane.server.configuration import Variable
-from controlplane.server.tls import TlsFiles
 from resources.machinery.errors import StatusError
 
 ACTOR = "system:command-line"  # in the audit log
@@ -31,20 +30,26 @@ class FolderCommand(PlainCommand):
     def action(self, name: str, run: Callable[[Namespace], None], text: str) -> ArgumentParser:
         parser: ArgumentParser = self._actions.add_parser(name, help=text, description=text)
         parser.add_argument("--data-dir", metavar="DIR", help="the server's data folder (default: ./.controlplane)")
+        parser.add_argument("--keys-dir", metavar="DIR", help="the server's keys folder (default: the data folder)")
         parser.set_defaults(run=run)
         return parser
 
     def handle(self, *args: str, **options: Any) -> None:
         if options["data_dir"] is not None:
             os.environ[Variable.DATA_DIR] = options["data_dir"]
-        folder = configuration.data_dir()
+        if options.get("keys_dir") is not None:
+            os.environ[Variable.KEYS_DIR] = options["keys_dir"]
+        folder, keys = configuration.data_dir(), configuration.keys_dir()
         os.umask(0o077)
         try:
-            if not TlsFiles(folder).authority.exists():
+            if not (keys / "admin.token").exists():
                 raise ImproperlyConfigured(
-                    f"no server has run on {folder}; start one, or name its folder with --data-dir"
+                    f"no server has run on {keys}; start one, or name its folder with --data-dir or --keys-dir"
                 )
             django.setup(set_prefix=False)
+            from controlplane.server import database
+
+            database.check()
             options["run"](Namespace(**options))
         except StatusError as error:
             raise ImproperlyConfigured(error.message) from None

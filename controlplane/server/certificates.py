@@ -13,23 +13,24 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from django.core.exceptions import ImproperlyConfigured
 
-from controlplane.server.folder import write_private
-from controlplane.server.tls import TlsFiles
+from controlplane.server.folder import making_keys, write_private
+from controlplane.server.tls import CERTIFICATE_SECONDS, TlsFiles
 
 Key = ec.EllipticCurvePrivateKey
 
 _AUTHORITY_LIFETIME = timedelta(days=3650)
-_CERTIFICATE_LIFETIME = timedelta(days=820)  # macOS refuses more than 825.
 _CLOCK_SKEW = timedelta(hours=1)
 
 
-def issue(files: TlsFiles, names: list[str]) -> None:
+def issue(files: TlsFiles, names: list[str], seconds: float = CERTIFICATE_SECONDS) -> None:
     if not files.authority.exists():
-        _create_authority(files)
+        with making_keys(files.authority.parent):
+            if not files.authority.exists():
+                _create_authority(files)
     authority, authority_key = _load_authority(files)
     key = ec.generate_private_key(ec.SECP256R1())
     certificate = (
-        _draft("controlplane", key, _CERTIFICATE_LIFETIME)
+        _draft("controlplane", key, timedelta(seconds=seconds))
         .issuer_name(authority.subject)
         .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
         .add_extension(x509.ExtendedKeyUsage([ExtendedKeyUsageOID.SERVER_AUTH]), critical=False)

@@ -17,12 +17,19 @@ MOST_SIMULATED_NODES = 100
 class Variable(StrEnum):
     ADMISSION_CONTROL_CONFIG_FILE = "CONTROLPLANE_ADMISSION_CONTROL_CONFIG_FILE"
     AUDIT_LOG = "CONTROLPLANE_AUDIT_LOG"
+    CERTIFICATE_SECONDS = "CONTROLPLANE_CERTIFICATE_SECONDS"
     DATA_DIR = "CONTROLPLANE_DATA_DIR"
     DISABLE_ADMISSION_PLUGINS = "CONTROLPLANE_DISABLE_ADMISSION_PLUGINS"
     EVENT_TTL_SECONDS = "CONTROLPLANE_EVENT_TTL_SECONDS"
     EXTENSIONS = "CONTROLPLANE_EXTENSIONS"
     FEATURE_GATES = "CONTROLPLANE_FEATURE_GATES"
+    KEYS_DIR = "CONTROLPLANE_KEYS_DIR"
+    LOG_FORMAT = "CONTROLPLANE_LOG_FORMAT"
     SIMULATE_NODES = "CONTROLPLANE_SIMULATE_NODES"
+    TLS_CA_FILE = "CONTROLPLANE_TLS_CA_FILE"
+    TLS_CERT_FILE = "CONTROLPLANE_TLS_CERT_FILE"
+    TLS_PRIVATE_KEY_FILE = "CONTROLPLANE_TLS_PRIVATE_KEY_FILE"
+    TLS_SAN = "CONTROLPLANE_TLS_SAN"
     WATCH_RETENTION_SECONDS = "CONTROLPLANE_WATCH_RETENTION_SECONDS"
     WEBHOOK_SERVICES = "CONTROLPLANE_WEBHOOK_SERVICES"
 
@@ -39,8 +46,16 @@ def data_dir() -> Path:
     return _absolute(Variable.DATA_DIR.text or ".controlplane")
 
 
+def keys_dir() -> Path:
+    return path(Variable.KEYS_DIR) or data_dir()
+
+
+def path(variable: Variable) -> Path | None:
+    return _absolute(variable.text) if variable.text else None
+
+
 def audit_log() -> Path | None:
-    return _absolute(Variable.AUDIT_LOG.text) if Variable.AUDIT_LOG.text else None
+    return path(Variable.AUDIT_LOG)
 
 
 def _absolute(path: str) -> Path:
@@ -60,6 +75,12 @@ def webhook_services() -> dict[str, str]:
         return webhooks.parse_services(Variable.WEBHOOK_SERVICES.text)
     except ValueError as error:
         raise ImproperlyConfigured(str(error)) from None
+
+
+def log_format() -> str:
+    if (name := Variable.LOG_FORMAT.text or "text") not in ("text", "json"):
+        raise ImproperlyConfigured(f"{Variable.LOG_FORMAT.flag} must be text or json, not {name!r}")
+    return name
 
 
 def simulated_nodes() -> int:

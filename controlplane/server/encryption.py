@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from django.core.exceptions import ImproperlyConfigured
 
-from controlplane.server.folder import write_private
+from controlplane.server.folder import making_keys, write_private
 from resources.machinery.errors import ServiceUnavailable
 from resources.storage import resealing
 from resources.storage.backends import Unavailable
@@ -28,8 +28,9 @@ class Status(NamedTuple):
 def prepare() -> None:
     """Make sure that every stored Secret can be opened. Raises ImproperlyConfigured."""
     if not key_file().exists() and not resealing.census():
-        key_file().parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        _store([Key.generate()])
+        with making_keys(key_file().parent):
+            if not key_file().exists():
+                _store([Key.generate()])
     status()
 
 

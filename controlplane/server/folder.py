@@ -1,4 +1,4 @@
-"""The data folder. One server uses it at a time, and only its owner can read what is in it."""
+"""The data folder, which one server uses at a time, and the keys folder. Only their owner can read what is in them."""
 
 import fcntl
 import os
@@ -36,6 +36,21 @@ def occupied(folder: Path) -> Iterator[None]:
                 )
             time.sleep(0.01)
         yield
+
+
+@contextmanager
+def making_keys(folder: Path) -> Iterator[None]:
+    """Keep other replicas from making a key meanwhile. A folder that has them all is never written to."""
+    try:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with (folder / "keys.lock").open("a") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            yield
+    except OSError as error:
+        reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror
+        raise ImproperlyConfigured(
+            f"cannot write to the keys folder {folder}: {reason}; choose another with --keys-dir"
+        ) from None
 
 
 def _try_lock(descriptor: int) -> bool:

@@ -15,7 +15,7 @@ clusters:
 - name: controlplane
   cluster:
     server: {url}
-    certificate-authority-data: {authority}
+{trust}\
 users:
 - name: {user}
   user:
@@ -31,7 +31,8 @@ contexts:
 
 def render(url: str, authority: bytes, token: str, user: str) -> str:
     quoted = {"token": json.dumps(token), "user": json.dumps(user, ensure_ascii=False)}
-    return _TEMPLATE.format(url=url, authority=base64.b64encode(authority).decode(), **quoted)
+    trust = f"    certificate-authority-data: {base64.b64encode(authority).decode()}\n" if authority else ""
+    return _TEMPLATE.format(url=url, trust=trust, **quoted)
 
 
 def write(path: Path, url: str, authority: bytes, token: str) -> None:
@@ -41,6 +42,11 @@ def write(path: Path, url: str, authority: bytes, token: str) -> None:
 def server_in(path: Path) -> str | None:
     found = re.search(rb"server: ([!-~]+)", path.read_bytes()) if path.exists() else None
     return found[1].decode() if found else None
+
+
+def authority_in(path: Path) -> bytes:
+    found = re.search(rb"certificate-authority-data: (\S+)", path.read_bytes())
+    return base64.b64decode(found[1]) if found else b""
 
 
 def discard_if_stale(path: Path, url: str) -> None:

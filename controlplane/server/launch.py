@@ -14,9 +14,12 @@ from controlplane.server import address, credentials, folder, kubeconfig, tls
 def serve(host: str, port: int, workers: int, on_ready: Callable[[address.Address, Path], None]) -> None:
     gc.disable()  # Loading makes many objects and little garbage. The workers turn it on again.
     data_dir: Path = settings.DATA_DIR
-    files, kubeconfig_path = tls.TlsFiles(data_dir), data_dir / "kubeconfig"
+    kubeconfig_path = data_dir / "kubeconfig"
     with folder.occupied(data_dir):
-        with address.reserved(host, port) as listening, tls.issued_meanwhile(files, listening.names):
+        with (
+            address.reserved(host, port) as listening,
+            (identity := tls.identity(listening.names)).prepared_meanwhile(),
+        ):
             kubeconfig.discard_if_stale(kubeconfig_path, listening.url)
             token = credentials.admin_token()  # Made now, or each worker would make its own.
             credentials.secret_key()
@@ -25,10 +28,10 @@ def serve(host: str, port: int, workers: int, on_ready: Callable[[address.Addres
             from controlplane.server.workers import Workers
 
         def announce() -> None:
-            kubeconfig.write(kubeconfig_path, listening.url, files.authority.read_bytes(), token)
+            kubeconfig.write(kubeconfig_path, listening.url, identity.authority(), token)
             on_ready(listening, kubeconfig_path)
 
-        Workers(application, listening, files, workers, announce).run()
+        Workers(application, listening, identity, workers, announce).run()
 
 
 def _load() -> Application:
@@ -40,13 +43,16 @@ def _load() -> Application:
 
     from controlplane import runtime
     from controlplane.audit import log
+    from controlplane.metrics import ledger
     from controlplane.server import database, encryption
     from resources.storage.store import store
 
     log.prepare()
-    database.migrate()
-    encryption.prepare()
-    runtime.start_up()
+    ledger.reset()
+    with database.starting_alone():
+        database.migrate()
+        encryption.prepare()
+        runtime.start_up()
     application = Application()
     get_resolver().url_patterns  # noqa: B018 (Django imports the views on first use.)
     # A connection must not cross a fork.

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import http.client
+import logging
 import multiprocessing
 import os
 import resource
@@ -16,6 +17,7 @@ from functools import cache
 from typing import Any
 
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from granian import _signals
 from granian._granian import WorkerSignal
 from granian.constants import Interfaces, SSLProtocols
@@ -25,16 +27,20 @@ from granian.server.mp import MPServer
 
 from controlplane.asgi import Application
 from controlplane.server.address import Address
-from controlplane.server.tls import TlsFiles
+from controlplane.server.tls import Identity
 
 _MAX_CONNECTIONS = 65536  # For each worker; an HTTP/1.1 watch is one.
 _MAX_STREAMS = 10_000  # For each HTTP/2 connection.
 _GRACE_SECONDS = 1  # For requests in flight. A client that never reads would make the wait endless.
+_RENEWAL_CHECK_SECONDS = 2
+_RENEWAL_RETRY_SECONDS = 60
+
+logger = logging.getLogger(__name__)
 
 
 class Workers(MPServer):
     def __init__(
-        self, application: Application, address: Address, tls: TlsFiles, count: int, on_ready: Callable[[], None]
+        self, application: Application, address: Address, tls: Identity, count: int, on_ready: Callable[[], None]
     ) -> None:
         super().__init__(
             "controlplane",
@@ -74,9 +80,28 @@ class Workers(MPServer):
         except BaseException:
             self.shutdown()  # type: ignore[no-untyped-call]
             raise
+        threading.Thread(target=self._keep_certificate_fresh, name="renewal", daemon=True).start()
+
+    def _keep_certificate_fresh(self) -> None:
+        """A worker reads the certificate once, so a new one takes new workers. They are replaced one by one."""
+        while True:
+            time.sleep(_RENEWAL_CHECK_SECONDS)
+            try:
+                if self._tls.renew():
+                    # Granian resolves links, and these may now lead elsewhere.
+                    self.build_ssl_context(
+                        self._tls.certificate, self._tls.key, None, SSLProtocols.tls12, None, [], False
+                    )
+                    self.reload_signal = True
+                    self.main_loop_interrupt.set()
+            except (ImproperlyConfigured, OSError) as error:
+                logger.warning("The certificate was not renewed: %s", error)
+                time.sleep(_RENEWAL_RETRY_SECONDS)
 
     def _await_first_answer(self) -> None:
-        trust = ssl.create_default_context(cafile=self._tls.authority)
+        # The probe sends no credential, and a user's own certificate need not name this address.
+        trust = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        trust.check_hostname, trust.verify_mode = False, ssl.CERT_NONE
         while not self.main_loop_interrupt.is_set():
             if _answers(self._address, trust):
                 self._on_ready()

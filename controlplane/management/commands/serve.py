@@ -15,7 +15,12 @@ from controlplane.server.configuration import Variable
 MAX_WORKERS = 256
 SETTING_FLAGS = {
     Variable.DATA_DIR: ("DIR", "where objects and credentials are kept (default: ./.controlplane)"),
+    Variable.KEYS_DIR: ("DIR", "where the keys are kept, which all replicas must share (default: the data folder)"),
+    Variable.TLS_CERT_FILE: ("FILE", "your own certificate, then any intermediates (default: one is issued)"),
+    Variable.TLS_PRIVATE_KEY_FILE: ("FILE", "the key of that certificate"),
+    Variable.TLS_CA_FILE: ("FILE", "its authority, for kubeconfigs (default: clients trust their system's)"),
     Variable.AUDIT_LOG: ("FILE", "append a JSON line to this file for each request (default: no audit log)"),
+    Variable.LOG_FORMAT: ("text|json", "the form of the server's own log (default: text)"),
     Variable.FEATURE_GATES: ("NAME=BOOL,...", "switch features, as in DryRun=false (default: all on)"),
     Variable.DISABLE_ADMISSION_PLUGINS: ("NAME,...", "admission plugins to switch off"),
     Variable.ADMISSION_CONTROL_CONFIG_FILE: ("FILE", "a YAML file with the admission plugins' configuration"),
@@ -42,6 +47,9 @@ class Command(PlainCommand):
         parser.add_argument(
             "--extension", action="append", metavar="MODULE", help="add a module's kinds, plugins and controllers"
         )
+        parser.add_argument(
+            "--tls-san", action="append", metavar="NAME", help="add a host name or address to the issued certificate"
+        )
         for variable, (metavar, text) in SETTING_FLAGS.items():
             parser.add_argument(variable.flag, dest=variable.value, metavar=metavar, help=text)
 
@@ -49,6 +57,8 @@ class Command(PlainCommand):
         os.environ.update({name: options[name] for name in SETTING_FLAGS if options[name] is not None})
         if options["extension"]:
             os.environ[Variable.EXTENSIONS] = ",".join(options["extension"])
+        if options["tls_san"]:
+            os.environ[Variable.TLS_SAN] = ",".join(options["tls_san"])
         launch.serve(options["host"], options["port"], options["workers"], on_ready=self._announce)
 
     def _announce(self, address: Address, kubeconfig: Path) -> None:

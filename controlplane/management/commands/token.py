@@ -5,8 +5,7 @@ from argparse import Namespace
 from datetime import timedelta
 
 from controlplane.management.folder_command import ACTOR, FolderCommand
-from controlplane.server import configuration, kubeconfig
-from controlplane.server.tls import TlsFiles
+from controlplane.server import configuration, kubeconfig, tls
 from resources.machinery import meta
 from resources.machinery.duration import parse_duration
 from resources.machinery.errors import BadRequest
@@ -76,4 +75,6 @@ def _cluster(url: str | None) -> tuple[str, bytes]:
     url = url or kubeconfig.server_in(folder / "kubeconfig")
     if not url or not re.fullmatch(r"https://[\w.:/\[\]-]*[\w/\]]", url, re.ASCII):
         raise BadRequest("give the server's address with --server, as in https://example.com:6443")
-    return url, TlsFiles(folder).authority.read_bytes()
+    if (folder / "kubeconfig").exists():
+        return url, kubeconfig.authority_in(folder / "kubeconfig")
+    return url, tls.identity([]).authority()
