@@ -13,7 +13,7 @@ def main() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "controlplane.settings")
     try:
         match sys.argv[1:2]:
-            case ["serve" | "encryption" | "user" | "token" | "openapi" as name]:
+            case ["serve" | "worker" | "encryption" | "user" | "token" | "backup" | "load" | "openapi" as name]:
                 # Django's own dispatch would read the settings first. These decide them, or need none.
                 load_command_class("controlplane", name).run_from_argv(sys.argv)
             case ["migrate"]:

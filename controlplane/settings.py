@@ -57,6 +57,7 @@ TEMPLATES = [
 ]
 
 DATABASES = {"default": configuration.database()}
+REDIS_URL = configuration.redis_url()
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 USE_I18N = False

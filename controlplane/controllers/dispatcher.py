@@ -12,13 +12,14 @@ from queue import SimpleQueue
 
 from django.db import close_old_connections
 
-from controlplane.controllers import events, failures
+from controlplane.controllers import events, failures, outages
 from controlplane.controllers.base import Controller, KeysForChange
 from controlplane.controllers.discretion import Discretion, noting_secrets
 from controlplane.controllers.settling import MOST_KEYS_REPORTED, Answerer, Progress
 from controlplane.controllers.work_queue import Job, Outcome, Work, WorkQueue
 from controlplane.runtime import system_client
 from resources.machinery.names import SECRETS, ObjectKey
+from resources.storage.database import release_connection
 from resources.storage.follower import follower
 from resources.storage.rows import Change
 
@@ -61,8 +62,11 @@ class Dispatcher:
         self._sweeps.close()
         self._keys.close()
 
-    def finish(self, job: Job, outcome: Outcome, **_: object) -> None:
+    def finish(self, job: Job, outcome: Outcome) -> None:
         self._keys.finish(job, outcome)
+
+    def queue_depth(self) -> int:
+        return self._keys.depth()
 
     def _receive(self, changes: list[Change]) -> None:
         if changes and self._backlog.qsize() < LARGEST_BACKLOG:
@@ -92,6 +96,7 @@ class Dispatcher:
             if causes := self._keys_for(changes):
                 self._keys.add(causes.items())
             self._mapped = changes[-1].revision
+            release_connection()
 
     def _keys_for(self, changes: list[Change]) -> dict[Work, str]:
         causes = {}
@@ -106,6 +111,9 @@ class Dispatcher:
                         if not isinstance(key, ObjectKey) or not all(isinstance(part, str) for part in key):
                             raise TypeError("each key must be an ObjectKey of two strings")
                         causes[Work(name, key)] = change.cause
+                except outages.DATABASE_ERRORS as error:
+                    outages.note("the database", error)
+                    self._request_sweep([name])
                 except (Exception, SystemExit) as error:
                     self._report(name, change, discretion.shown(error))
                     self._request_sweep([name])
@@ -129,10 +137,13 @@ class Dispatcher:
                 works = [Work(name, key) for key in self._controllers[name].all_keys(self._client)]
                 self._keys.add_unless_failing(works)
                 self._sweeps.finish(job, Outcome(again_after=SWEEP_SECONDS))
+            except outages.DATABASE_ERRORS as error:
+                self._sweeps.finish(job, outages.postponed(job, error))
             except Exception:
                 logger.exception("%s failed to sweep", name)
                 close_old_connections()
                 self._sweeps.finish(job, Outcome.failure_of(job))
+            release_connection()
 
     def _send_jobs(self) -> None:
         while job := self._keys.take():

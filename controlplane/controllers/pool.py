@@ -1,4 +1,4 @@
-"""Celery's pool for a worker inside the server.
+"""Celery's pool for a worker on threads.
 
 Python waits for the stock thread pool before it exits, so one long reconcile would hold up a SIGTERM. These are
 daemon threads. Each keeps a database connection, so they are started only when all the others are busy.
@@ -14,19 +14,20 @@ from celery.concurrency.base import BasePool, apply_target
 
 
 class DaemonPool(BasePool):
-    """Has no limit of its own: the work queue's slots bound the tasks in flight."""
-
     signal_safe = False
+    limit: int
 
     def on_start(self) -> None:
         self._calls: SimpleQueue[Callable[[], object]] = SimpleQueue()
         self._idle = threading.Semaphore(0)
+        self._threads = 0
 
     def on_apply(
         self, target: Any, args: Any, kwargs: Any, callback: Any = None, accept_callback: Any = None, **_: Any
     ) -> None:
         self._calls.put(partial(apply_target, target, args, kwargs, callback, accept_callback))
-        if not self._idle.acquire(blocking=False):
+        if not self._idle.acquire(blocking=False) and self._threads < self.limit:
+            self._threads += 1
             threading.Thread(target=self._serve, name="controller", daemon=True).start()
 
     def _serve(self) -> None:

@@ -13,10 +13,12 @@ from typing import NamedTuple
 
 from django.db import close_old_connections
 
+from controlplane.controllers import outages
 from controlplane.controllers.work_queue import Work
 from controlplane.models import FailingKey, SettleQuestion
 from resources.machinery import meta
 from resources.machinery.meta import Object
+from resources.storage.database import release_connection
 from resources.storage.follower import follower
 from resources.storage.store import store
 
@@ -80,10 +82,15 @@ class Answerer:
                     self._collect()
                 if self._deadlines:
                     self._answer()
+            except outages.DATABASE_ERRORS as error:
+                outages.note("the database", error)
+                time.sleep(outages.RETRY_SECONDS)
+                self._woken.set()
             except Exception:
                 logger.exception("could not say whether the controllers have settled")
                 close_old_connections()
                 self._deadlines.clear()
+            release_connection()
 
     def _collect(self) -> None:
         for question in SettleQuestion.objects.filter(answer__isnull=True).exclude(pk__in=list(self._deadlines)):

@@ -1,59 +1,70 @@
-"""The Celery task that runs a reconciler. A job comes as a message, and its outcome leaves by the `finished` signal."""
+"""The Celery task that runs a reconciler. A job comes as a message, and its outcome leaves by the exchange."""
 
 import logging
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from typing import Any
 
+from django.conf import settings
 from django.db import Error, close_old_connections
-from django.dispatch import Signal
+from kombu.exceptions import OperationalError
 
+from controlplane import metrics
 from controlplane.celery import app
-from controlplane.controllers import events, failures
+from controlplane.controllers import events, failures, outages
 from controlplane.controllers.discretion import Discretion, noting_secrets
+from controlplane.controllers.exchange import BrokerDown, Exchange, LocalExchange
 from controlplane.controllers.pacing import Rest
 from controlplane.controllers.registry import controllers
-from controlplane.controllers.work_queue import Job, Outcome, Work
+from controlplane.controllers.work_queue import Job, Outcome
 from controlplane.runtime import system_client
 from resources.machinery.errors import Conflict
-from resources.machinery.names import SECRETS, ObjectKey
+from resources.machinery.names import SECRETS
+from resources.storage.database import release_connection
 
 CONFLICT_RETRIES = 4
+TAKEN_RETRY_SECONDS = 0.25  # for a key that is still held by a job of which the dispatcher knows nothing
 
 logger = logging.getLogger(__name__)
-finished = Signal()  # with `job` and `outcome`
 
-_running: set[Work] = set()
-_running_lock = threading.Lock()
+
+def _exchange() -> Exchange:
+    if not settings.REDIS_URL:
+        return LocalExchange()
+    from controlplane.controllers.redis_exchange import RedisExchange
+
+    return RedisExchange(settings.REDIS_URL)
+
+
+exchange = _exchange()
 
 
 def send(job: Job) -> None:
-    reconcile.apply_async((job.work.controller, *job.work.key, job.cause, job.failures, job.ticket))
+    """A job that cannot be sent is like any message that is lost: the work queue hands it out again."""
+    try:
+        reconcile.apply_async(job.flat())
+    except OperationalError as error:
+        outages.note("Redis", error)
 
 
 @app.task(name="controlplane.reconcile")
-def reconcile(controller: str, namespace: str, name: str, cause: str, failure_count: int, ticket: int) -> None:
-    job = Job(Work(controller, ObjectKey(namespace, name)), cause, failure_count, ticket)
-    with _exclusively(job.work) as alone:
-        if not alone:
-            return  # A slow job was sent again. The run under way will report.
-        outcome = _run(job)
-    finished.send(None, job=job, outcome=outcome)
-
-
-@contextmanager
-def _exclusively(work: Work) -> Iterator[bool]:
-    with _running_lock:
-        alone = work not in _running
-        _running.add(work)
+def reconcile(*fields: Any) -> None:
+    job = Job.from_flat(*fields)
     try:
-        yield alone
+        with exchange.claim(job) as holder:
+            if holder == job.ticket:
+                return  # A slow job was sent again. The run under way will report.
+            outcome = _run(job) if holder is None else Outcome(job.failures, TAKEN_RETRY_SECONDS, postponed=True)
+        exchange.report(job, outcome)
+    except BrokerDown as error:
+        outages.note("Redis", error)
     finally:
-        if alone:
-            _running.remove(work)
+        release_connection()
 
 
 def _run(job: Job) -> Outcome:
+    if job.work.controller not in controllers:
+        logger.error("this worker lacks the controller %r; give it the server's flags", job.work.controller)
+        return Outcome.failure_of(job)
     discretion = Discretion(SECRETS in controllers[job.work.controller].resources)
     try:
         again_after = _retry_conflicts(job)
@@ -61,6 +72,8 @@ def _run(job: Job) -> Outcome:
             failures.clear(job.work)
         postponed = isinstance(again_after, Rest)
         return Outcome(again_after=again_after, postponed=postponed)
+    except outages.DATABASE_ERRORS as error:
+        return outages.postponed(job, error)
     except (Exception, SystemExit) as error:
         outcome = Outcome.failure_of(job)
         _report(job, discretion.shown(error), outcome)
@@ -80,6 +93,7 @@ def _retry_conflicts(job: Job) -> float | None:
 
 
 def _report(job: Job, error: BaseException, outcome: Outcome) -> None:
+    metrics.reconcile_errors(job.work.controller)
     # One traceback for each run of failures is enough: the table has the latest error.
     trace = None if job.failures else error
     # Not its repr, which for a failure to decode holds all the bytes.
@@ -92,5 +106,7 @@ def _report(job: Job, error: BaseException, outcome: Outcome) -> None:
         events.record_failure(client, name, resource, key, f"the controller {name} failed: {what}")
     try:
         failures.record(job.work, error, outcome.failures, outcome.again_after or 0)
+    except outages.DATABASE_ERRORS as outage:
+        outages.note("the database", outage)
     except Error:
         logger.exception("could not record that failure")

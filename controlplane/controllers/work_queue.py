@@ -16,7 +16,7 @@ from typing import NamedTuple
 from resources.machinery.names import ObjectKey
 
 SLOTS_PER_CONTROLLER = 4
-RESEND_SECONDS = 10.0
+RESEND_SECONDS = 5.0
 FIRST_BACKOFF_SECONDS = 0.05
 LONGEST_BACKOFF_SECONDS = 300.0
 
@@ -33,6 +33,14 @@ class Job(NamedTuple):
     cause: str
     failures: int  # in a row, before this run
     ticket: int  # tells this run's outcome from that of an earlier one
+
+    def flat(self) -> tuple[str, str, str, str, int, int]:
+        """As a message holds it."""
+        return self.work.controller, *self.work.key, self.cause, self.failures, self.ticket
+
+    @classmethod
+    def from_flat(cls, controller: str, namespace: str, name: str, cause: str, failures: int, ticket: int) -> "Job":
+        return cls(Work(controller, ObjectKey(namespace, name)), cause, failures, ticket)
 
 
 class Outcome(NamedTuple):
@@ -140,6 +148,11 @@ class WorkQueue:
         with self._changed:
             pending = itertools.chain(self._out, *self._waiting.values(), self._postponed)
             return list(itertools.islice(pending, most)), dict(self._failures)
+
+    def depth(self) -> int:
+        """How many keys are running or waiting."""
+        with self._changed:
+            return len(self._out) + sum(map(len, self._waiting.values()))
 
     def retry_failing(self) -> None:
         with self._changed:

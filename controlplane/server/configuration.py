@@ -5,6 +5,7 @@ import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -147,3 +148,17 @@ def database() -> dict[str, Any]:
         raise ImproperlyConfigured("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/DATABASE")
     pool = {"min_size": 0, "max_size": 8, "timeout": 5, "reconnect_timeout": 2, "max_idle": 60}
     return found | {"OPTIONS": {**found.get("OPTIONS", {}), "pool": pool}}
+
+
+def redis_url() -> str:
+    """Empty if the controllers run inside the server."""
+    url = os.environ.get("REDIS_URL", "")
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("redis", "rediss") and parts.hostname and parts.port != 0
+        int(parts.path.removeprefix("/") or 0)
+    except ValueError:  # whose message may quote the password
+        usable = False
+    if url and not usable:
+        raise ImproperlyConfigured("REDIS_URL must look like redis://:PASSWORD@HOST:PORT/NUMBER, or rediss:// for TLS")
+    return url

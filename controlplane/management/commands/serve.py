@@ -35,11 +35,11 @@ class Command(PlainCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
         parser.add_argument(
-            "--port", type=_between(0, 65535), default=6443, metavar="N", help="0 picks a free one (default: 6443)"
+            "--port", type=between(0, 65535), default=6443, metavar="N", help="0 picks a free one (default: 6443)"
         )
         parser.add_argument(
             "--workers",
-            type=_between(1, MAX_WORKERS),
+            type=between(1, MAX_WORKERS),
             default=min(_cores(), 4),
             metavar="N",
             help="processes that serve (default: one per core, up to four)",
@@ -74,7 +74,7 @@ def _cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _between(lowest: int, highest: int) -> Callable[[str], int]:
+def between(lowest: int, highest: int) -> Callable[[str], int]:
     def number(text: str) -> int:
         if not lowest <= int(text) <= highest:
             raise ArgumentTypeError(f"{text} is not between {lowest} and {highest}")

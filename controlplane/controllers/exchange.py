@@ -1,0 +1,55 @@
+"""What passes between workers and the dispatcher besides jobs: who is running each key, and how each run ended."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from typing import Protocol
+
+from controlplane.controllers.work_queue import Job, Outcome, Work
+
+Receiver = Callable[[Job, Outcome], None]
+
+
+class BrokerDown(Exception):
+    pass
+
+
+class Exchange(Protocol):
+    def claim(self, job: Job) -> AbstractContextManager[int | None]:
+        """Gives None and holds the job's key, or gives the ticket of the run that holds it. Raises BrokerDown."""
+
+    def report(self, job: Job, outcome: Outcome) -> None:
+        """Raises BrokerDown."""
+
+    def receiving(self, receiver: Receiver) -> AbstractContextManager[None]:
+        """The dispatcher's side."""
+
+
+class LocalExchange:
+    """For a worker in the dispatcher's own process."""
+
+    def __init__(self) -> None:
+        self._running: dict[Work, list[int]] = {}
+        self._receiver: Receiver | None = None
+
+    @contextmanager
+    def claim(self, job: Job) -> Iterator[int | None]:
+        mine = [job.ticket]  # Its identity tells two deliveries of one job apart.
+        if (holder := self._running.setdefault(job.work, mine)) is not mine:
+            yield holder[0]
+            return
+        try:
+            yield None
+        finally:
+            del self._running[job.work]
+
+    def report(self, job: Job, outcome: Outcome) -> None:
+        if receiver := self._receiver:
+            receiver(job, outcome)
+
+    @contextmanager
+    def receiving(self, receiver: Receiver) -> Iterator[None]:
+        self._receiver = receiver
+        try:
+            yield
+        finally:
+            self._receiver = None

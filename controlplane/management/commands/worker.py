@@ -1,0 +1,58 @@
+"""`controlplane worker`: runs the controllers for servers that use Redis."""
+
+import os
+import signal
+import sys
+import time
+from argparse import ArgumentParser
+from typing import Any
+
+from controlplane.controllers.preparation import prepare
+from controlplane.management.base import PlainCommand
+from controlplane.management.commands.serve import SETTING_FLAGS, between
+from controlplane.server.configuration import Variable
+
+MAX_CONCURRENCY = 1024
+_SHARED_WITH_SERVE = {
+    "--admission-control-config-file",
+    "--data-dir",
+    "--disable-admission-plugins",
+    "--feature-gates",
+    "--keys-dir",
+    "--log-format",
+    "--simulate-nodes",
+    "--webhook-services",
+}
+_FLAGS = {variable: described for variable, described in SETTING_FLAGS.items() if variable.flag in _SHARED_WITH_SERVE}
+
+
+class Command(PlainCommand):
+    help = "Run the controllers for the servers that have the same REDIS_URL and database. Give it their flags."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument(
+            "--concurrency",
+            type=between(1, MAX_CONCURRENCY),
+            default=32,
+            metavar="N",
+            help="reconcilers that may run at once, each on a thread (default: %(default)s)",
+        )
+        parser.add_argument(
+            "--extension", action="append", metavar="MODULE", help="add a module's kinds, plugins and controllers"
+        )
+        for variable, (metavar, text) in _FLAGS.items():
+            parser.add_argument(variable.flag, dest=variable.value, metavar=metavar, help=text)
+
+    def handle(self, *args: str, **options: Any) -> None:
+        os.environ.update({name: options[name] for name in _FLAGS if options[name] is not None})
+        if options["extension"]:
+            os.environ[Variable.EXTENSIONS] = ",".join(options["extension"])
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # The dispatcher sends unfinished jobs again.
+        prepare()
+        from controlplane.controllers import worker
+
+        self.stdout.write("Running the controllers. Stop with Ctrl-C.")
+        self.stdout.flush()
+        while True:
+            worker.keep_running(options["concurrency"])
+            time.sleep(1)
