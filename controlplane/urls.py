@@ -4,11 +4,13 @@ from django.urls import re_path
 
 from controlplane.api import base, discovery, health, openapi, settling, viewsets
 from controlplane.docs import views
+from controlplane.metrics.views import urlpatterns as metrics_urlpatterns
 
 urlpatterns = [
     *viewsets.urlpatterns,
     *discovery.urlpatterns,
     *health.urlpatterns,
+    *metrics_urlpatterns,
     *openapi.urlpatterns,
     *settling.urlpatterns,
     *views.urlpatterns,

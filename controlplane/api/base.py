@@ -112,6 +112,13 @@ def as_status_error(error: Exception) -> StatusError:
     return InternalError.of("the server's log has the cause")
 
 
+class PlainTextView(KubernetesView):
+    """For probes and scrapers, which get plain text whatever they accept."""
+
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple[BaseRenderer, str]:
+        return super().perform_content_negotiation(request, force=True)
+
+
 class UnknownPathView(KubernetesView):
     def http_method_not_allowed(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Response:
         raise NotFound.route()

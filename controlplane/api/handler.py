@@ -10,16 +10,21 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
-import orjson
 from django.core.handlers.asgi import ASGIRequest
 from django.core.handlers.base import BaseHandler
-from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponseBase, StreamingHttpResponse
 
+from controlplane import metrics
+from controlplane.api.middleware import refuse, status_response
+from controlplane.api.outlets import PIECE_BYTES, Outlet, Outlets, Unread
 from controlplane.api.parameters import Parameters
+from controlplane.api.probes import PROBE_PATH
+from controlplane.api.rooms import MOST_BYTES, SMALL_BODY_BYTES, Rooms, Seat, overloaded
 from controlplane.api.watch import WatchResponse
 from controlplane.api.watch.hub import Hub
 from controlplane.audit.events import COMPLETE, record_request
 from resources.machinery import limits
+from resources.machinery.blocking import on_loop
 from resources.machinery.errors import BadRequest, StatusError, Timeout
 from resources.machinery.places import Pool
 from resources.registry.context import new_request_id
@@ -30,6 +35,8 @@ Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 
 THREADS = 32
+_PROBE_THREADS = 4
+_UPLOAD_PATIENCE_SECONDS = 60
 _QUICK_PATHS = ("/api/", "/apis/")  # their views say themselves when they need a thread
 # A client that is still sending may never see the 413, so this much of a body past the limit is read and dropped.
 _DRAINED_BYTES = 8 * limits.BODY_BYTES
@@ -40,38 +47,79 @@ class ApiHandler(BaseHandler):
         super().__init__()
         self.load_middleware()
         self._pool = Pool(THREADS, "request", release_connection)
+        self._probe_pool = Pool(_PROBE_THREADS, "probe", release_connection)
         self._hub = Hub(self._pool)
+        self._rooms, self._outlets = Rooms(), Outlets()
+        self._arriving = 0  # requests whose body is being read
+        self._uploaded_bytes = 0  # of the large ones among them
 
     def end_watches(self) -> None:
         self._hub.close()
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         scope["request_id"], scope["received"] = new_request_id(), time.time()
-        body = await _read_body(receive)
-        if body is None:
+        is_probe = PROBE_PATH.match(scope["path"]) is not None
+        try:
+            body = await self._read_body(receive)
+            if body is None:
+                return
+            seat = self._rooms.enter(scope, len(body), self._probe_pool if is_probe else self._pool, is_probe=is_probe)
+            if seat is None:
+                raise overloaded()
+        except StatusError as error:
+            body = None
+            await self._reply(scope, refuse(scope, error), receive, send)
             return
-        answer: Awaitable[HttpResponseBase]
-        if scope["path"].startswith(_QUICK_PATHS):
-            answer = run_reading(self._pool, self._respond, scope, body)
-        else:
-            answer = asyncio.get_running_loop().run_in_executor(self._pool, self._respond, scope, body)
-        response = await (_within_timeout(answer, scope) if b"timeout=" in scope["query_string"] else answer)
+        running = None
+        try:
+            answer: Awaitable[HttpResponseBase] = self._answer(seat, scope, body)
+            if b"timeout=" in scope["query_string"]:
+                running = asyncio.ensure_future(answer)
+                answer = _within_timeout(running, scope)
+            del body
+            response = await answer
+            if isinstance(response, WatchResponse):
+                seat.leave()
+            await self._reply(scope, response, receive, send)
+        finally:
+            if running is None:
+                seat.leave()
+            else:  # It may outlast its timeout.
+                running.add_done_callback(lambda _: seat.leave())
+
+    async def _answer(self, seat: Seat, scope: Message, body: bytes) -> HttpResponseBase:
+        path = scope["path"]
+        if path.startswith(_QUICK_PATHS):
+            if self._arriving:
+                # A read would be over before the next took its seat, and their queue would then go uncounted.
+                await asyncio.sleep(0)
+            return await run_reading(seat, seat.run, self._respond, scope, body)
+        if path == "/livez":
+            return await on_loop(seat, self._respond, scope, body)
+        return await asyncio.get_running_loop().run_in_executor(seat, self._respond, scope, body)
+
+    async def _reply(self, scope: Message, response: HttpResponseBase, receive: Receive, send: Send) -> None:
+        code = response.status_code
+        metrics.request(scope["method"], scope.get("context"), code, max(time.time() - scope["received"], 0))
         headers = [(name.encode(), value.encode("latin-1")) for name, value in response.items()]
         headers.append((b"audit-id", scope["request_id"].encode()))
         headers += getattr(response, "repeated_headers", ())
-        start = send({"type": "http.response.start", "status": response.status_code, "headers": headers})
-        if isinstance(response, WatchResponse):
-            try:
-                await start
-                await self._send_watch(response, receive, send)
-            finally:
-                record_request(scope, getattr(response, "audited", None), COMPLETE, {"code": response.status_code})
-            return
-        await start
-        if isinstance(response, StreamingHttpResponse):
-            await self._send_stream(iter(response), send)
-        else:
-            await send({"type": "http.response.body", "body": response.content})  # type: ignore[attr-defined]
+        try:
+            await send({"type": "http.response.start", "status": code, "headers": headers})
+            if isinstance(response, WatchResponse):
+                await self._send_watch(scope, response, receive, send)
+            elif isinstance(response, StreamingHttpResponse):
+                await self._send_stream(scope, iter(response), send)
+            elif len(content := response.content) > PIECE_BYTES:  # type: ignore[attr-defined]
+                await Outlet(self._outlets, scope, send).write(content)
+                await send({"type": "http.response.body"})
+            else:
+                await send({"type": "http.response.body", "body": content})
+        except Unread:
+            pass
+        finally:
+            if isinstance(response, WatchResponse):
+                record_request(scope, getattr(response, "audited", None), COMPLETE, {"code": code})
 
     def _respond(self, scope: Message, body: bytes) -> HttpResponseBase:
         # No parameter of a body's type means anything here, and Django raises on those that it cannot decode.
@@ -81,45 +129,61 @@ class ApiHandler(BaseHandler):
         try:
             request = ASGIRequest(scope | {"headers": headers}, io.BytesIO(body))
         except UnicodeDecodeError:
-            error = BadRequest("the query string is not valid UTF-8")
-            record_request(scope, None, COMPLETE, error.status)
-            return _status_response(error)
+            return refuse(scope, BadRequest("the query string is not valid UTF-8"))
         request.META["CONTENT_LENGTH"] = str(len(body))  # a chunked body comes without one
         return self.get_response(request)
 
-    async def _send_stream(self, pieces: Iterator[bytes], send: Send) -> None:
-        loop = asyncio.get_running_loop()
+    async def _send_stream(self, scope: Message, pieces: Iterator[bytes], send: Send) -> None:
+        loop, outlet = asyncio.get_running_loop(), Outlet(self._outlets, scope, send)
         while (piece := await loop.run_in_executor(self._pool, next, pieces, None)) is not None:
-            await send({"type": "http.response.body", "body": piece, "more_body": True})
+            await outlet.write(piece)
         await send({"type": "http.response.body"})
 
-    async def _send_watch(self, response: WatchResponse, receive: Receive, send: Send) -> None:
+    async def _send_watch(self, scope: Message, response: WatchResponse, receive: Receive, send: Send) -> None:
         await send({"type": "http.response.body", "body": b"", "more_body": True})  # flushes the headers
+        outlet = Outlet(self._outlets, scope, send, response.watcher)
         hung_up = asyncio.ensure_future(receive())
         hung_up.add_done_callback(lambda _: response.watcher.end())
+        metrics.watchers(+1)
         try:
             async with contextlib.aclosing(response.lines(self._hub)) as stream:
                 async for lines in stream:
-                    await send({"type": "http.response.body", "body": lines, "more_body": True})
+                    await outlet.write(lines)
             await send({"type": "http.response.body"})
         finally:
+            metrics.watchers(-1)
             hung_up.cancel()
 
-
-async def _read_body(receive: Receive) -> bytes | None:
-    """None if the client has gone. A body past the limit is cut short, still past it, for the view to refuse."""
-    pieces, size = [], 0
-    while size <= _DRAINED_BYTES:
-        message = await receive()
-        if message["type"] == "http.disconnect":
-            return None
-        piece = message.get("body", b"")
-        if size <= limits.BODY_BYTES:
-            pieces.append(piece)
-        size += len(piece)
-        if not message.get("more_body"):
-            break
-    return b"".join(pieces)
+    async def _read_body(self, receive: Receive) -> bytes | None:
+        """None if the client has gone. A body past the limit is cut short, still past it, for the view to refuse."""
+        pieces: list[bytes] = []
+        size, charged, refused = 0, 0, False
+        self._arriving += 1
+        try:
+            while size <= _DRAINED_BYTES:
+                message = await (asyncio.wait_for(receive(), _UPLOAD_PATIENCE_SECONDS) if charged else receive())
+                if message["type"] == "http.disconnect":
+                    return None
+                piece = message.get("body", b"")
+                if size <= limits.BODY_BYTES and not refused:
+                    pieces.append(piece)
+                    if size + len(piece) > SMALL_BODY_BYTES:
+                        charged += len(piece)
+                        self._uploaded_bytes += len(piece)
+                        if refused := self._uploaded_bytes > MOST_BYTES:
+                            pieces.clear()
+                            self._uploaded_bytes, charged = self._uploaded_bytes - charged, 0
+                size += len(piece)
+                if not message.get("more_body"):
+                    break
+        except TimeoutError:
+            raise Timeout.of_request() from None
+        finally:
+            self._arriving -= 1
+            self._uploaded_bytes -= charged
+        if refused:
+            raise overloaded()
+        return b"".join(pieces)
 
 
 async def _within_timeout(answer: Awaitable[HttpResponseBase], scope: Message) -> HttpResponseBase:
@@ -131,8 +195,4 @@ async def _within_timeout(answer: Awaitable[HttpResponseBase], scope: Message) -
     try:
         return await asyncio.wait_for(asyncio.shield(answer), seconds)
     except TimeoutError:
-        return _status_response(Timeout.of_request())
-
-
-def _status_response(error: StatusError) -> HttpResponse:
-    return HttpResponse(orjson.dumps(error.status), status=error.code, content_type="application/json")
+        return status_response(Timeout.of_request())

@@ -2,18 +2,18 @@
 
 import platform
 import sys
+from contextlib import suppress
 
 from django.http import HttpResponse
 from django.urls import re_path
-from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
 
 from controlplane import runtime
-from controlplane.api.base import KubernetesView
+from controlplane.api.base import KubernetesView, PlainTextView
 from controlplane.api.probes import Checks, run_checks
 from controlplane.version import MAJOR, MINOR, PATCH
-from resources.machinery.errors import NotFound
+from resources.machinery.errors import NotFound, ServiceUnavailable
 
 
 class VersionView(KubernetesView):
@@ -35,12 +35,15 @@ class VersionView(KubernetesView):
         )
 
 
-class HealthView(KubernetesView):
+class HealthView(PlainTextView):
     public = True
 
-    def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple[BaseRenderer, str]:
-        """A probe gets plain text whatever it accepts."""
-        return super().perform_content_negotiation(request, force=True)
+    def perform_authentication(self, request: Request) -> None:
+        """A token is looked up in the database, which liveness must not wait for and readiness must report on."""
+        if self.kwargs["probe"] != "livez":
+            with suppress(ServiceUnavailable):
+                self.context.catalog = runtime.catalog()
+                super().perform_authentication(request)
 
     def get(self, request: Request, probe: str, check: str = "") -> HttpResponse:
         # Restarting the process would not mend what it depends on, so liveness asks only whether it answers.

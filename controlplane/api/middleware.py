@@ -5,15 +5,20 @@ import time
 from collections import defaultdict
 from collections.abc import Callable
 
+import orjson
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
 from controlplane import runtime
+from controlplane.api.probes import PROBE_PATH
 from controlplane.api.watch import WatchResponse
 from controlplane.audit.events import COMPLETE, STARTED, Scope, record_request
 from controlplane.auth.authentication import ANONYMOUS
+from controlplane.auth.rbac import authorizer
+from resources.machinery.errors import ServiceUnavailable, StatusError
 from resources.machinery.field import show
+from resources.registry.catalog import Catalog
 from resources.registry.context import Attributes, Context
 
 SLOW_SECONDS = 0.5
@@ -38,8 +43,11 @@ class RequestContextMiddleware:
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
         began, scope = time.monotonic(), request.scope  # type: ignore[attr-defined]
-        context = runtime.new_context(ANONYMOUS, _NoAdmission(), scope["request_id"])
-        request.context = context  # type: ignore[attr-defined]
+        try:
+            context = _new_context(scope)
+        except ServiceUnavailable as error:
+            return refuse(scope, error)
+        request.context = scope["context"] = context  # type: ignore[attr-defined]
         response = self.get_response(request)
         # Django holds one value for each header, and clients expect one line for each warning.
         response.repeated_headers = _warning_headers(context.warnings)  # type: ignore[attr-defined]
@@ -48,6 +56,31 @@ class RequestContextMiddleware:
         if time.monotonic() - began > SLOW_SECONDS:
             _trace(request, context, response, began)
         return response
+
+
+def _new_context(scope: Scope) -> Context:
+    if PROBE_PATH.match(scope["path"]):  # It must answer without the database, from which the catalog comes.
+        return Context(
+            user=ANONYMOUS,
+            catalog=Catalog(()),
+            admission=_NoAdmission(),
+            authorizer=authorizer,
+            request_id=scope["request_id"],
+        )
+    return runtime.new_context(ANONYMOUS, _NoAdmission(), scope["request_id"])
+
+
+def refuse(scope: Scope, error: StatusError) -> HttpResponse:
+    """The answer to a request that reaches no view."""
+    record_request(scope, None, COMPLETE, error.status)
+    return status_response(error)
+
+
+def status_response(error: StatusError) -> HttpResponse:
+    response = HttpResponse(orjson.dumps(error.status), status=error.code, content_type="application/json")
+    if seconds := (error.details or {}).get("retryAfterSeconds"):
+        response["Retry-After"] = str(seconds)
+    return response
 
 
 def _audit(scope: Scope, context: Context, response: HttpResponseBase) -> None:

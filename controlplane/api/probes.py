@@ -1,11 +1,15 @@
 """Runs the checks behind a health route, and words the report."""
 
 import logging
+import re
 from collections.abc import Callable, Mapping
 
+from resources.machinery.errors import ServiceUnavailable
 from resources.machinery.field import show
 
 Checks = Mapping[str, Callable[[], bool]]
+
+PROBE_PATH = re.compile(r"/(?:healthz|livez|readyz)(?:/.+)?\Z")
 
 logger = logging.getLogger(__name__)
 
@@ -24,6 +28,9 @@ def run_checks(probe: str, checks: Checks, excluded: set[str]) -> tuple[bool, st
 def _passes(name: str, check: Callable[[], bool]) -> bool:
     try:
         return check()
+    except ServiceUnavailable as error:
+        logger.warning("The health check %s failed: %s", name, error)
+        return False
     except Exception:
         # The reply is public, so the cause goes only to the log.
         logger.exception("The health check %s failed", name)

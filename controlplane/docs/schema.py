@@ -34,6 +34,7 @@ ROUTES = {
     "/apis/{group}": Route("getAPIGroup", "List the versions of a group"),
     "/apis/{group}/{version}": Route("getGroupVersionResources", "List the resources of a group version"),
     "/docs/schemas/{path}": Route("getDocsSchema", "Read the document that this page shows"),
+    "/metrics": Route("getMetrics", "Read the server's metrics, for Prometheus"),
     "/openapi/v2": Route("getOpenAPIV2", "Read the OpenAPI v2 document of every kind"),
     "/openapi/v3": Route("getOpenAPIV3Index", "List the OpenAPI v3 documents"),
     "/openapi/v3/{path}": Route("getOpenAPIV3", "Read the OpenAPI v3 document of a group version"),
@@ -89,6 +90,8 @@ class ViewSchema(AutoSchema):
     def get_response_serializers(self) -> Any:
         if self.path == "/{probe}":
             return {(code, "text/plain"): {"type": "string"} for code in (200, 500)}
+        if self.path == "/metrics":
+            return {(200, "text/plain"): {"type": "string"}}
         return {(200, "application/json"): {"type": "object"}}
 
 

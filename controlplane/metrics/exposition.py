@@ -1,0 +1,61 @@
+"""The numbers of all processes in Prometheus' text format. The first scrape imports it."""
+
+import time
+from collections.abc import Iterator
+from itertools import accumulate
+
+from django.conf import settings
+from prometheus_client import generate_latest
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from controlplane.metrics import recording
+from controlplane.metrics.ledger import Counts, ledger
+from resources.models import Counter, LogEntry
+
+_LABELS = ("verb", "group", "resource", "subresource")
+_BOUNDS = (*map(str, recording.BUCKET_SECONDS), "+Inf")
+
+
+def render() -> bytes:
+    return generate_latest(_Server())
+
+
+class _Server(Collector):
+    def collect(self) -> Iterator[Metric]:
+        counts, levels = ledger.totals()
+        yield from _requests(_named(recording.REQUESTS, counts))
+        errors = CounterMetricFamily("controlplane_reconcile_errors", "Reconciles that failed.", labels=["controller"])
+        for labels, (count,) in _named(recording.RECONCILE_ERRORS, counts).items():
+            errors.add_metric(labels, count)
+        yield errors
+        for name, text, value in (
+            ("watchers", "Open watches.", levels.get(recording.WATCHERS, 0)),
+            ("queue_depth", "Keys that wait for a controller.", levels.get(recording.QUEUE_DEPTH, 0)),
+            ("compaction_lag_seconds", "How long the oldest change has outlived its retention.", _compaction_lag()),
+        ):
+            yield GaugeMetricFamily(f"controlplane_{name}", text, value)
+
+
+def _named(name: str, counts: Counts) -> Counts:
+    return {series[1:]: values for series, values in sorted(counts.items()) if series[0] == name}
+
+
+def _requests(counts: Counts) -> Iterator[Metric]:
+    total = CounterMetricFamily("apiserver_request", "Requests that were answered.", labels=[*_LABELS, "code"])
+    by_code: dict[tuple[str, ...], list[list[float]]] = {}
+    for labels, values in counts.items():
+        total.add_metric(labels, sum(values[:-1]))
+        by_code.setdefault(labels[:-1], []).append(values)
+    yield total
+    latency = HistogramMetricFamily("apiserver_request_duration_seconds", "Time until a reply began.", labels=_LABELS)
+    for labels, rows in by_code.items():
+        *buckets, seconds = map(sum, zip(*rows, strict=True))
+        latency.add_metric(labels, list(zip(_BOUNDS, accumulate(buckets), strict=True)), seconds)
+    yield latency
+
+
+def _compaction_lag() -> float:
+    retained = LogEntry.objects.filter(revision__gt=Counter.objects.get().watch_mark).order_by("revision")
+    oldest = retained.values_list("time", flat=True).first()
+    return 0 if oldest is None else max(0, time.time() - oldest - settings.WATCH_RETENTION_SECONDS)

@@ -1,0 +1,66 @@
+"""Takes the measurements. A label holds only what the server itself knows, never a client's text."""
+
+from bisect import bisect_left
+from typing import TYPE_CHECKING
+
+from controlplane.metrics.ledger import Series, ledger
+from resources.machinery.errors import NotFound
+from resources.machinery.names import GroupVersionResource
+
+if TYPE_CHECKING:
+    from resources.registry.context import Context
+
+REQUESTS, RECONCILE_ERRORS, WATCHERS, QUEUE_DEPTH = "requests", "reconcile_errors", "watchers", "queue_depth"
+BUCKET_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0)
+MOST_SERIES = 2000  # in a process: definitions may come and go without end
+
+_VERBS = {
+    verb: verb.upper()
+    for verb in ("get", "list", "watch", "create", "update", "patch", "delete", "deletecollection", "post", "put")
+}
+_NO_RESOURCE = ("", "", "")
+
+
+def request(method: str, context: "Context | None", code: int, seconds: float) -> None:
+    """On the event loop only. A series has a count for each bucket, one for all that is slower, and the sum."""
+    verb, about = method.lower(), _NO_RESOURCE
+    if context and (access := context.access):
+        verb = access.verb
+        if access.resource:
+            try:
+                resource = context.catalog[GroupVersionResource(*access[1:4])]
+            except NotFound:
+                pass
+            else:
+                part = access.subresource
+                about = (access.group, access.resource, part if part in resource.subresources else "")
+    series = (REQUESTS, _VERBS.get(verb, "OTHER"), *about, str(code))
+    values = ledger.counts.get(series) or _new_request_series(series)
+    values[bisect_left(BUCKET_SECONDS, seconds)] += 1
+    values[-1] += seconds
+    ledger.changed()
+
+
+def _new_request_series(series: Series) -> list[float]:
+    if len(ledger.counts) >= MOST_SERIES:
+        series = (*series[:2], *_NO_RESOURCE, series[-1])
+    return ledger.counts.setdefault(series, [0] * (len(BUCKET_SECONDS) + 2))
+
+
+def watchers(change: int) -> None:
+    """On the event loop only."""
+    ledger.levels[WATCHERS] = ledger.levels.get(WATCHERS, 0) + change
+    ledger.changed()
+
+
+def reconcile_errors(controller: str) -> None:
+    """Count one reconcile that failed."""
+    ledger.counts.setdefault((RECONCILE_ERRORS, controller), [0])[0] += 1
+    ledger.changed()
+
+
+def queue_depth(n: int) -> None:
+    """How many keys wait for a controller. A dispatcher that stops says 0."""
+    if ledger.levels.get(QUEUE_DEPTH) != n:
+        ledger.levels[QUEUE_DEPTH] = n
+        ledger.changed()
