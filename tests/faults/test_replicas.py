@@ -1,0 +1,149 @@
+"""Replicas over one PostgreSQL, and what survives the death of a server or of the database."""
+
+import http.client
+import itertools
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, suppress
+
+import psycopg
+import pytest
+
+from tests.support.api import Api
+from tests.support.server import MANAGE, Server, environment
+from tests.support.services import Postgres, free_port
+from tests.support.waiting import eventually
+
+CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
+SECRETS = "/api/v1/namespaces/default/secrets"
+
+
+@pytest.fixture(scope="module")
+def database():
+    with Postgres() as own:
+        yield own
+
+
+@pytest.fixture(scope="module")
+def shared_env(database, tmp_path_factory):
+    keys = tmp_path_factory.mktemp("cluster") / "keys"
+    return {"DATABASE_URL": database.new_database(), "CONTROLPLANE_KEYS_DIR": str(keys)}
+
+
+@pytest.fixture(scope="module")
+def replicas(shared_env, tmp_path_factory):
+    """Two, started at the same moment with no tables and no keys."""
+    folders = [tmp_path_factory.mktemp("replica") for _ in range(2)]
+    with ExitStack() as running:
+        with ThreadPoolExecutor() as threads:
+            starts = [threads.submit(lambda at: running.enter_context(Server(at, env=shared_env)), f) for f in folders]
+        yield [start.result() for start in starts]
+
+
+def run(*arguments, env):
+    return subprocess.run([*MANAGE, *arguments], env=environment(env), capture_output=True, text=True, timeout=60)
+
+
+def named(name):
+    return {"metadata": {"name": name}}
+
+
+def version(item):
+    return int(item["metadata"]["resourceVersion"])
+
+
+def test_replicas_that_start_together_are_one_cluster(replicas):
+    first, second = (replica.api for replica in replicas)
+    assert first.token == second.token
+    assert first.tls.get_ca_certs() == second.tls.get_ca_certs()
+    first.must("POST", SECRETS, named("shared") | {"data": {"a": "Yg=="}})
+    assert second.must("GET", f"{SECRETS}/shared")["data"] == {"a": "Yg=="}
+    assert not any("Traceback" in replica.output for replica in replicas)
+
+
+def test_a_write_is_announced_and_reaches_a_watcher_on_another_replica(replicas, shared_env):
+    first, second = (replica.api for replica in replicas)
+    listeners = "SELECT count(*) FROM pg_stat_activity WHERE query = 'LISTEN controlplane' AND pid <> pg_backend_pid()"
+    with (
+        second.watch(f"{CONFIG_MAPS}?watch=1&fieldSelector=metadata.name=announced") as events,
+        psycopg.connect(shared_env["DATABASE_URL"], autocommit=True) as observer,
+    ):
+        eventually(lambda: observer.execute(listeners).fetchone()[0] >= len(replicas))
+        observer.execute("LISTEN controlplane")
+        created = first.must("POST", CONFIG_MAPS, named("announced"))
+        assert list(observer.notifies(timeout=30, stop_after=1))
+        assert next(events) == {"type": "ADDED", "object": created}
+
+
+def test_a_user_made_on_the_command_line_is_known_to_every_replica(replicas, shared_env):
+    folder = ("--data-dir", str(replicas[0].data_dir))
+    made = run("user", "add", "ada", *folder, env=shared_env)
+    assert (made.returncode, made.stderr) == (0, "")
+    token = run("token", "create", "ada", *folder, env=shared_env).stdout.strip()
+    for replica in replicas:
+        assert replica.api.get("/api", {"Authorization": f"Bearer {token}"}).code == 200
+
+
+def test_every_replica_follows_a_rotation_of_the_encryption_key(replicas, shared_env):
+    first, second = (replica.api for replica in replicas)
+    secret = first.must("POST", SECRETS, named("rotated") | {"data": {"a": "Yg=="}})
+    rotation = run("encryption", "rotate", "--data-dir", str(replicas[0].data_dir), env=shared_env)
+    assert (rotation.returncode, rotation.stderr) == (0, "")
+    assert second.must("GET", f"{SECRETS}/rotated") == secret
+
+
+def test_a_replica_with_other_keys_is_refused(replicas, shared_env, tmp_path):
+    result = run("serve", "--port", "0", "--data-dir", str(tmp_path), "--keys-dir", str(tmp_path), env=shared_env)
+    [line] = result.stderr.splitlines()
+    assert result.returncode != 0
+    assert f"the keys in {tmp_path} do not belong to this database" in line
+
+
+def test_a_database_out_of_reach_gets_one_line_without_the_password(tmp_path):
+    url = f"postgresql://test:hunter2@127.0.0.1:{free_port()}/db"
+    result = run("serve", "--port", "0", "--data-dir", str(tmp_path), env={"DATABASE_URL": url})
+    [line] = result.stderr.splitlines()
+    assert line.startswith("error: cannot use the database of DATABASE_URL")
+    assert "hunter2" not in line
+
+
+def test_a_restart_of_postgresql_is_a_pause_in_which_no_event_is_lost(replicas, database):
+    first, second = (replica.api for replica in replicas)
+    path = f"/api/v1/namespaces/{first.create_namespace()}/secrets"
+    since = version(first.must("GET", path))
+    with second.watch(f"{path}?watch=1&resourceVersion={since}") as events:
+        written = [first.must("POST", path, named("before"))]
+        database.stop()
+        try:
+            refused = first.post(path, named("meanwhile"))
+        finally:
+            database.start()
+        assert refused.code == 503
+        assert int(refused.headers["Retry-After"]) > 0
+        eventually(lambda: first.get(path).code == second.get(path).code == 200)
+        written += [api.must("POST", path, named(f"after-{n}")) for n, api in enumerate([first, second, first])]
+        assert [event["object"] for event in itertools.islice(events, len(written))] == written
+
+
+def test_a_killed_server_loses_no_acknowledged_write(start_server, database_env):
+    server = start_server(env=database_env)
+    acknowledged = {}
+
+    def write_until_killed(writer):
+        with Api(server.kubeconfig) as api, suppress(OSError, http.client.HTTPException):
+            for number in itertools.count():
+                name = f"w{writer}-{number}"
+                acknowledged[name] = version(api.must("POST", CONFIG_MAPS, named(name)))
+
+    with ThreadPoolExecutor() as threads:
+        writers = [threads.submit(write_until_killed, writer) for writer in range(4)]
+        try:
+            eventually(lambda: len(acknowledged) >= 40)
+        finally:
+            server.kill()
+    for writer in writers:
+        writer.result()
+    server.start()
+    stored = {item["metadata"]["name"]: version(item) for item in server.api.must("GET", CONFIG_MAPS)["items"]}
+    assert acknowledged.items() <= stored.items()
+    assert version(server.api.must("POST", CONFIG_MAPS, named("next"))) > max(stored.values())
