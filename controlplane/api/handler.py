@@ -99,8 +99,8 @@ class ApiHandler(BaseHandler):
         return await asyncio.get_running_loop().run_in_executor(seat, self._respond, scope, body)
 
     async def _reply(self, scope: Message, response: HttpResponseBase, receive: Receive, send: Send) -> None:
-        code = response.status_code
-        metrics.request(scope["method"], scope.get("context"), code, max(time.time() - scope["received"], 0))
+        code, context = response.status_code, getattr(response, "context", None)
+        metrics.request(scope["method"], context, code, max(time.time() - scope["received"], 0))
         headers = [(name.encode(), value.encode("latin-1")) for name, value in response.items()]
         headers.append((b"audit-id", scope["request_id"].encode()))
         headers += getattr(response, "repeated_headers", ())
@@ -119,7 +119,7 @@ class ApiHandler(BaseHandler):
             pass
         finally:
             if isinstance(response, WatchResponse):
-                record_request(scope, getattr(response, "audited", None), COMPLETE, {"code": code})
+                record_request(scope, context, COMPLETE, {"code": code})
 
     def _respond(self, scope: Message, body: bytes) -> HttpResponseBase:
         # No parameter of a body's type means anything here, and Django raises on those that it cannot decode.

@@ -47,8 +47,9 @@ class RequestContextMiddleware:
             context = _new_context(scope)
         except ServiceUnavailable as error:
             return refuse(scope, error)
-        request.context = scope["context"] = context  # type: ignore[attr-defined]
+        request.context = context  # type: ignore[attr-defined]
         response = self.get_response(request)
+        response.context = context  # type: ignore[attr-defined]  # for the handler, which reports on it too
         # Django holds one value for each header, and clients expect one line for each warning.
         response.repeated_headers = _warning_headers(context.warnings)  # type: ignore[attr-defined]
         if self._audits:
@@ -87,7 +88,7 @@ def _audit(scope: Scope, context: Context, response: HttpResponseBase) -> None:
     """Before the reply leaves, so whoever has seen an outcome can find its record."""
     status, stage = {"code": response.status_code}, COMPLETE
     if isinstance(response, WatchResponse):
-        stage, response.audited = STARTED, context  # type: ignore[attr-defined]  # for the handler to record its end
+        stage = STARTED  # the handler records its end
     elif response.status_code >= 400 and isinstance(body := getattr(response, "data", None), dict):
         status = body | status
     record_request(scope, context, stage, status)
