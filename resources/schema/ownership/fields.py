@@ -10,6 +10,8 @@ from typing import Any
 
 import orjson
 
+from resources.machinery.nesting import TOO_DEEP, is_too_deep
+
 Fields = dict[str, Any]
 
 SELF = "."
@@ -102,10 +104,18 @@ def _respelt(step: str) -> str:
     if step == SELF or kind == "f:" or (kind == "i:" and text.isdecimal()):
         return step
     if kind == "v:":
-        return value_step(orjson.loads(text))
-    if kind == "k:" and isinstance(keys := orjson.loads(text), dict):
+        return value_step(_value_in_step(text))
+    if kind == "k:" and isinstance(keys := _value_in_step(text), dict):
         return key_step(keys)
     raise ValueError("a step must start with f:, k:, v: or i:")
+
+
+def _value_in_step(text: str) -> Any:
+    """The body's limit on nesting does not reach into JSON that is inside a key."""
+    value = orjson.loads(text)
+    if is_too_deep(value):
+        raise ValueError(TOO_DEEP)
+    return value
 
 
 def paths(fields: Fields, prefix: str = "") -> Iterator[str]:
