@@ -18,7 +18,7 @@ REDIS_PATIENCE_SECONDS = 5
 class _Connection(kombu.Connection):
     def ensure_connection(self, *args: Any, **options: Any) -> Any:
         """Celery's own pauses between attempts grow to half a minute."""
-        pauses = {"interval_start": 0.5, "interval_step": 0.5, "interval_max": 2}
+        pauses: dict[str, Any] = {"interval_start": 0.5, "interval_step": 0.5, "interval_max": 2}
         return super().ensure_connection(*args, **options | pauses)
 
     def channel(self) -> Any:
@@ -59,7 +59,7 @@ app.conf.update(
     worker_enable_remote_control=False,
     worker_prefetch_multiplier=0,  # The work queue already bounds the messages in flight.
 )
-app.amqp.Connection = _Connection  # type: ignore[assignment]
+app.amqp.Connection = _Connection
 app.set_default()  # The "current" application is only that of the thread which made it.
 
 

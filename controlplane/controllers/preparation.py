@@ -37,7 +37,7 @@ def _try_start_up() -> str:
 
     from controlplane import runtime
     from controlplane.controllers import outages
-    from controlplane.server import encryption
+    from controlplane.server import database, encryption
     from resources.storage.encryption import key_file
     from resources.storage.store import store
 
@@ -47,8 +47,9 @@ def _try_start_up() -> str:
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             return "a server to migrate the database"
-        encryption.status()
-        runtime.start_up()
+        with database.starting_alone():
+            encryption.status()
+            runtime.start_up()
     except outages.DATABASE_ERRORS as error:
         return f"the database: {error}"
     finally:
