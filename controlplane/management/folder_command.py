@@ -20,6 +20,8 @@ ACTOR = "system:command-line"  # in the audit log
 class FolderCommand(PlainCommand):
     """`--data-dir` decides the settings, so an action imports what needs Django's models only as it runs."""
 
+    needs_served_folder = True
+
     def add_arguments(self, parser: ArgumentParser) -> None:
         self._actions = parser.add_subparsers(metavar="ACTION", required=True)
         self.add_actions()
@@ -29,10 +31,13 @@ class FolderCommand(PlainCommand):
 
     def action(self, name: str, run: Callable[[Namespace], None], text: str) -> ArgumentParser:
         parser: ArgumentParser = self._actions.add_parser(name, help=text, description=text)
-        parser.add_argument("--data-dir", metavar="DIR", help="the server's data folder (default: ./.controlplane)")
-        parser.add_argument("--keys-dir", metavar="DIR", help="the server's keys folder (default: the data folder)")
+        self.add_folder_arguments(parser)
         parser.set_defaults(run=run)
         return parser
+
+    def add_folder_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("--data-dir", metavar="DIR", help="the server's data folder (default: ./.controlplane)")
+        parser.add_argument("--keys-dir", metavar="DIR", help="the server's keys folder (default: the data folder)")
 
     def handle(self, *args: str, **options: Any) -> None:
         if options["data_dir"] is not None:
@@ -42,7 +47,7 @@ class FolderCommand(PlainCommand):
         folder, keys = configuration.data_dir(), configuration.keys_dir()
         os.umask(0o077)
         try:
-            if not (keys / "admin.token").exists():
+            if self.needs_served_folder and not (keys / "admin.token").exists():
                 raise ImproperlyConfigured(
                     f"no server has run on {keys}; start one, or name its folder with --data-dir or --keys-dir"
                 )

@@ -7,6 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import IO
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -62,12 +63,22 @@ def _try_lock(descriptor: int) -> bool:
 
 
 def write_private(path: Path, content: bytes) -> None:
-    """Replace the file whole, with mode 0600: no reader and no crash can leave or see a part of it."""
-    with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.", delete=False) as draft:
+    with replacing(path) as draft:
         draft.write(content)
-        draft.flush()
-        os.fsync(draft.fileno())
-    os.replace(draft.name, path)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[IO[bytes]]:
+    """Replace the file whole, with mode 0600: no reader and no crash can leave or see a part of it."""
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=f".{path.name}.")
+    try:
+        with open(descriptor, "wb") as draft:
+            yield draft
+            draft.flush()
+            os.fsync(descriptor)
+        os.replace(name, path)
+    finally:
+        Path(name).unlink(missing_ok=True)
     # Without this, a power cut could take back a key after the database has begun to depend on it.
     parent = os.open(path.parent, os.O_RDONLY)
     try:

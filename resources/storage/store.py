@@ -16,6 +16,7 @@ from resources.storage.query import Guard
 from resources.storage.rows import ChangeType
 
 _COMPACTION_STEP = 2000  # revisions for each hold of the write lock
+LEAST_GAP = 10**10  # revisions that loading a backup skips
 
 
 class Store:
@@ -55,7 +56,9 @@ class Store:
         """Move the watch mark up, and drop the rows that only a watch or a page from below it could need."""
         while (mark := Counter.objects.get().watch_mark) < through:
             step = min(through, mark + _COMPACTION_STEP)
-            passed = LogEntry.objects.filter(revision__gt=mark, revision__lte=step)
+            # Loading a backup moves the mark over a gap, and leaves the history below it for the first step to drop.
+            after_gap = not LogEntry.objects.filter(revision__gt=mark - LEAST_GAP, revision__lte=mark).exists()
+            passed = LogEntry.objects.filter(revision__gt=0 if after_gap else mark, revision__lte=step)
             with self.write_lock(), transaction.atomic():
                 Counter.objects.filter(watch_mark__lt=step).update(watch_mark=step)
                 removals = passed.filter(type=ChangeType.DELETED).values("revision")

@@ -1,0 +1,48 @@
+"""Writes a backup from one snapshot, which takes no lock that a writer needs."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
+
+from controlplane.backup import archive, tables
+from controlplane.server.folder import replacing
+from resources.storage.encryption import LABEL_BYTES, RESOURCE, key_name
+
+_CHUNK_ROWS = 100  # a body may be megabytes long
+# Django's own transactions would take SQLite's write lock, and give each PostgreSQL statement a new snapshot.
+_BEGIN = {"sqlite": "BEGIN DEFERRED", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
+
+
+def save(path: Path) -> archive.Summary:
+    with _snapshot():
+        if not (migrations := tables.applied()):
+            raise ImproperlyConfigured("no server has run on this database, so there is nothing to back up")
+        models = tables.models_after(migrations, "the database")
+        with replacing(path) as file, closing(archive.Writer(file, migrations)) as writer:
+            for name, model in sorted(models.items()):
+                fields = model._meta.concrete_fields
+                rows = model._base_manager.values_list(*(field.attname for field in fields))
+                writer.table(name, [field.column for field in fields], rows.iterator(_CHUNK_ROWS))
+            return writer.finish(_keys_in_use())
+
+
+def _keys_in_use() -> frozenset[str]:
+    with connection.cursor() as cursor:
+        cursor.execute(
+            f"SELECT DISTINCT substr(body, 1, {LABEL_BYTES}) FROM log WHERE resource = %s AND body IS NOT NULL",
+            [RESOURCE],
+        )
+        return frozenset(key_name(label) for (label,) in cursor.fetchall())
+
+
+@contextmanager
+def _snapshot() -> Iterator[None]:
+    with connection.cursor() as cursor:
+        cursor.execute(_BEGIN[connection.vendor])
+        try:
+            yield
+        finally:
+            connection.rollback()

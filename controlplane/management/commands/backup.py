@@ -1,0 +1,35 @@
+"""`controlplane backup`: a copy of the store in one file."""
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+from controlplane.management.folder_command import FolderCommand
+
+
+class Command(FolderCommand):
+    help = "Write a consistent copy of the store to FILE. The server may go on serving."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, metavar="FILE")
+        self.add_folder_arguments(parser)
+        parser.set_defaults(run=self._save)
+
+    def _save(self, options: Namespace) -> None:
+        from controlplane.backup import saving
+        from resources.storage.encryption import key_file
+
+        path: Path = options.file
+        try:
+            if path.exists() and not path.is_file():
+                raise ImproperlyConfigured(f"{path} is not a regular file; name a file to write")
+            if path.resolve().parent in (settings.DATA_DIR.resolve(), settings.KEYS_DIR.resolve()):
+                raise ImproperlyConfigured(f"{path} is among the server's own files; write the backup elsewhere")
+            summary = saving.save(path)
+        except OSError as error:
+            raise ImproperlyConfigured(f"cannot write {path}: {error.strerror}") from None
+        self.stdout.write(f"Wrote {summary.rows} rows to {path}.")
+        if summary.keys:
+            self.stdout.write(f"Its Secrets are encrypted. To load it you need {key_file()} as it is now.")

@@ -1,0 +1,51 @@
+"""`controlplane load`: fills an empty store from a backup."""
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from django.core.exceptions import ImproperlyConfigured
+from django.db import DatabaseError
+
+from controlplane.management.folder_command import FolderCommand
+
+
+class Command(FolderCommand):
+    help = "Fill an empty store, on SQLite or PostgreSQL, from a FILE that `backup` wrote."
+    needs_served_folder = False
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("file", type=Path, metavar="FILE")
+        self.add_folder_arguments(parser)
+        parser.set_defaults(run=self._load)
+
+    def _load(self, options: Namespace) -> None:
+        from controlplane.backup import archive, loading
+
+        path: Path = options.file
+        try:
+            with path.open("rb") as file:
+                backup = archive.Reader(path, file)
+                with _progress(backup.summary.rows) as advance:
+                    loading.load(backup, advance)
+        except OSError as error:
+            raise ImproperlyConfigured(f"cannot read {path}: {error.strerror or error}") from None
+        except DatabaseError as error:
+            reason = str(error).partition("\n")[0]  # the rest may quote a row
+            raise ImproperlyConfigured(f"cannot load into the database: {reason}") from None
+        self.stdout.write(f"Loaded {backup.summary.rows} rows from {path}. Start the server with `controlplane serve`.")
+
+
+@contextmanager
+def _progress(rows: int) -> Iterator[Callable[[int], None]]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True) as bar:
+        task = bar.add_task("Loading", total=rows)
+        yield lambda count: bar.advance(task, count)
