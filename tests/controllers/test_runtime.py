@@ -113,6 +113,9 @@ def test_a_failing_key_keeps_its_last_error_until_it_succeeds(scripted):
     assert (failure["controller"], failure["namespace"]) == ("scripted", "default")
     assert failure["last_error"] == "ValueError: cannot do broken"
 
+    scripted.catch_up()  # Another key runs meanwhile.
+    assert scripted.failure("broken")
+
     scripted.release("broken")
     eventually(lambda: not scripted.failure("broken"))
 
