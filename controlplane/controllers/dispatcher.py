@@ -12,6 +12,7 @@ from queue import SimpleQueue
 
 from django.db import close_old_connections
 
+from controlplane import metrics
 from controlplane.controllers import events, failures, outages
 from controlplane.controllers.base import Controller, KeysForChange
 from controlplane.controllers.discretion import Discretion, noting_secrets
@@ -63,6 +64,8 @@ class Dispatcher:
         self._keys.close()
 
     def finish(self, job: Job, outcome: Outcome) -> None:
+        if outcome.failures > job.failures:  # counted here, as the worker may be on another machine
+            metrics.reconcile_errors(job.work.controller)
         self._keys.finish(job, outcome)
 
     def queue_depth(self) -> int:

@@ -8,7 +8,6 @@ from django.conf import settings
 from django.db import Error, close_old_connections
 from kombu.exceptions import OperationalError
 
-from controlplane import metrics
 from controlplane.celery import app
 from controlplane.controllers import events, failures, outages
 from controlplane.controllers.discretion import Discretion, noting_secrets
@@ -93,7 +92,6 @@ def _retry_conflicts(job: Job) -> float | None:
 
 
 def _report(job: Job, error: BaseException, outcome: Outcome) -> None:
-    metrics.reconcile_errors(job.work.controller)
     # One traceback for each run of failures is enough: the table has the latest error.
     trace = None if job.failures else error
     # Not its repr, which for a failure to decode holds all the bytes.
