@@ -1,0 +1,1 @@
+"""Stores made by each release, which every later release must open whole."""

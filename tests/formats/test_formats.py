@@ -1,0 +1,29 @@
+import gzip
+import json
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from tests.formats import sample
+from tests.support.server import Server
+
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/backup.gz"))
+
+
+@pytest.mark.parametrize("form", ["sqlite", "postgresql", "backup"])
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_store_of_each_release_opens_whole_and_takes_writes(release, form, tmp_path, request):
+    data_dir, env = sample.folder_with_key(tmp_path), {}
+    if form == "sqlite":
+        (data_dir / "db.sqlite3").write_bytes(gzip.decompress((release / "sqlite.db.gz").read_bytes()))
+    elif form == "postgresql":
+        env["DATABASE_URL"] = request.getfixturevalue("postgres").new_database()
+        with psycopg.connect(env["DATABASE_URL"]) as database:
+            database.execute(gzip.decompress((release / "postgresql.sql.gz").read_bytes()))
+    else:
+        sample.must(data_dir, env, "load", release / "backup.gz")
+    manifest = json.loads((release / ("postgresql.json" if env else "sqlite.json")).read_bytes())
+    with Server(tmp_path, env=env) as server:
+        sample.assert_whole(server.api, manifest)
+        sample.assert_writable(server.api, manifest)

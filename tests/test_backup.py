@@ -1,0 +1,94 @@
+import gzip
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+
+from tests.formats import sample
+from tests.support.server import Server
+from tests.support.waiting import eventually
+
+SAVED = min(Path(sample.__file__).parent.glob("*/backup.gz"))
+MAPS = f"{sample.CORE}/configmaps"
+
+
+def refusal(data_dir, *arguments):
+    done = sample.command(data_dir, {}, *arguments)
+    assert done.returncode == 1
+    (line,) = done.stderr.splitlines()
+    return line
+
+
+def test_a_store_moves_to_postgresql_and_back_and_no_client_resumes_across_it(tmp_path, postgres):
+    manifest = json.loads(SAVED.with_name("sqlite.json").read_bytes())
+    env, file = {"DATABASE_URL": postgres.new_database()}, tmp_path / "backup"
+    there, back = sample.folder_with_key(tmp_path / "there"), sample.folder_with_key(tmp_path / "back")
+    sample.must(there, env, "load", SAVED)
+    with Server(there.parent, env=env) as server:
+        sample.assert_whole(server.api, manifest)
+        sample.must(there, env, "user", "add", "grace")  # her id must not be one that was loaded
+        sample.must(there, env, "backup", file)
+        later = server.api.must("POST", MAPS, {"metadata": {"name": "later"}})["metadata"]["resourceVersion"]
+        page = server.api.must("GET", f"{MAPS}?limit=1")["metadata"]["continue"]
+    assert file.stat().st_mode & 0o777 == 0o600
+
+    sample.must(back, {}, "load", file)
+    assert "not empty" in refusal(back, "load", file)
+    with closing(sqlite3.connect(back / "db.sqlite3")) as database:
+        sealed = [body for (body,) in database.execute("SELECT body FROM log WHERE path = 'sample/password'")]
+    assert sealed
+    assert not any(sample.SECRET_VALUE.encode() in body for body in sealed)
+    with Server(back.parent) as server:
+        assert "another server" in refusal(back, "load", file)
+        sample.assert_whole(server.api, manifest)
+        assert server.api.get(f"{MAPS}/later").code == 404
+        sample.assert_writable(server.api, manifest)
+        assert server.api.get(f"{MAPS}?limit=1&continue={quote(page)}").code == 410
+        for version in (manifest["history"][-1], later):
+            with server.api.watch(f"{MAPS}?watch=1&resourceVersion={version}") as events:
+                assert next(events)["object"]["code"] == 410
+
+
+def test_history_is_loaded_and_a_backup_does_not_wait_for_a_writer(tmp_path):
+    data_dir = sample.folder_with_key(tmp_path)
+    sample.must(data_dir, {}, "load", SAVED)
+    with closing(sqlite3.connect(data_dir / "db.sqlite3")) as database:
+        revisions = {revision for (revision,) in database.execute("SELECT revision FROM log")}
+        assert revisions >= set(json.loads(SAVED.with_name("sqlite.json").read_bytes())["history"])
+        (data_dir / "admin.token").write_text("as if it had been served")
+        database.execute("UPDATE log SET username = 'uncommitted'")
+        sample.must(data_dir, {}, "backup", tmp_path / "backup")
+    assert b"uncommitted" not in gzip.decompress((tmp_path / "backup").read_bytes())
+
+
+@pytest.mark.parametrize(
+    ("spoil", "reason"),
+    [
+        (None, "No such file"),
+        (lambda whole: b"apiVersion: v1", "not a backup"),
+        (lambda whole: whole[:-20], "truncated or damaged"),
+        (lambda whole: gzip.compress(gzip.decompress(whole).replace(b'"ada"', b'"eve"')), "truncated or damaged"),
+        (lambda whole: whole, "need the encryption key"),
+    ],
+    ids=["missing", "foreign", "truncated", "altered", "no key"],
+)
+def test_a_backup_that_cannot_be_used_is_refused_before_anything_is_written(tmp_path, spoil, reason):
+    if spoil:
+        (tmp_path / "backup").write_bytes(spoil(SAVED.read_bytes()))
+    assert reason in refusal(tmp_path / "data", "load", tmp_path / "backup")
+    assert not (tmp_path / "data").exists()
+
+
+def test_loaded_history_is_compacted_in_its_turn(tmp_path):
+    data_dir = sample.folder_with_key(tmp_path)
+    sample.must(data_dir, {}, "load", SAVED)
+    with (
+        Server(tmp_path, env={"CONTROLPLANE_WATCH_RETENTION_SECONDS": "0.1"}) as server,
+        closing(sqlite3.connect(data_dir / "db.sqlite3")) as database,
+    ):
+        server.api.must("POST", MAPS, {"metadata": {"name": "later"}})
+        eventually(lambda: len(database.execute("SELECT 1 FROM log WHERE path = 'sample/owner'").fetchall()) == 1)
+        assert server.api.must("GET", f"{MAPS}/owner")["data"] == {"edit": "3"}
