@@ -9,7 +9,7 @@ run: $(VENV)/.requirements
 	@exec $(BIN)/python manage.py serve $(ARGS)
 
 test: $(VENV)/.requirements-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
 
 lint: $(VENV)/.requirements-dev
 	$(BIN)/ruff check .

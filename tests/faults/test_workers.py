@@ -1,23 +1,21 @@
 """Workers over Redis and dispatchers over PostgreSQL, as real processes, under faults."""
 
 import json
-import os
-import signal
 import subprocess
 import sys
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import psycopg
 import pytest
 import redis
 
-from tests.support.server import MANAGE, ROOT, environment
+from tests.support.server import environment
 from tests.support.services import Redis
 from tests.support.waiting import PATIENCE_SECONDS, eventually
+from tests.support.workers import WORKER, kill, worker
 
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
 SCRIPTED = {"CONTROLPLANE_EXTENSIONS": "tests.controllers.scripted"}
-WORKER = (*MANAGE, "worker")
 CELERY = (sys.executable, "-m", "celery", "-A", "controlplane", "worker", "--concurrency", "2")
 SEAT = (
     "FROM pg_locks JOIN pg_database ON database = pg_database.oid"
@@ -33,22 +31,8 @@ def broker():
 
 @pytest.fixture
 def start_worker():
-    def start(command, server, env):
-        env = environment(env | {"CONTROLPLANE_DATA_DIR": str(server.data_dir)})
-        process = subprocess.Popen(command, cwd=ROOT, env=env, stdin=subprocess.DEVNULL, process_group=0)
-        workers.callback(kill, process)
-        with redis.Redis.from_url(env["REDIS_URL"]) as client:
-            eventually(lambda: any(each["cmd"] == "brpop" for each in client.client_list()), 90)
-        return process
-
     with ExitStack() as workers:
-        yield start
-
-
-def kill(process):
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
+        yield lambda command, server, env: workers.enter_context(worker(server, env, command))
 
 
 def create(server, name, do="nothing", **metadata):
