@@ -1,15 +1,28 @@
-"""The `controlplane` command: Django's management commands, with this project's settings."""
+"""The `controlplane` command: the commands that talk to a server, and Django's with this project's settings."""
 
 import os
 import sys
 
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import execute_from_command_line, load_command_class
-
-from controlplane.server import configuration, folder
+_REMOTE = ("why", "preview", "history", "restore", "apply", "find")
 
 
 def main() -> None:
+    try:
+        if sys.argv[1:2] and sys.argv[1] in _REMOTE:
+            from controlplane.remote import commands
+
+            sys.exit(commands.main(sys.argv[1], sys.argv[2:]))
+        _manage()
+    except KeyboardInterrupt:
+        sys.exit(130)
+
+
+def _manage() -> None:
+    from django.core.exceptions import ImproperlyConfigured
+    from django.core.management import execute_from_command_line, load_command_class
+
+    from controlplane.server import configuration, folder
+
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "controlplane.settings")
     try:
         match sys.argv[1:2]:
@@ -23,5 +36,3 @@ def main() -> None:
                 execute_from_command_line(sys.argv)
     except ImproperlyConfigured as error:
         sys.exit(f"error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)

@@ -71,7 +71,7 @@ LOGGING = {
         "text": {
             "class": "controlplane.server.logs.Formatter",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
-        }
+        },
     },
     "filters": {"unexpected": {"()": "controlplane.server.logs.UnexpectedOnly"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": configuration.log_format()}},

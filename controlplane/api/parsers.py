@@ -4,9 +4,12 @@ from collections.abc import Mapping
 from typing import IO, Any
 
 from rest_framework.parsers import BaseParser
+from rest_framework.request import Request
 
+from controlplane.api.negotiation import Negotiation
+from resources.machinery import limits
 from resources.machinery.documents import Document, read_json, read_yaml
-from resources.machinery.errors import BadRequest
+from resources.machinery.errors import BadRequest, RequestEntityTooLarge
 from resources.registry.options import PatchType
 from resources.schema.base import WrongShape
 from resources.schema.protobuf import decode_envelope
@@ -48,6 +51,16 @@ class ProtobufParser(JSONParser):
 class PatchParser(JSONParser):
     def __init__(self, patch_type: PatchType) -> None:
         self.media_type = patch_type.value
+
+
+def read_document(request: Request) -> Document:
+    parser = Negotiation().select_parser(request, request.parsers or ())
+    if int(request.META["CONTENT_LENGTH"]) > limits.BODY_BYTES:
+        raise RequestEntityTooLarge(f"Request entity too large: the limit is {limits.BODY_BYTES} bytes")
+    if request.stream is None:
+        raise BadRequest("the request has no body")
+    document: Document = parser.parse(request.stream, parser.media_type, request.parser_context)  # type: ignore[assignment]
+    return document
 
 
 TEXT_PARSERS = (JSONParser(), YAMLParser())  # custom kinds have no protobuf form

@@ -10,7 +10,6 @@ from typing import Any, TypeVar
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.urls import re_path
 from django.utils.functional import cached_property
-from rest_framework.parsers import BaseParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSetMixin
@@ -19,11 +18,11 @@ from controlplane.api import forms, renderers
 from controlplane.api.base import KubernetesView
 from controlplane.api.forms import Form
 from controlplane.api.negotiation import media_type_of
-from controlplane.api.parsers import OBJECT_PARSERS, PATCH_PARSERS, TEXT_PARSERS
+from controlplane.api.parsers import OBJECT_PARSERS, PATCH_PARSERS, TEXT_PARSERS, read_document
 from controlplane.api.watch import WatchResponse, open_watch
 from controlplane.auth.authentication import Credentials
 from controlplane.auth.permissions import Permit
-from resources.machinery import limits, syntax
+from resources.machinery import syntax
 from resources.machinery.blocking import off_loop
 from resources.machinery.documents import Document
 from resources.machinery.errors import (
@@ -31,7 +30,6 @@ from resources.machinery.errors import (
     MethodNotAllowed,
     NotAcceptable,
     NotFound,
-    RequestEntityTooLarge,
     about,
 )
 from resources.machinery.field import show
@@ -203,14 +201,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         request = self.request
         if self.resource.definition and self.body_kind == self.resource.kind and request.method != "PATCH":
             request.parsers = TEXT_PARSERS
-        parser: BaseParser | None = request.negotiator.select_parser(request, request.parsers)  # type: ignore[union-attr,arg-type]
-        assert parser is not None
-        if int(request.META["CONTENT_LENGTH"]) > limits.BODY_BYTES:
-            raise RequestEntityTooLarge(f"Request entity too large: the limit is {limits.BODY_BYTES} bytes")
-        if request.stream is None:
-            raise BadRequest("the request has no body")
-        document: Document = parser.parse(request.stream, parser.media_type, request.parser_context)  # type: ignore[assignment]
-        return document
+        return read_document(request)
 
     def _options(self, kind: str, patch_type: PatchType | None = None) -> WriteOptions:
         options = self.parameters.write_options()

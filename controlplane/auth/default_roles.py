@@ -87,6 +87,8 @@ _PLAIN: dict[str, tuple[list[Object], tuple[str, ...]]] = {
             {
                 "authorization.k8s.io": "selfsubjectaccessreviews selfsubjectrulesreviews",
                 "authentication.k8s.io": "selfsubjectreviews",
+                # Each of these shows and writes only what the caller's other grants allow.
+                "controlplane.internal": "applies explanations histories previews restores searches",
             },
         ),
         (AUTHENTICATED,),

@@ -12,8 +12,10 @@ from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiParameter
 
+from controlplane.api.lifecycle.base import LifecycleView
 from controlplane.api.viewsets import ResourceViewSet
 from controlplane.auth.authentication import BearerTokenAuthentication
+from controlplane.lifecycle.targets import GROUP
 from resources.machinery.meta import Object
 
 SCHEME = "BearerToken"  # as the builder's documents name it
@@ -60,10 +62,16 @@ class BearerToken(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-ca
 
 
 class ViewSchema(AutoSchema):
-    """The views have no serializers to inspect. A route that the table lacks is named by drf-spectacular."""
+    """Most views have no serializers to inspect. A route that the table lacks is named by drf-spectacular."""
+
+    @property
+    def typed(self) -> LifecycleView | None:
+        return self.view if isinstance(self.view, LifecycleView) else None
 
     @property
     def route(self) -> Route | None:
+        if view := self.typed:
+            return Route(f"create{view.plural.capitalize()}", view.summary)
         return ROUTES.get(self.path.removesuffix("/"))
 
     def get_operation_id(self) -> str:
@@ -76,7 +84,7 @@ class ViewSchema(AutoSchema):
         return ""  # a view's docstring is for those who read its code
 
     def get_tags(self) -> list[str]:
-        return [TAG]
+        return [GROUP if self.typed else TAG]
 
     def get_auth(self) -> list[Object]:
         return [{}] if getattr(self.view, "public", False) else super().get_auth()
@@ -84,10 +92,12 @@ class ViewSchema(AutoSchema):
     def get_override_parameters(self) -> list[Any]:
         return [parameter for name, parameter in _PARAMETERS.items() if f"{{{name}}}" in self.path]
 
-    def get_request_serializer(self) -> None:
-        return None
+    def get_request_serializer(self) -> Any:
+        return self.typed and self.typed.request_serializer
 
     def get_response_serializers(self) -> Any:
+        if self.typed:
+            return self.typed.response_serializer
         if self.path == "/{probe}":
             return {(code, "text/plain"): {"type": "string"} for code in (200, 500)}
         if self.path == "/metrics":

@@ -24,11 +24,14 @@ DISCOVERY = re.compile(r"/(api(/v1)?|apis(/[^/]+){0,2}|openapi/.+|docs/schemas/.
 SELF_REVIEWS = re.compile(r"/apis/auth[a-z]+\.k8s\.io/v1/selfsubject(access|rules|)reviews(/a)?")
 
 # With the paths from discovery, these reach every URL pattern.
+# These check the caller's grants for each object that they show or write.
+OWN_GRANTS = ("applies", "explanations", "histories", "previews", "restores", "searches")
 OTHER_PATHS = (
     *("/version", "/healthz", "/livez", "/readyz/ping", "/docs/", "/docs/assets/docs.js", "/docs/schemas/api/v1"),
     *("/api", "/apis", "/apis/apps", "/openapi/v2", "/openapi/v3", "/openapi/v3/api/v1", "/", "/metrics", "/unknown"),
     *("/apis/unknown/v1/things", "/api/v1/namespaces/default/pods/a/exec", "/api/v1/nodes/a/proxy/b"),
     "/settle",
+    *(f"/apis/controlplane.internal/v1/{plural}" for plural in (*OWN_GRANTS, "purges")),
 )
 PRINT_URL_PATTERNS = (
     "from controlplane.urls import urlpatterns\nfor each in urlpatterns: print(each.pattern.regex.pattern)"
@@ -79,7 +82,9 @@ def test_every_route_refuses_a_caller_with_no_token_and_one_with_no_grant(start_
     for path, method in (*product(paths, METHODS), *product(OTHER_PATHS, ("HEAD", "OPTIONS"))):
         if OPEN_TO_ALL.fullmatch(path) or ("watch" in path and method != "GET"):
             continue
-        granted = (method == "GET" and DISCOVERY.fullmatch(path)) or (method == "POST" and SELF_REVIEWS.fullmatch(path))
+        granted = (method == "GET" and DISCOVERY.fullmatch(path)) or (
+            method == "POST" and (SELF_REVIEWS.fullmatch(path) or path.endswith(OWN_GRANTS))
+        )
         for headers in (NO_TOKEN,) if granted else (NO_TOKEN, no_grant):
             if (code := api.request(method, path, None, headers).code) != 403:
                 answered.append((method, path, "no token" if headers is NO_TOKEN else "no grant", code))
