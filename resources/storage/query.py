@@ -14,6 +14,10 @@ class Term(NamedTuple):
     value: str
 
 
+PROTECTION_ANNOTATION = "controlplane.internal/protected"
+PROTECTED = Term("protected", "true")
+
+
 def label(key: str, value: str) -> Term:
     return Term(f"label:{key}", value)
 
@@ -38,6 +42,8 @@ def metadata_terms(obj: Object) -> Iterator[Term]:
         yield owned_by(reference["uid"])
         if reference.get("blockOwnerDeletion"):
             yield blocking(reference["uid"])
+    if (obj["metadata"].get("annotations") or {}).get(PROTECTION_ANNOTATION) == "true":
+        yield PROTECTED
 
 
 class Query(NamedTuple):
