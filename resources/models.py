@@ -34,6 +34,8 @@ class Counter(models.Model):
     id = RevisionField(primary_key=True)
     revision = models.BigIntegerField()
     watch_mark = models.BigIntegerField()  # the log is complete above this revision
+    history_mark = models.BigIntegerField(db_default=0)  # what was replaced or removed by this revision is gone
+    history_bytes = models.BigIntegerField(db_default=0)  # of the rows that are kept only as history
     mirrored = models.BigIntegerField()  # rises with each change to what every process keeps a copy of
 
     class Meta:
@@ -62,6 +64,12 @@ class LogEntry(models.Model):
         indexes = [
             models.Index(name="log_by_resource", fields=["resource", "revision"]),
             models.Index(name="log_of_removals", fields=["uid"], condition=models.Q(type="DELETED")),
+            models.Index(name="log_by_cause", fields=["cause", "revision"]),
+            models.Index(name="log_of_deletions", fields=["deletion", "revision"], condition=models.Q(deletion__gt="")),
+            models.Index(name="removals_in_order", fields=["revision"], condition=models.Q(type="DELETED")),
+            models.Index(
+                name="removals_by_path", fields=["resource", "path", "revision"], condition=models.Q(type="DELETED")
+            ),
         ]
 
 

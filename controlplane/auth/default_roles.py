@@ -54,6 +54,7 @@ _EDIT = [
     _rule(f"{_READ} {_WRITE}", "coordination.k8s.io", "leases"),
     _rule("create", "", "pods/eviction serviceaccounts/token"),
     _rule("impersonate", "", "serviceaccounts"),
+    _rule("history", "*", "*"),  # it shows only what `get` is granted on as well
     *_table(
         _WRITE,
         {

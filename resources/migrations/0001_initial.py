@@ -22,6 +22,8 @@ class Migration(migrations.Migration):
                 ("id", resources.models.RevisionField(primary_key=True, serialize=False)),
                 ("revision", models.BigIntegerField()),
                 ("watch_mark", models.BigIntegerField()),
+                ("history_mark", models.BigIntegerField(db_default=0)),
+                ("history_bytes", models.BigIntegerField(db_default=0)),
                 ("mirrored", models.BigIntegerField()),
             ],
             options={
@@ -102,6 +104,20 @@ class Migration(migrations.Migration):
                 "indexes": [
                     models.Index(fields=["resource", "revision"], name="log_by_resource"),
                     models.Index(condition=models.Q(("type", "DELETED")), fields=["uid"], name="log_of_removals"),
+                    models.Index(fields=["cause", "revision"], name="log_by_cause"),
+                    models.Index(
+                        condition=models.Q(("deletion__gt", "")),
+                        fields=["deletion", "revision"],
+                        name="log_of_deletions",
+                    ),
+                    models.Index(
+                        condition=models.Q(("type", "DELETED")), fields=["revision"], name="removals_in_order"
+                    ),
+                    models.Index(
+                        condition=models.Q(("type", "DELETED")),
+                        fields=["resource", "path", "revision"],
+                        name="removals_by_path",
+                    ),
                 ],
             },
         ),

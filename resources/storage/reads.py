@@ -43,7 +43,7 @@ def require_retained(since: int) -> None:
         raise Expired(f"too old resource version: {since} ({mark})")
 
 
-def _row(columns: Sequence[Any]) -> Row:
+def opened(columns: Sequence[Any]) -> Row:
     """Every body leaves the database through here."""
     row = Row._make(columns)
     if row.resource != encryption.RESOURCE or columns[-1] is None:
@@ -59,7 +59,7 @@ def _row(columns: Sequence[Any]) -> Row:
 
 def get(resource: str, key: ObjectKey) -> Row | None:
     found = database.fetch(_GET, (resource, str(key)))
-    return _row(found[0]) if found else None
+    return opened(found[0]) if found else None
 
 
 def _limited(sql: str, statement: Statement, limit: int | None) -> list[Any]:
@@ -70,7 +70,7 @@ def _limited(sql: str, statement: Statement, limit: int | None) -> list[Any]:
 
 def select(query: Query, limit: int | None = None) -> list[Row]:
     statement = Statement(query)
-    return list(map(_row, _limited(statement.select_rows(), statement, limit)))
+    return list(map(opened, _limited(statement.select_rows(), statement, limit)))
 
 
 def paths(query: Query, limit: int | None = None) -> list[tuple[str, str]]:
@@ -129,11 +129,11 @@ class Snapshot:
         """The current rows, the superseded ones, and the last path that they cover."""
         statement = self._current(first, term)
         sql = f"{statement.select_rows()} ORDER BY {statement.driver}.path"
-        rows = list(map(_row, _limited(sql, statement, size)))
+        rows = list(map(opened, _limited(sql, statement, size)))
         last = rows[-1].path if len(rows) == size else self._last
         past = database.fetch(f"SELECT {ROW_COLUMNS} {_SUPERSEDED}", self._window(first, last))
         require_retained(self.at)
-        return rows, list(map(_row, past)), last
+        return rows, list(map(opened, past)), last
 
     def count(self, after: str) -> int:
         first = self._start(after)
@@ -175,8 +175,8 @@ def changes_of(resource: str, namespace: str | None, after: int, through: int, l
 
 def _change(columns: tuple[Any, ...]) -> Change:
     kind, uid, cause = columns[:3]
-    row = _row(columns[3:10])
-    previous = None if columns[10] is None else _row((row.resource, row.path, *columns[10:]))
+    row = opened(columns[3:10])
+    previous = None if columns[10] is None else opened((row.resource, row.path, *columns[10:]))
     if previous and kind == ChangeType.DELETED:
         row = row._replace(encoding=previous.encoding, body=previous.body)
     return Change(ChangeType(kind), uid, cause, row, previous)

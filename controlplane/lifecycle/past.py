@@ -1,0 +1,39 @@
+"""Who may see the past. It takes the verbs `history` and `get`.
+
+A namespace's own roles reach back only to when the last namespace of that name was removed.
+"""
+
+from controlplane.lifecycle.targets import Target
+from resources.machinery.names import NAMESPACES, GroupVersionResource, ObjectKey
+from resources.registry.access import Access
+from resources.registry.context import Context
+from resources.storage import history
+from resources.storage.history import NEWEST, Entry
+
+VERBS = ("history", "get")
+
+
+def require_history(context: Context, target: Target) -> None:
+    """Raises Forbidden. What is then read must still lie above `horizon`, or pass `may_see`."""
+    for verb in VERBS:
+        context.require(target.access(verb))
+
+
+def horizon(context: Context, target: Target) -> int:
+    """The caller may see the target's revisions above this one. Ask after reading them, since it may rise."""
+    return _horizon(context, target.resource.name, target.key)
+
+
+def may_see(context: Context, entry: Entry) -> bool:
+    """It needs only the entry's names, so it also serves for a kind whose definition is gone."""
+    plural, _, group = entry.resource.partition(".")
+    return entry.revision > _horizon(context, GroupVersionResource(group, "", plural), entry.key)
+
+
+def _horizon(context: Context, resource: GroupVersionResource, key: ObjectKey) -> int:
+    accesses = [Access.to(verb, resource, key) for verb in VERBS]
+    if all(context.allows(access._replace(namespace="")) for access in accesses):
+        return 0
+    if not all(map(context.allows, accesses)):
+        return NEWEST
+    return history.last_removal(NAMESPACES.group_resource, ObjectKey("", accesses[0].namespace))

@@ -1,0 +1,133 @@
+"""Reads of the past: the log, by object, by deletion and by request. A resource is named as it is stored.
+
+An object's revisions are found by following `previous`, from its current row and from each of its removals, so no
+write pays for an index by path. An entry whose `previous` is set but cannot be found is the oldest that is kept.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from resources.machinery.names import ObjectKey
+from resources.storage import database, reads
+from resources.storage.rows import ChangeType, Row
+from resources.storage.statements import indexable
+
+FLEETING = ("events", "leases.coordination.k8s.io")  # their past is kept only as long as watches need it
+NEWEST = 2**63 - 1  # above every revision
+
+# A removal has no body of its own. One whose last body was purged is only a marker, and no entry.
+_ENTRIES = (
+    "SELECT l.type, l.uid, l.previous, l.username, l.request_id, l.cause, l.resource, l.path, l.revision, l.time,"
+    " l.deletion, COALESCE(p.encoding, l.encoding), COALESCE(p.body, l.body), COALESCE(p.revision, l.revision)"
+    " FROM {} LEFT JOIN log p ON p.revision = l.previous AND l.type = 'DELETED'"
+    " WHERE (l.type <> 'DELETED' OR p.revision IS NOT NULL) AND {}"
+)
+_COUNTS = "CASE WHEN l.revision < ? THEN 1 ELSE 0 END"
+_CHAIN = (
+    "WITH RECURSIVE chain (revision, previous, taken) AS ("
+    f"SELECT l.revision, l.previous, {_COUNTS} FROM log l WHERE l.revision = ? UNION ALL"
+    f" SELECT l.revision, l.previous, c.taken + {_COUNTS} FROM chain c CROSS JOIN log l ON l.revision = c.previous"
+    " WHERE c.taken < ?) "
+) + _ENTRIES.format("chain c CROSS JOIN log l ON l.revision = c.revision", "c.taken > 0 ORDER BY l.revision DESC")
+_REMOVALS_OF = "FROM log l WHERE l.type = 'DELETED' AND l.resource = ? AND l.path = ?"
+_LASTING = f"l.resource NOT IN {FLEETING}"
+
+
+class Entry(NamedTuple):
+    """One write."""
+
+    type: ChangeType
+    uid: str
+    previous: int | None  # the object's revision before this one
+    username: str
+    request_id: str
+    cause: str  # the id of the request that set this write off, which may be its own
+    row: Row  # for DELETED, the last body at the revision of the removal
+
+    @property
+    def revision(self) -> int:
+        return self.row.revision
+
+    @property
+    def resource(self) -> str:
+        return self.row.resource
+
+    @property
+    def key(self) -> ObjectKey:
+        return self.row.key
+
+
+def _entry(columns: Sequence[Any]) -> Entry:
+    *stored, body_revision = columns[6:]
+    row = reads.opened([*stored[:2], body_revision, *stored[3:]])._replace(revision=stored[2])
+    kind, uid, previous, username, request_id, cause = columns[:6]
+    return Entry(ChangeType(kind), uid, previous, username, request_id, cause, row)
+
+
+def _select(condition: str, *parameters: Any) -> list[Entry]:
+    return list(map(_entry, database.fetch(_ENTRIES.format("log l", condition), parameters)))
+
+
+def entry_at(revision: int) -> Entry | None:
+    return next(iter(_select("l.revision = ?", min(revision, NEWEST))), None)
+
+
+def entries_of(resource: str, key: ObjectKey, before: int | None = None, limit: int = 100) -> list[Entry]:
+    """The writes to all objects that have had this name, newest first, from just below the revision `before`."""
+    before = NEWEST if before is None else min(before, NEWEST)
+    entries: list[Entry] = []
+    for head in _heads(resource, str(key), before, limit):
+        if len(entries) < limit:
+            entries += map(_entry, database.fetch(_CHAIN, (before, head, before, limit - len(entries))))
+    return entries
+
+
+def _heads(resource: str, path: str, before: int, limit: int) -> list[int]:
+    """Where to start on each object that has had this path and may have revisions below `before`, newest first."""
+    sql = (
+        "SELECT revision FROM objects WHERE resource = ? AND path = ?"
+        " UNION SELECT revision FROM log WHERE resource = ? AND path = ? AND revision = ?"
+        f" UNION SELECT * FROM (SELECT l.revision {_REMOVALS_OF} AND l.revision >= ? ORDER BY 1 LIMIT 1) later"
+        f" UNION SELECT * FROM (SELECT l.revision {_REMOVALS_OF} AND l.revision < ?"
+        " AND EXISTS (SELECT 1 FROM log p WHERE p.revision = l.previous) ORDER BY 1 DESC LIMIT ?) earlier"
+    )
+    found = [head for (head,) in database.fetch(sql, (resource, path, *(resource, path, before) * 3, limit))]
+    nearest = sorted(head for head in found if head >= before)[:1]
+    return nearest + sorted((head for head in found if head < before), reverse=True)
+
+
+def entries_in_deletion(deletion: str) -> list[Entry]:
+    """Every write to an object whose deletion this request began, oldest first."""
+    return _select("l.deletion > '' AND l.deletion = ? ORDER BY l.revision", indexable(deletion))
+
+
+def entries_caused_by(cause: str, after_revision: int = 0) -> list[Entry]:
+    """The writes of a request and of all that it set off, oldest first."""
+    return _select("l.cause = ? AND l.revision > ? ORDER BY l.revision", indexable(cause), after_revision)
+
+
+def origin_of(cause: str) -> Entry | None:
+    """The first write that this request itself made, if that is kept."""
+    first = _select("l.cause = ? ORDER BY l.revision LIMIT 1", indexable(cause))
+    return next((entry for entry in first if entry.request_id == cause), None)
+
+
+def recent_removals(limit: int, before: int | None = None) -> list[Entry]:
+    """Newest first, without Events and Leases."""
+    return _recent(f"l.type = 'DELETED' AND {_LASTING}", limit, before)
+
+
+def recent_changes(limit: int, before: int | None = None) -> list[Entry]:
+    """Newest first, without Events and Leases."""
+    return _recent(_LASTING, limit, before)
+
+
+def _recent(condition: str, limit: int, before: int | None) -> list[Entry]:
+    below = NEWEST if before is None else min(before, NEWEST)
+    return _select(f"{condition} AND l.revision < ? ORDER BY l.revision DESC LIMIT ?", below, limit)
+
+
+def last_removal(resource: str, key: ObjectKey) -> int:
+    """The revision at which an object of this name was last removed, or 0. A purge does not change it."""
+    found = database.fetch(f"SELECT l.revision {_REMOVALS_OF} ORDER BY l.revision DESC LIMIT 1", (resource, str(key)))
+    return found[0][0] if found else 0
