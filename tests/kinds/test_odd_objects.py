@@ -35,6 +35,7 @@ VALID = dict.fromkeys(("deployments", "replicasets", "statefulsets", "daemonsets
     "controllerrevisions": {"data": {"a": 1}},
     "cronjobs": {"spec": {"schedule": "@daily", "jobTemplate": JOB}},
     "jobs": JOB,
+    "rolebindings": {"roleRef": {"kind": "Role", "name": "r"}},
     "replicationcontrollers": {"spec": {"template": template("Always")}},
 }
 GROUPS = ("apps", "autoscaling", "batch", "certificates", "coordination", "discovery", "networking", "node", "policy")
