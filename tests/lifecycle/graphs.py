@@ -10,7 +10,7 @@ NODE = "nobody-runs-this"
 def settle(api):
     """Wait for every controller, so use it on a server of the module's own."""
     report = api.must("POST", "/settle?wait=30s")
-    assert report["settled"], report
+    assert report["state"] == "Settled", report
 
 
 def collection_of(obj):
