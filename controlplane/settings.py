@@ -13,6 +13,8 @@ KEYS_DIR = configuration.keys_dir()
 AUDIT_LOG = configuration.audit_log()
 FEATURE_GATES = configuration.feature_gates()
 WATCH_RETENTION_SECONDS = configuration.seconds(Variable.WATCH_RETENTION_SECONDS, default=300)
+HISTORY_SECONDS = configuration.seconds(Variable.HISTORY_SECONDS, default=7 * 24 * 3600)
+HISTORY_BYTES = configuration.size(Variable.HISTORY_BYTES, default=1 << 30)
 SIMULATED_NODES = configuration.simulated_nodes()
 EVENT_TTL_SECONDS = configuration.seconds(Variable.EVENT_TTL_SECONDS, default=3600)
 
@@ -23,6 +25,7 @@ ADMISSION_PLUGINS = [
     "admission.plugins.default_storage_class.DefaultStorageClass",
     "admission.plugins.storage_protection.StorageObjectInUseProtection",
     "admission.plugins.mutating_webhook.MutatingAdmissionWebhook",
+    "admission.plugins.deletion_protection.DeletionProtection",
     "admission.plugins.validating_admission_policy.ValidatingAdmissionPolicy",
     "admission.plugins.validating_webhook.ValidatingAdmissionWebhook",
     "admission.plugins.resource_quota.ResourceQuota",

@@ -82,13 +82,17 @@ def test_a_backup_that_cannot_be_used_is_refused_before_anything_is_written(tmp_
     assert not (tmp_path / "data").exists()
 
 
-def test_loaded_history_is_compacted_in_its_turn(tmp_path):
+@pytest.mark.parametrize(("seconds", "kept"), [("1e10", True), ("0.1", False)], ids=["recent", "old"])
+def test_loaded_history_is_thinned_in_its_turn(tmp_path, seconds, kept):
     data_dir = sample.folder_with_key(tmp_path)
     sample.must(data_dir, {}, "load", SAVED)
+    retention = {"CONTROLPLANE_WATCH_RETENTION_SECONDS": "0.1", "CONTROLPLANE_HISTORY_SECONDS": seconds}
     with (
-        Server(tmp_path, env={"CONTROLPLANE_WATCH_RETENTION_SECONDS": "0.1"}) as server,
+        Server(tmp_path, env=retention) as server,
         closing(sqlite3.connect(data_dir / "db.sqlite3")) as database,
     ):
-        server.api.must("POST", MAPS, {"metadata": {"name": "later"}})
-        eventually(lambda: len(database.execute("SELECT 1 FROM log WHERE path = 'sample/owner'").fetchall()) == 1)
+        later = int(server.api.must("POST", MAPS, {"metadata": {"name": "later"}})["metadata"]["resourceVersion"])
+        mark = "watch_mark" if kept else "history_mark"
+        eventually(lambda: database.execute(f"SELECT {mark} FROM counter").fetchone()[0] >= later)
+        assert (len(database.execute("SELECT 1 FROM log WHERE path = 'sample/owner'").fetchall()) > 1) == kept
         assert server.api.must("GET", f"{MAPS}/owner")["data"] == {"edit": "3"}

@@ -16,9 +16,11 @@ from controlplane.backup import archive, tables
 from controlplane.server import database, folder
 from resources.machinery.errors import ServiceUnavailable
 from resources.models import Counter
+from resources.storage import retention
 from resources.storage.encryption import key_file, key_name, keyring
-from resources.storage.store import LEAST_GAP, store
+from resources.storage.store import store
 
+_LEAST_GAP = 10**10  # revisions that loading skips
 _BATCH_ROWS = 100  # a body may be megabytes long
 _FILLED_BY_MIGRATING = {"counter", "django_content_type", "auth_permission"}
 
@@ -108,8 +110,9 @@ def _leave_old_versions_behind() -> None:
     That includes those given out after the backup, even by another store loaded from it. No store makes a write each
     microsecond, so the clock is ahead of them all.
     """
-    revision = max(Counter.objects.get().revision + LEAST_GAP, time.time_ns() // 1000)
-    Counter.objects.update(revision=revision, watch_mark=revision, mirrored=F("mirrored") + 1)
+    revision = max(Counter.objects.get().revision + _LEAST_GAP, time.time_ns() // 1000)
+    retention.pass_watch_mark(revision)
+    Counter.objects.update(revision=revision, mirrored=F("mirrored") + 1)
 
 
 def _execute(statements: Iterable[str]) -> None:

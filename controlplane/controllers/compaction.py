@@ -1,4 +1,4 @@
-"""Moves the watch mark, below which watches and later pages of a list get 410."""
+"""Moves the watch mark, below which watches and later pages of a list get 410, and thins the history behind it."""
 
 import time
 
@@ -17,6 +17,7 @@ SHORTEST_STEP_SECONDS = 0.1
 def compact(client: Client, key: ObjectKey) -> float:
     retention: float = settings.WATCH_RETENTION_SECONDS
     store.compact(store.revision_at(time.time() - retention))
+    store.thin(time.time() - settings.HISTORY_SECONDS, settings.HISTORY_BYTES)
     return max(retention / STEPS_PER_RETENTION, SHORTEST_STEP_SECONDS)
 
 

@@ -24,6 +24,8 @@ class Variable(StrEnum):
     EVENT_TTL_SECONDS = "CONTROLPLANE_EVENT_TTL_SECONDS"
     EXTENSIONS = "CONTROLPLANE_EXTENSIONS"
     FEATURE_GATES = "CONTROLPLANE_FEATURE_GATES"
+    HISTORY_BYTES = "CONTROLPLANE_HISTORY_BYTES"
+    HISTORY_SECONDS = "CONTROLPLANE_HISTORY_SECONDS"
     KEYS_DIR = "CONTROLPLANE_KEYS_DIR"
     LOG_FORMAT = "CONTROLPLANE_LOG_FORMAT"
     SIMULATE_NODES = "CONTROLPLANE_SIMULATE_NODES"
@@ -104,6 +106,13 @@ def seconds(variable: Variable, default: float) -> float:
     if not 0 < value < math.inf:
         raise ImproperlyConfigured(f"{variable} must be a number of seconds above 0, not {variable.text!r}")
     return value
+
+
+def size(variable: Variable, default: int) -> int:
+    text = variable.text or str(default)
+    if not text.isdecimal():
+        raise ImproperlyConfigured(f"{variable} must be a whole number of bytes, not {text!r}")
+    return int(text)
 
 
 def admission_configuration() -> dict[str, Any]:

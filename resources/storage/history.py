@@ -131,3 +131,16 @@ def last_removal(resource: str, key: ObjectKey) -> int:
     """The revision at which an object of this name was last removed, or 0. A purge does not change it."""
     found = database.fetch(f"SELECT l.revision {_REMOVALS_OF} ORDER BY l.revision DESC LIMIT 1", (resource, str(key)))
     return found[0][0] if found else 0
+
+
+def lost_in_deletion(deletion: str) -> int:
+    """How many of the objects that a deletion removed have no body left, Events and Leases aside."""
+    sql = (
+        f"SELECT COUNT(*) FROM log l WHERE l.deletion > '' AND l.deletion = ? AND l.type = 'DELETED' AND {_LASTING}"
+        " AND NOT EXISTS (SELECT 1 FROM log p WHERE p.revision = l.previous)"
+    )
+    return int(database.fetch(sql, (indexable(deletion),))[0][0])
+
+
+def removal_of(uid: str) -> Entry | None:
+    return next(iter(_select("l.type = 'DELETED' AND l.uid = ?", uid)), None)

@@ -5,18 +5,15 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import cached_property
 
 from django.db import connections, transaction
-from django.db.models import F, Q
+from django.db.models import F
 
 from resources.machinery.names import ObjectKey
 from resources.models import Counter, LogEntry
-from resources.storage import database, reads
+from resources.storage import database, reads, retention
 from resources.storage.backends import Listener
 from resources.storage.commits import Batch, Committer
 from resources.storage.query import Guard
 from resources.storage.rows import ChangeType
-
-_COMPACTION_STEP = 2000  # revisions for each hold of the write lock
-LEAST_GAP = 10**10  # revisions that loading a backup skips
 
 
 class Store:
@@ -53,16 +50,34 @@ class Store:
         return counter.revision if first_later is None else min(first_later - 1, counter.revision)
 
     def compact(self, through: int) -> None:
-        """Move the watch mark up, and drop the rows that only a watch or a page from below it could need."""
+        """Move the watch mark up. What a watch or a page from below it would have needed is history from then on."""
         while (mark := Counter.objects.get().watch_mark) < through:
-            step = min(through, mark + _COMPACTION_STEP)
-            # Loading a backup moves the mark over a gap, and leaves the history below it for the first step to drop.
-            after_gap = not LogEntry.objects.filter(revision__gt=mark - LEAST_GAP, revision__lte=mark).exists()
-            passed = LogEntry.objects.filter(revision__gt=0 if after_gap else mark, revision__lte=step)
             with self.write_lock(), transaction.atomic():
-                Counter.objects.filter(watch_mark__lt=step).update(watch_mark=step)
-                removals = passed.filter(type=ChangeType.DELETED).values("revision")
-                LogEntry.objects.filter(Q(revision__in=passed.values("previous")) | Q(revision__in=removals)).delete()
+                retention.pass_watch_mark(min(through, mark + retention.STEP_ROWS))
+
+    def thin(self, before: float, most_bytes: int) -> None:
+        """Drop the oldest history, until none is from before a time and the rest is no larger than a size."""
+        while through := retention.excess(before, most_bytes):
+            with self.write_lock(), transaction.atomic():
+                retention.pass_history_mark(through)
+
+    def purge(self, resource: str, key: ObjectKey) -> int | None:
+        """Drop every body written under this name but the current one. Returns how many, or None if it is unknown.
+
+        The watch mark moves past them first, so a watch that still needed one gets 410 and skips nothing. Removals
+        stay, without a body, since they tell where one namespace ended and the next of its name began.
+        """
+        rows = LogEntry.objects.filter(resource=resource, path=str(key)).order_by("revision")
+        writes = list(rows.values_list("revision", "type"))
+        if not writes:
+            return None
+        past = [revision for revision, kind in writes[:-1] if kind != ChangeType.DELETED]
+        if past:
+            self.compact(writes[-1][0])
+        for start in range(0, len(past), retention.STEP_ROWS):
+            with self.write_lock(), transaction.atomic():
+                retention.drop(past[start : start + retention.STEP_ROWS])
+        return len(past)
 
     def deletion_of(self, resource: str, key: ObjectKey, uid: str) -> str:
         """The id of the request that began an object's deletion, or "" if none is on record."""

@@ -1,0 +1,72 @@
+"""Steps that shorten the log. Each must run in a transaction, under the write lock.
+
+Above the watch mark the log is complete. Below it, a row that was replaced or removed is history, and so is a removal.
+The counter holds their size. The history mark follows, and drops them in the order in which they became history, so
+the revision before each write above that mark is kept, and so is every current one.
+"""
+
+from collections.abc import Sequence
+
+from django.db.models import F, OuterRef, QuerySet, Subquery, Sum
+from django.db.models.functions import Length
+
+from resources.models import Counter, LogEntry
+from resources.storage.history import FLEETING
+from resources.storage.rows import ChangeType
+
+STEP_ROWS = 1000  # for each hold of the write lock
+ROW_BYTES = 400  # roughly what a row takes beside its body, with its entries in the indexes
+
+
+def pass_watch_mark(through: int) -> None:
+    mark = Counter.objects.get().watch_mark
+    if mark < through:
+        passed = _between(mark, through)
+        _ended_by(passed.filter(resource__in=FLEETING)).delete()
+        Counter.objects.update(watch_mark=through, history_bytes=F("history_bytes") + _size(_ended_by(passed)))
+
+
+def excess(before: float, most_bytes: int) -> int | None:
+    """Where the history mark must go next, if history is older than a time or too large. It needs no lock."""
+    counter = Counter.objects.get()
+    replaced = LogEntry.objects.filter(revision=OuterRef("previous")).values(size=Length("body") + ROW_BYTES)
+    oldest = _between(counter.history_mark, counter.watch_mark).order_by("revision")
+    through, size = None, counter.history_bytes
+    for revision, time, kind, freed in oldest.values_list("revision", "time", "type", Subquery(replaced))[:STEP_ROWS]:
+        if time >= before and size <= most_bytes:
+            break
+        through = revision
+        size -= (freed or 0) + (ROW_BYTES if kind == ChangeType.DELETED else 0)
+    return through
+
+
+def pass_history_mark(through: int) -> None:
+    mark = Counter.objects.get().history_mark
+    if mark < through:
+        _drop(_ended_by(_between(mark, through)))
+        Counter.objects.update(history_mark=through)
+
+
+def drop(revisions: Sequence[int]) -> None:
+    """They must be history."""
+    _drop(LogEntry.objects.filter(revision__in=revisions))
+
+
+def _between(after: int, through: int) -> QuerySet[LogEntry]:
+    return LogEntry.objects.filter(revision__gt=after, revision__lte=through)
+
+
+def _ended_by(writes: QuerySet[LogEntry]) -> QuerySet[LogEntry]:
+    """The rows that these writes replaced or removed, and the removals themselves."""
+    removals = writes.filter(type=ChangeType.DELETED).values("revision")
+    return LogEntry.objects.filter(revision__in=writes.values("previous").union(removals, all=True))
+
+
+def _size(rows: QuerySet[LogEntry]) -> int:
+    total = rows.aggregate(bodies=Sum(Length("body"), default=0), rest=Sum(ROW_BYTES, default=0))
+    return int(total["bodies"] + total["rest"])
+
+
+def _drop(rows: QuerySet[LogEntry]) -> None:
+    Counter.objects.update(history_bytes=F("history_bytes") - _size(rows))
+    rows.delete()
