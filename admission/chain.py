@@ -12,7 +12,10 @@ from admission.plugin import MutatingPlugin, Plugin, Reinvocation, ValidatingPlu
 from resources.client import Client
 from resources.machinery.field import show
 from resources.machinery.names import GroupVersionResource
-from resources.registry.context import Attributes, Operation
+from resources.registry.context import Attributes, Context, Operation
+from resources.registry.list import Page
+from resources.registry.options import DeleteOptions
+from resources.registry.resource import Resource
 
 Hook = Callable[[Attributes], Any]
 HookRunner = Callable[[Plugin, Hook, Attributes], None]
@@ -73,6 +76,11 @@ class Chain:
     def validate(self, attributes: Attributes) -> None:
         for hook in self._validating.handling(attributes.operation, attributes.resource, attributes.subresource):
             hook(attributes)
+
+    def validate_collection(self, context: Context, resource: Resource, page: Page, options: DeleteOptions) -> None:
+        for plugin in self.plugins:
+            if isinstance(plugin, ValidatingPlugin) and plugin.handles(Operation.DELETE, resource.name, ""):
+                plugin.validate_collection(context, resource, page, options)
 
     def readiness_checks(self) -> Mapping[str, Callable[[], bool]]:
         """By the name under which `/readyz` lists each."""

@@ -5,10 +5,13 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from resources.machinery.field import show
 from resources.machinery.names import GroupVersionResource
-from resources.registry.context import Attributes, Operation
+from resources.registry.context import Attributes, Context, Operation
+from resources.registry.options import DeleteOptions
 
 if TYPE_CHECKING:  # Plugins can be declared before Django is set up.
     from resources.client import Client
+    from resources.registry.list import Page
+    from resources.registry.resource import Resource
 
 Reinvocation = Callable[[], None]
 
@@ -67,3 +70,6 @@ class ValidatingPlugin(Plugin):
     def validate(self, attributes: Attributes) -> None:
         """Look at the finished object, without changing it."""
         raise NotImplementedError
+
+    def validate_collection(self, context: Context, resource: "Resource", page: "Page", options: DeleteOptions) -> None:
+        """Refuse a collection delete as a whole. If none does, each item is then admitted as a delete of its own."""

@@ -4,9 +4,39 @@ import os
 import sys
 
 _REMOTE = ("why", "preview", "history", "restore", "apply", "find")
+_USAGE = """\
+usage: controlplane COMMAND [--help]
+
+Run a server:
+  serve        serve the API over HTTPS, and write a kubeconfig for it
+  worker       run the controllers in a process of their own
+
+Ask a server, through KUBECONFIG:
+  why          explain why an object is still there
+  preview      show what a delete or a drain would do
+  history      show an object's revisions, who made them, and their diffs
+  restore      bring back a deleted object, or an earlier revision
+  apply        apply many objects, all or none
+  find         filter, sort and count objects by any field
+
+Look after a store:
+  user, token  manage users and their tokens
+  backup, load copy the store to a file, or fill an empty one from it
+  encryption   show or rotate the key that encrypts Secrets
+  migrate      bring the database up to this release
+
+Without a server:
+  openapi      print the OpenAPI document of the definitions in some files
+"""
 
 
 def main() -> None:
+    match sys.argv[1:]:
+        case [] | ["help" | "--help" | "-h"]:
+            print(_USAGE, end="")
+            return
+        case ["help", name] if not name.startswith("-"):
+            sys.argv[1:] = [name, "--help"]
     try:
         if sys.argv[1:2] and sys.argv[1] in _REMOTE:
             from controlplane.remote import commands

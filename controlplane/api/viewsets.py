@@ -14,6 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSetMixin
 
+from admission.chain import installed as installed_chain
 from controlplane.api import forms, renderers
 from controlplane.api.base import KubernetesView
 from controlplane.api.forms import Form
@@ -161,6 +162,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         if self._form:
             self._form.require(forms.METADATA_LIST)
         page = list_page(self._selection(list_options), list_options)
+        installed_chain().validate_collection(self.context, self.resource, page, options)
         delete_collection(self.context, self.resource, page, options)
         return self._list_reply(page)
 

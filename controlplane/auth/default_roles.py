@@ -71,6 +71,7 @@ _EDIT = [
     ),
 ]
 _ADMIN = [
+    _rule("protect", "*", "*"),
     _rule("create", "authorization.k8s.io", "localsubjectaccessreviews"),
     _rule(f"{_READ} {_WRITE}", GROUP, "rolebindings roles"),
 ]

@@ -9,6 +9,7 @@ from django.conf import settings
 
 from controlplane.controllers.base import Controller, single_key
 from resources.client import Client
+from resources.kinds.protection import Protected
 from resources.machinery.errors import Conflict, NotFound, StatusError
 from resources.machinery.names import EVENTS, ObjectKey
 from resources.registry.options import DeleteOptions
@@ -30,7 +31,7 @@ def expire(client: Client, key: ObjectKey) -> float:
         oldest_kept = min([oldest_kept, *(row.time for row in rows if row.time > now - ttl)])
         expired = [row for row in rows if row.time <= now - ttl and not row.deletion]
         for result in client.each(expired, _delete_if_unchanged):
-            if isinstance(result, StatusError) and not isinstance(result, Conflict | NotFound):
+            if isinstance(result, StatusError) and not isinstance(result, Conflict | NotFound | Protected):
                 refusal = result
     if refusal:
         raise refusal

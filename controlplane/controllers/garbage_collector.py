@@ -4,7 +4,7 @@ There is no graph in memory: the index of owner references is the graph. A key i
 write to a dependent is tied to the version that was judged, and an owner is let go under a guard on the index.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from urllib.parse import quote, unquote
 
@@ -24,6 +24,7 @@ from controlplane.controllers.ownership import (
 )
 from controlplane.controllers.pacing import paced
 from resources.client import Client, Found
+from resources.kinds import protection
 from resources.machinery import meta
 from resources.machinery.errors import NotFound, StatusError
 from resources.machinery.field import show
@@ -37,6 +38,7 @@ from resources.storage.transaction import Transaction
 NAME = "garbage-collector"
 FINALIZING = frozenset({OwnerState.ORPHANING, OwnerState.WAITING})
 SETTLED = frozenset({OwnerState.PRESENT, OwnerState.UNKNOWN_KIND})
+_PROTECTION_MARK = f'"{protection.ANNOTATION}":"true"'.encode()
 
 
 def key_of(owner: Owner) -> ObjectKey:
@@ -70,10 +72,13 @@ def reconcile(client: Client, key: ObjectKey) -> None:
         _release(client, found, meta.FOREGROUND_FINALIZER, blockers_of(owner.uid))
 
 
-def _for_each(client: Client, dependents: Iterable[Found], work: Callable[[Client, Found], None]) -> None:
+def _for_each(client: Client, dependents: list[Found], work: Callable[[Client, Found], None]) -> None:
     """Every dependent gets its turn before a failure is raised."""
-    for outcome in client.each(dependents, work):
-        if isinstance(outcome, StatusError) and not isinstance(outcome, NotFound):
+    for dependent, outcome in zip(dependents, client.each(dependents, work), strict=True):
+        if isinstance(outcome, protection.Protected):  # Trying again is of no use until the protection is lifted.
+            message = "its owners are gone or going, but it is protected, or a protected object would go with it"
+            events.record(client, NAME, dependent.object, events.EventType.WARNING, "DeletionProtected", message)
+        elif isinstance(outcome, StatusError) and not isinstance(outcome, NotFound):
             raise outcome
 
 
@@ -150,6 +155,8 @@ def keys_for_change(client: Client, change: Change) -> Iterator[ObjectKey]:
     """A write that has nothing to do with deletion or owners costs no parsing and no query."""
     if change.deletion and _owner_has_work(client, change):
         yield key_of(Owner(change.resource, *change.key, change.uid))
+    if change.previous and _PROTECTION_MARK in change.previous.body and _PROTECTION_MARK not in change.row.body:
+        yield from _all_unsettled_owners(client)  # What the protection held back may lie far above this object.
     # The removal of a dependent concerns only the owners that it blocked.
     mark = b'"blockOwnerDeletion":true' if change.type is ChangeType.DELETED else b'"ownerReferences"'
     if not any(row and mark in row.body for row in (change.row, change.previous)):

@@ -57,6 +57,7 @@ class Query(NamedTuple):
     terminating: bool | None = None
     uid: str | None = None
     revision: int | None = None
+    newer_than: int | None = None  # a revision
 
 
 class Guard(NamedTuple):

@@ -86,8 +86,8 @@ def revisions(resource: str) -> dict[str, int]:
 
 def exists(query: Query, connection: Reader | None = None) -> bool:
     connection = connection or database.backend()
-    resource, namespace, name, terms, having, terminating, uid, revision = query
-    if name is None or terms or having:
+    resource, namespace, name, terms, having, terminating, uid, revision, newer_than = query
+    if name is None or terms or having or newer_than is not None:
         statement = Statement(query)
         return bool(connection.fetch(f"{statement.select('1')} LIMIT 1", statement.parameters))
     # Nearly every guard is about one object, and building its statement would cost more than running it.

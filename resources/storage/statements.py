@@ -28,7 +28,7 @@ class Statement:
     def __init__(self, query: Query) -> None:
         self._conditions: list[str] = []
         self.parameters: list[Any] = []
-        resource, namespace, name, terms, having, terminating, uid, revision = query
+        resource, namespace, name, terms, having, terminating, uid, revision, newer_than = query
         self._tables, self.driver = "objects o", "o"
         if name is None and terms:
             self._tables, self.driver = f"terms t CROSS JOIN objects o ON {_SAME_OBJECT.format('t')}", "t"
@@ -58,6 +58,8 @@ class Statement:
             self.where("o.uid = ?", indexable(uid))
         if revision is not None:
             self.where("o.revision = ?", revision)
+        if newer_than is not None:
+            self.where("o.revision > ?", newer_than)
 
     def where(self, condition: str, *parameters: Any) -> None:
         self._conditions.append(condition)

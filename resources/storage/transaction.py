@@ -1,7 +1,9 @@
 """Writes and guards that are staged without any lock, and then commit together or not at all."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import product
 
 from resources.machinery.meta import Object
 from resources.machinery.names import ObjectKey
@@ -11,9 +13,15 @@ from resources.storage.query import Guard, Query, any_of, none_of
 from resources.storage.rows import ChangeType, Row
 from resources.storage.store import store
 
+_MOST_SCANNED = 16  # staged writes, beyond which an index pays for itself
+
 
 class Transaction:
     """Its reads see the committed objects with its own writes laid over them."""
+
+    # The objects that may be staged under each resource, namespace and term, as of the first `_indexed` steps.
+    _index: dict[object, dict[tuple[str, str], None]] | None = None
+    _indexed = 0
 
     def __init__(self) -> None:
         self._steps: list[Guard | Write] = []
@@ -26,10 +34,29 @@ class Transaction:
         other.__dict__ = {name: copy.copy(value) for name, value in self.__dict__.items()}
         return other
 
+    @contextmanager
+    def savepoint(self) -> Iterator[None]:
+        """If the block raises, its writes and guards are taken back."""
+        steps, replies = len(self._steps), len(self._replies)
+        try:
+            yield
+        except BaseException:
+            for step in reversed(self._steps[steps:]):
+                if isinstance(step, Write) and step.follows:
+                    self._latest[step.row[:2]] = step.follows
+                elif isinstance(step, Write):
+                    del self._latest[step.row[:2]]
+            del self._steps[steps:], self._replies[replies:]
+            self._indexed = min(self._indexed, steps)
+            raise
+
     def get(self, resource: str, key: ObjectKey) -> Row | None:
         if self._latest and (write := self._latest.get((resource, str(key)))):
             return None if write.type is ChangeType.DELETED else write.row
         return reads.get(resource, key)
+
+    def latest_write(self, resource: str, key: ObjectKey) -> Write | None:
+        return self._latest.get((resource, str(key)))
 
     def select(self, query: Query, limit: int | None = None) -> list[Row]:
         if not self._latest:
@@ -49,6 +76,10 @@ class Transaction:
     def guard(self, guard: Guard) -> None:
         """Commit only if the guard still holds then. The caller has seen that it holds now."""
         self._steps.append(guard)
+
+    def guard_first(self, guard: Guard) -> None:
+        """As `guard`, but judged before any of this transaction's own writes."""
+        self._steps.insert(0, guard)
 
     def holds(self, guard: Guard) -> bool:
         """Whether the guard holds now. If so, it must still hold at commit."""
@@ -78,7 +109,21 @@ class Transaction:
         return None if limit is None else limit + len(self._latest)
 
     def _staged(self, query: Query) -> list[Row]:
-        return [write.row for write in self._latest.values() if _selects(query, write)]
+        writes = self._latest.values() if len(self._latest) <= _MOST_SCANNED else self._candidates(query)
+        return [write.row for write in writes if _selects(query, write)]
+
+    def _candidates(self, query: Query) -> Iterable[Write]:
+        if query.resource and query.namespace is not None and query.name is not None:
+            return filter(None, [self._latest.get((query.resource, str(ObjectKey(query.namespace, query.name))))])
+        index = self._index = self._index or {}
+        for step in self._steps[self._indexed :]:
+            if isinstance(step, Write):
+                places = product((step.row.resource, None), (step.namespace, None))
+                for entry in (*places, *step.terms):
+                    index.setdefault(entry, {})[step.row[:2]] = None
+        self._indexed = len(self._steps)
+        fewest = min((index.get(entry, {}) for entry in (query[:2], *query.terms)), key=len)
+        return filter(None, map(self._latest.get, fewest))
 
 
 def _selects(query: Query, write: Write) -> bool:

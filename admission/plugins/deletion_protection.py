@@ -1,0 +1,157 @@
+"""Refuses any deletion that would take a protected object, and decides who may protect one."""
+
+from collections.abc import Mapping
+
+from admission.plugin import ValidatingPlugin
+from admission.plugins.cascade import CONTAINERS, Cascade, Place
+from resources.kinds.protection import ANNOTATION, EVERY_PROTECTED, VERB, Protected, is_protected, value_of
+from resources.machinery import field, meta
+from resources.machinery.errors import Forbidden, Invalid
+from resources.machinery.field import show
+from resources.machinery.meta import Object
+from resources.machinery.names import PODS, ObjectKey
+from resources.machinery.validation import METADATA
+from resources.registry.access import Access
+from resources.registry.context import Attributes, Context, Operation
+from resources.registry.delete import propagation
+from resources.registry.list import Page
+from resources.registry.options import DeleteOptions, Propagation
+from resources.registry.resource import Resource
+from resources.storage import reads
+from resources.storage.query import Query, none_of, owned_by
+from resources.storage.transaction import Transaction
+
+_NOTHING_PROTECTED = none_of(EVERY_PROTECTED)
+_NOTHING: Object = {}
+
+
+class DeletionProtection(ValidatingPlugin):
+    def validate(self, attributes: Attributes) -> None:
+        if attributes.operation is Operation.DELETE:
+            if not attributes.transaction.holds(_NOTHING_PROTECTED):
+                assert isinstance(attributes.options, DeleteOptions)
+                _check_delete(attributes, attributes.old_object, attributes.options)
+            return
+        if attributes.subresource == "eviction":
+            _check_eviction(attributes)
+            return
+        new, old = attributes.object.get("metadata", _NOTHING), attributes.old_object.get("metadata", _NOTHING)
+        if (new.get("annotations") or _NOTHING).get(ANNOTATION) != (old.get("annotations") or _NOTHING).get(ANNOTATION):
+            _check_annotation(attributes)
+        elif old and (
+            new.get("ownerReferences") != old.get("ownerReferences") or new.get("finalizers") != old.get("finalizers")
+        ):
+            _warn_if_abandoned(attributes)
+
+    def validate_collection(self, context: Context, resource: Resource, page: Page, options: DeleteOptions) -> None:
+        transaction = Transaction()
+        if transaction.exists(EVERY_PROTECTED):
+            deleting = {Place(row.resource, row.key): _policy(resource, row.parse(), options) for row in page.rows}
+            if taken := _first_taken(context, transaction, EVERY_PROTECTED, deleting):
+                raise Protected.of(resource.name, "", f"nothing was deleted, {_because_of(context, taken)}")
+
+
+def _policy(resource: Resource, obj: Object, options: DeleteOptions) -> Propagation:
+    return propagation(resource.strategy, obj, options) or Propagation.BACKGROUND
+
+
+def _check_eviction(attributes: Attributes) -> None:
+    if attributes.transaction.holds(_NOTHING_PROTECTED):
+        return
+    # The eviction reads the pod again, and it may have been protected by then.
+    itself = EVERY_PROTECTED._replace(
+        resource=PODS.group_resource, namespace=attributes.namespace, name=attributes.name
+    )
+    if pod := _pod_of(attributes):
+        _check_delete(attributes, pod, DeleteOptions.from_body(attributes.object.get("deleteOptions") or {}))
+    attributes.transaction.guard(none_of(itself))
+
+
+def _pod_of(attributes: Attributes) -> Object | None:
+    row = attributes.transaction.get(PODS.group_resource, ObjectKey(attributes.namespace, attributes.name))
+    return row.parse() if row else None
+
+
+def _check_delete(attributes: Attributes, obj: Object, options: DeleteOptions) -> None:
+    context, transaction = attributes.context, attributes.transaction
+    if is_protected(obj):
+        why = f"it is protected from deletion; remove its annotation {ANNOTATION} first"
+        raise Protected.of(attributes.resource, attributes.name, why)
+    resource = context.catalog[attributes.resource]
+    place, policy = Place(resource.storage_name, meta.key_of(obj)), _policy(resource, obj, options)
+    if place.resource not in CONTAINERS and (policy is Propagation.ORPHAN or transaction.holds(none_of(_owned(obj)))):
+        return
+    if taken := _first_taken(context, transaction, _within_reach(place), {place: policy}):
+        raise Protected.of(attributes.resource, attributes.name, f"it cannot be deleted, {_because_of(context, taken)}")
+
+
+def _owned(obj: Object) -> Query:
+    return Query(terms=(owned_by(obj["metadata"]["uid"]),))
+
+
+def _within_reach(place: Place) -> Query:
+    """The protected objects that could go with this one."""
+    if namespace := place.key.namespace:
+        return EVERY_PROTECTED._replace(namespace=namespace, having="owner")
+    return EVERY_PROTECTED
+
+
+def _places(transaction: Transaction, query: Query) -> list[Place]:
+    return [Place(resource, ObjectKey.parse(path)) for resource, path in transaction.paths(query)]
+
+
+def _first_taken(
+    context: Context, transaction: Transaction, candidates: Query, deleting: Mapping[Place, Propagation]
+) -> Place | None:
+    transaction.guard_first(none_of(candidates._replace(newer_than=reads.revision())))
+    cascade = Cascade(context.catalog, transaction, _places(transaction, candidates), deleting=deleting)
+    return next(cascade.protected_taken_by(deleting), None)
+
+
+def _because_of(context: Context, place: Place) -> str:
+    resource, (namespace, name) = context.catalog.for_storage(place.resource), place.key
+    if not (resource and context.allows(Access.to("get", resource.name, place.key))):
+        return "because a protected object that you may not read would go too"
+    where = f" in the namespace {show(namespace)}" if namespace else ""
+    return f"because {place.resource} {show(name)}{where} would go too, and is protected by the annotation {ANNOTATION}"
+
+
+def _check_annotation(attributes: Attributes) -> None:
+    context, obj = attributes.context, attributes.object
+    resource, value, is_new = context.catalog[attributes.resource], value_of(obj), not attributes.old_object
+    if attributes.kind.kind == "Binding" and not resource.definition:  # whose annotations are copied to the pod
+        pod = _pod_of(attributes)
+        if pod is None or value_of(pod) == value:
+            return
+        resource, obj, is_new = context.catalog[PODS], pod, False
+    elif is_new and (attributes.subresource or resource.action):  # nothing is stored
+        return
+    key = ObjectKey(attributes.namespace, attributes.name)
+    context.require(Access.to(VERB, resource.name, key))
+    if value not in (None, "true", "false"):
+        fault = field.invalid(METADATA.child("annotations").key(ANNOTATION), value, 'must be "true" or "false"')
+        raise Invalid.of(resource.kind, key.name, [fault])
+    if value != "true":
+        return
+    place = Place(resource.storage_name, key)
+    cascade = Cascade(context.catalog, attributes.transaction, [place], written={place: obj})
+    if place in cascade.going:
+        if not is_new or cascade.goes_with_container(place):
+            why = "it is too late to protect it: it, or its owner, namespace or definition, is already being deleted"
+            raise Forbidden.of(resource.name, key.name, why)
+        context.warn("its owners are gone or going, and only its protection keeps it from the garbage collector")
+
+
+def _warn_if_abandoned(attributes: Attributes) -> None:
+    """An edit of owners or finalizers is allowed. It is the collector's delete that will be refused."""
+    context, obj = attributes.context, attributes.object
+    if not attributes.transaction.exists(EVERY_PROTECTED):
+        return
+    if not (is_protected(obj) or attributes.transaction.exists(_owned(obj))):
+        return
+    unguarded = attributes.transaction.fork()
+    place = Place(context.catalog[attributes.resource].storage_name, meta.key_of(obj))
+    subjects = [place, *_places(unguarded, _within_reach(place))]
+    cascade = Cascade(context.catalog, unguarded, subjects, written={place: obj})
+    if taken := next(cascade.protected_taken_by([place]), None):
+        context.warn(f"the garbage collector will not finish its work here, {_because_of(context, taken)}")
