@@ -89,10 +89,13 @@ _PLAIN: dict[str, tuple[list[Object], tuple[str, ...]]] = {
             {
                 "authorization.k8s.io": "selfsubjectaccessreviews selfsubjectrulesreviews",
                 "authentication.k8s.io": "selfsubjectreviews",
-                # Each of these shows and writes only what the caller's other grants allow.
-                "controlplane.internal": "applies explanations histories previews restores searches",
             },
         ),
+        (AUTHENTICATED,),
+    ),
+    # Each of these shows and writes only what the caller's other grants allow.
+    "system:lifecycle-user": (
+        [_rule("create", "controlplane.internal", "applies explanations histories previews restores searches")],
         (AUTHENTICATED,),
     ),
     PUBLIC_ROLE: ([PUBLIC_RULE], (AUTHENTICATED, UNAUTHENTICATED)),
