@@ -2,15 +2,30 @@
 
 from collections.abc import Iterator
 
+from controlplane.controllers import events
 from controlplane.controllers.base import Controller
 from controlplane.controllers.protection import Protection
 from resources.client import Client
 from resources.kinds.core.claim_references import CLAIM_PROTECTION, claim_references, pods_holding
+from resources.machinery.meta import Object
 from resources.machinery.names import PERSISTENT_VOLUME_CLAIMS, PODS, ObjectKey
 from resources.storage.query import Query
 from resources.storage.rows import Change, ChangeType
 
-CLAIMS = Protection(resource=PERSISTENT_VOLUME_CLAIMS, finalizer=CLAIM_PROTECTION, users=pods_holding)
+NAME = "pvc-protection"
+MOST_NAMED = 10
+
+
+def report_holders(client: Client, claim: Object) -> None:
+    if names := sorted({key.name for query in pods_holding(claim) for _, key in client.keys(query)}):
+        more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
+        message = f"The claim is deleted once these pods are gone: {', '.join(names[:MOST_NAMED])}{more}"
+        events.record(client, NAME, claim, events.EventType.NORMAL, "ClaimInUse", message, once=True)
+
+
+CLAIMS = Protection(
+    resource=PERSISTENT_VOLUME_CLAIMS, finalizer=CLAIM_PROTECTION, users=pods_holding, report_use=report_holders
+)
 
 
 def deleted_claims_given_up(client: Client, change: Change) -> Iterator[ObjectKey]:
@@ -26,7 +41,7 @@ def deleted_claims_given_up(client: Client, change: Change) -> Iterator[ObjectKe
 
 CONTROLLERS = [
     Controller(
-        name="pvc-protection",
+        name=NAME,
         reconcile=CLAIMS.reconcile,
         watches={PERSISTENT_VOLUME_CLAIMS: CLAIMS.keys_for_change, PODS: deleted_claims_given_up},
         sweep=CLAIMS.sweep,

@@ -26,7 +26,10 @@ class EventType(StrEnum):
     WARNING = "Warning"
 
 
-def record(client: Client, component: str, subject: Object, kind: EventType, reason: str, message: str) -> None:
+def record(
+    client: Client, component: str, subject: Object, kind: EventType, reason: str, message: str, *, once: bool = False
+) -> None:
+    """With `once`, it describes a state, so a repeat is not counted."""
     metadata, message, now = subject["metadata"], message[:LONGEST_MESSAGE], meta.timestamp()
     uid = metadata.get("uid", subject["kind"])  # An object whose create failed has none.
     digest = hashlib.sha256("\0".join((uid, component, kind, reason, message)).encode()).hexdigest()
@@ -46,10 +49,10 @@ def record(client: Client, component: str, subject: Object, kind: EventType, rea
     }
 
     def write(client: Client) -> None:
-        if earlier := client.get_or_none(EVENTS, key):
-            client.update(EVENTS, earlier | {"count": earlier.get("count", 1) + 1, "lastTimestamp": now})
-        else:
+        if (earlier := client.get_or_none(EVENTS, key)) is None:
             client.create(EVENTS, meta.clone(first))
+        elif not once:
+            client.update(EVENTS, earlier | {"count": earlier.get("count", 1) + 1, "lastTimestamp": now})
 
     try:
         client.atomically(write)

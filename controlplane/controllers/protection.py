@@ -19,6 +19,7 @@ class Protection:
     # An object is in use while it says so itself, or while any of these queries finds something.
     is_bound: Callable[[Object], bool] = lambda obj: False
     users: Callable[[Object], list[Query]] = lambda obj: []
+    report_use: Callable[[Client, Object], None] = lambda client, obj: None  # of a deleted object
 
     def in_use(self, client: Client, obj: Object) -> bool:
         return self.is_bound(obj) or any(map(client.exists, self.users(obj)))
@@ -30,7 +31,9 @@ class Protection:
         if not meta.is_terminating(obj):
             meta.add_finalizer(obj, self.finalizer)
             client.update(self.resource, obj)
-        elif not self.in_use(client, obj):  # otherwise the change that ends its use brings this key back
+        elif self.in_use(client, obj):  # the change that ends its use brings this key back
+            self.report_use(client, obj)
+        else:
             meta.remove_finalizer(obj, self.finalizer)
             client = client.caused_by(client.deletion_of(self.resource, key, obj["metadata"]["uid"]))
             # Asked again at commit: a user may have arrived since the read above.
