@@ -2,7 +2,7 @@
 
 import ipaddress
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from typing import Any
@@ -61,7 +61,13 @@ def recorded(context: Context, access: Access, scope: Scope | None = None) -> It
         status = error.status
         raise
     finally:
-        if path := log.location():
+        record_uses([(context, status)], received, scope)
+
+
+def record_uses(outcomes: Iterable[tuple[Context, Object]], received: float, scope: Scope | None = None) -> None:
+    """Record the `access` of each context, with the Status that it ended in."""
+    if path := log.location():
+        for context, status in outcomes:
             event = _event(context.request_id, received, COMPLETE, status)
             log.append(path, _with_context(event | (_origin(scope) if scope else {}), context))
 

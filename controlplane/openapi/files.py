@@ -2,12 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any
 
 from resources.kinds.apiextensions import default_definition
-from resources.machinery.documents import read_yaml_documents
-from resources.machinery.errors import StatusError
+from resources.machinery import manifests
 from resources.machinery.field import show
+from resources.machinery.manifests import UnusableFile
 from resources.machinery.meta import Object
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, GroupVersionKind
 from resources.schema.base import WrongShape
@@ -16,19 +15,13 @@ from resources.schema.builtin import for_kind
 _KIND = GroupVersionKind(*CUSTOM_RESOURCE_DEFINITIONS[:2], "CustomResourceDefinition")
 
 
-class UnusableFile(ValueError):
-    """The message is one line, and names the file and the cause."""
-
-
 def read_definitions(paths: Iterable[Path]) -> list[Object]:
     """Objects of other kinds are passed over, as a project's manifest holds its definitions among the rest."""
     by_name: dict[str, Object] = {}
     for path in paths:
         try:
-            found = list(_definitions([document.value for document in read_yaml_documents(path.read_bytes())]))
-        except OSError as error:
-            raise UnusableFile(f"{path}: {error.strerror}") from None
-        except (StatusError, WrongShape) as error:
+            found = list(_definitions(manifests.read(path)))
+        except WrongShape as error:
             raise UnusableFile(f"{path}: {error}") from None
         if not found:
             raise UnusableFile(f"{path}: there is no {_KIND.kind} in it")
@@ -41,17 +34,10 @@ def read_definitions(paths: Iterable[Path]) -> list[Object]:
     return list({id(definition): definition for definition in by_name.values()}.values())
 
 
-def _definitions(objects: list[Any], kind: Object | None = None) -> Iterator[Object]:
+def _definitions(objects: list[Object]) -> Iterator[Object]:
     for obj in objects:
-        if not isinstance(obj, dict):
-            raise WrongShape("each document and each item of a list must be an object")
-        obj = (kind or {}) | obj
         if obj.get("kind") == _KIND.kind:
             yield _decoded(obj)
-        elif obj.get("kind") == "List" and isinstance(obj.get("items"), list):
-            yield from _definitions(obj["items"])
-        elif obj.get("kind") == f"{_KIND.kind}List" and isinstance(obj.get("items"), list):
-            yield from _definitions(obj["items"], {"apiVersion": obj.get("apiVersion"), "kind": _KIND.kind})
         elif not obj.get("kind"):
             raise WrongShape("an object has no kind")
 

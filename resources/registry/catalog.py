@@ -1,6 +1,6 @@
 """The resources that the server serves. A catalog never changes: a new one takes its place."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from resources.machinery.errors import NotFound
 from resources.machinery.names import GroupVersionKind, GroupVersionResource, split_api_version
@@ -27,6 +27,10 @@ class Catalog:
             return self._by_name[name]
         except KeyError:
             raise NotFound.route() from None
+
+    def replacing(self, by_storage_name: Mapping[str, Iterable[Resource]]) -> "Catalog":
+        """A catalog in which these are all the versions of their resources."""
+        return Catalog(each for versions in {**self._versions, **by_storage_name}.values() for each in versions)
 
     def for_kind(self, api_version: str, kind: str) -> Resource | None:
         return self._by_kind.get(GroupVersionKind(*split_api_version(api_version), kind))

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from controlplane.controllers.base import Controller
 from controlplane.controllers.definitions import leftovers
 from resources.client import Client
+from resources.kinds.apiextensions.strategy import held_names
 from resources.machinery import meta
 from resources.machinery.conditions import find_condition, set_condition
 from resources.machinery.errors import NotFound, StatusError
@@ -17,7 +18,7 @@ from resources.machinery.field import show
 from resources.machinery.meta import Object, dig
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, ObjectKey
 from resources.storage import reads
-from resources.storage.query import Query, any_of
+from resources.storage.query import Guard, Query, any_of, none_of
 from resources.storage.rows import Change
 
 STORED = CUSTOM_RESOURCE_DEFINITIONS.group_resource
@@ -53,12 +54,12 @@ class Outline(NamedTuple):
         accepted = status.get("acceptedNames", {})
         outline = cls(
             name=metadata["name"],
-            revision=int(metadata["resourceVersion"]),
+            revision=int(metadata.get("resourceVersion", 0)),  # a staged one has none yet
             created=metadata["creationTimestamp"],
             approval=meta.annotations(definition).get(APPROVAL, ""),
             wanted=definition["spec"]["names"],
             status={"acceptedNames": accepted, "conditions": status.get("conditions") or []},
-            claims=frozenset(claim for field in NAME_FIELDS for claim in _claims(accepted, field)),
+            claims=claims_of(accepted),
         )
         return outline._replace(settled=status_for(outline, set()) == outline.status)
 
@@ -68,6 +69,10 @@ _groups: dict[str, dict[str, Outline]] = {}
 
 def group_of(name: str) -> str:
     return name.partition(".")[2]
+
+
+def claims_of(names: Object) -> frozenset[Claim]:
+    return frozenset(claim for field in NAME_FIELDS for claim in _claims(names, field))
 
 
 def _claims(names: Object, field: str) -> set[Claim]:
@@ -111,7 +116,7 @@ def _approval(text: str) -> tuple[bool, str, str]:
 def reconcile(client: Client, key: ObjectKey) -> None:
     outlines, refusals = _outlines(client, key.name), []
     taken = {claim for outline in outlines.values() for claim in outline.claims}
-    for outline in sorted((each for each in outlines.values() if not each.settled), key=_seniority):
+    for outline in sorted((each for each in outlines.values() if not each.settled), key=seniority):
         if (status := status_for(outline, taken)) == outline.status:
             continue
         try:
@@ -125,7 +130,7 @@ def reconcile(client: Client, key: ObjectKey) -> None:
         raise refusals[0]
 
 
-def _seniority(outline: Outline) -> tuple[str, int]:
+def seniority(outline: Outline) -> tuple[str, int]:
     return outline.created, outline.revision
 
 
@@ -143,14 +148,26 @@ def _outlines(client: Client, group: str) -> dict[str, Outline]:
     return present
 
 
+def is_new(outline: Outline) -> bool:
+    return not dig(outline.status, "acceptedNames", "plural") and not find_condition(outline._asdict(), "NamesAccepted")
+
+
+def grant(outline: Outline, status: Object) -> tuple[Object, list[Guard]]:
+    """The merge patch that gives a definition this status, and the guards that no rival has the names it gains."""
+    group, before, after = group_of(outline.name), outline.status["acceptedNames"], status["acceptedNames"]
+    names = dict.fromkeys(before) | after
+    patch = {"metadata": {"resourceVersion": str(outline.revision)}, "status": status | {"acceptedNames": names}}
+    gained = held_names(group, after) - held_names(group, before)
+    return patch, [none_of(Query(STORED, terms=(term,))) for term in gained]
+
+
 def _write(client: Client, outline: Outline, status: Object) -> Object:
-    if not dig(outline.status, "acceptedNames", "plural") and not find_condition(outline._asdict(), "NamesAccepted"):
+    if is_new(outline):
         # It has never been served, so objects older than itself belong to an earlier definition of its name.
         unchanged = any_of(Query(STORED, "", outline.name, revision=outline.revision))
         leftovers.discard(client, outline.name, unchanged, meta.parse_timestamp(outline.created).timestamp() + 1)
-    names = dict.fromkeys(outline.status["acceptedNames"]) | status["acceptedNames"]
-    patch = {"metadata": {"resourceVersion": str(outline.revision)}, "status": status | {"acceptedNames": names}}
-    return client.patch(CUSTOM_RESOURCE_DEFINITIONS, ObjectKey("", outline.name), patch, subresource="status")
+    key, (patch, guards) = ObjectKey("", outline.name), grant(outline, status)
+    return client.patch(CUSTOM_RESOURCE_DEFINITIONS, key, patch, subresource="status", guards=guards)
 
 
 def keys_for_change(client: Client, change: Change) -> Iterator[ObjectKey]:

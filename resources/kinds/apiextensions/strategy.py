@@ -17,6 +17,7 @@ from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.machinery.validation import Errors
 from resources.registry.strategy import Options, Strategy
+from resources.storage.query import Term
 
 CLEANUP_FINALIZER = "customresourcecleanup.apiextensions.k8s.io"
 
@@ -41,6 +42,13 @@ def _record_storage_version(obj: Object) -> None:
         status["storedVersions"] = [*stored, name]
 
 
+def held_names(group: str, accepted: Object) -> set[Term]:
+    """The index of accepted names, by which a grant makes sure at its commit that no rival has been given them."""
+    resources = [accepted.get("plural"), accepted.get("singular"), *(accepted.get("shortNames") or ())]
+    pools = {"resource-name": resources, "kind-name": [accepted.get("kind"), accepted.get("listKind")]}
+    return {Term(pool, f"{name}.{group}") for pool, names in pools.items() for name in names if name}
+
+
 class CustomResourceDefinitionStrategy(Strategy):
     options = Options(
         namespaced=False,
@@ -54,6 +62,9 @@ class CustomResourceDefinitionStrategy(Strategy):
 
     def default(self, obj: Object) -> None:
         default_definition(obj)
+
+    def references(self, obj: Object) -> set[Term]:
+        return held_names(obj["spec"]["group"], meta.dig(obj, "status", "acceptedNames") or {})
 
     def prepare_for_create(self, obj: Object) -> None:
         _record_storage_version(obj)

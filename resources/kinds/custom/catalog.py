@@ -57,6 +57,14 @@ def custom_kind(row: Row) -> CustomKind:
     return kind.terminating if meta.is_terminating(stored) else kind
 
 
+def staged_resources(row: Row) -> tuple[Resource, ...]:
+    """Those of an established definition that may never commit, and so must not be found under its generation."""
+    stored = row.parse()
+    metadata = stored["metadata"]
+    definition = Definition(metadata["name"], metadata["uid"], row.revision, _digest(stored), partial(_load, row))
+    return tuple(_resources(definition, stored))
+
+
 def _load(row: Row) -> Object:
     return {"apiVersion": CUSTOM_RESOURCE_DEFINITIONS.api_version, "kind": "CustomResourceDefinition", **row.parse()}
 
