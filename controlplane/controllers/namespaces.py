@@ -19,7 +19,7 @@ from resources.machinery.errors import NotFound, StatusError
 from resources.machinery.meta import Object
 from resources.machinery.names import NAMESPACES, PODS, GroupVersionResource, ObjectKey
 from resources.registry.options import DeleteOptions, Propagation
-from resources.storage import inventory
+from resources.storage import history, inventory
 from resources.storage.query import Guard, Query, any_of, none_of
 from resources.storage.rows import Change
 
@@ -83,6 +83,10 @@ def _finish(client: Client, namespace: Object) -> list[StatusError]:
 def _purge(client: Client, name: str) -> list[StatusError]:
     """Whoever forced the namespace out chose not to wait for finalizers or grace periods."""
     no_successor = none_of(Query(STORED, "", name))
+    if not client.exists(Query(namespace=name)):
+        return []
+    if removal := history.entry_at(history.last_removal(STORED, ObjectKey("", name))):
+        client = client.caused_by(removal.row.deletion)  # so that a restore of the namespace finds them
     for stage in deletion_order(name):
         outcomes = client.each(client.keys(stage), lambda each, target: _force_out(each, target, no_successor))
         if refusals := _refusals(outcomes):

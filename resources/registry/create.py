@@ -32,7 +32,8 @@ def create(call: Call, document: Document) -> Object:
     return create_object(call, obj)
 
 
-def create_object(call: Call, obj: Object) -> Object:
+def create_object(call: Call, obj: Object, uid: str = "") -> Object:
+    """A fresh `uid` may be drawn beforehand, so that objects which are created together can refer to each other."""
     strategy, schema = call.strategy, call.resource.schema
     _wipe(obj["metadata"])
     call.context.created_name = obj["metadata"].get("name", "")
@@ -41,7 +42,7 @@ def create_object(call: Call, obj: Object) -> Object:
 
     metadata = obj["metadata"]
     _wipe(metadata)
-    metadata["uid"], metadata["creationTimestamp"] = str(uuid.uuid4()), meta.timestamp()
+    metadata["uid"], metadata["creationTimestamp"] = uid or str(uuid.uuid4()), meta.timestamp()
     if not metadata.get("name") and metadata.get("generateName"):
         metadata["name"] = _free_name(call, metadata["generateName"])
     call.context.created_name = metadata.get("name", "")

@@ -124,6 +124,9 @@ def reclaim(client: Client, key: ObjectKey) -> None:
     uid = dig(volume, "spec", "claimRef", "uid")
     if uid and client.exists(Query(PERSISTENT_VOLUME_CLAIMS.group_resource, uid=uid)):
         return
+    if uid:  # what follows is part of the claim's deletion
+        claim = ObjectKey(*(volume["spec"]["claimRef"].get(part, "") for part in ObjectKey._fields))
+        client = client.caused_by(client.deletion_of(PERSISTENT_VOLUME_CLAIMS, claim, uid))
     phase = "Released" if uid else "Available"
     if dig(volume, "status", "phase") != phase:
         volume = client.update(PERSISTENT_VOLUMES, volume | {"status": {"phase": phase}}, subresource="status")

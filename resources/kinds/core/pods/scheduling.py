@@ -1,5 +1,6 @@
 """Where a pod may run: affinity, topology spread, tolerations and scheduling gates."""
 
+from collections.abc import Iterator
 from functools import partial
 
 from resources.kinds.core import rules
@@ -30,13 +31,27 @@ _toleration = fields(key=rules.qualified_name, effect=one_of("NoExecute", "NoSch
 
 def merge_label_keys(pod: Object) -> None:
     """Turn `matchLabelKeys` and `mismatchLabelKeys` into requirements on the values that this pod's labels have."""
-    spec, labels = pod["spec"], meta.labels(pod)
+    labels = meta.labels(pod)
+    for selector, key, operator in _label_keys(pod["spec"]):
+        if key in labels:
+            requirement = {"key": key, "operator": operator, "values": [labels[key]]}
+            selector.setdefault("matchExpressions", []).append(requirement)
+
+
+def unmerge_label_keys(pod: Object) -> None:
+    """Take those requirements out of a stored pod, so that it can be created again."""
+    for selector, key, operator in _label_keys(pod["spec"]):
+        requirements = selector.get("matchExpressions", [])
+        if merged := [each for each in requirements if (each["key"], each["operator"]) == (key, operator)]:
+            requirements.remove(merged[-1])
+
+
+def _label_keys(spec: Object) -> Iterator[tuple[Object, str, str]]:
     for term in (*(term for term, _ in pod_affinity_terms(spec)), *spec.get("topologySpreadConstraints", ())):
-        for name, operator in _LABEL_KEY_OPERATORS.items():
-            for key in term.get(name, ()):
-                if key in labels and "labelSelector" in term:
-                    requirement = {"key": key, "operator": operator, "values": [labels[key]]}
-                    term["labelSelector"].setdefault("matchExpressions", []).append(requirement)
+        if "labelSelector" in term:
+            for name, operator in _LABEL_KEY_OPERATORS.items():
+                for key in term.get(name, ()):
+                    yield term["labelSelector"], key, operator
 
 
 def _validate_label_keys(term: Object, path: Path) -> Errors:
