@@ -54,7 +54,7 @@ def delete_object(call: Call, stored: Stored, options: DeleteOptions, *, admitte
     if not meta.is_terminating(old):
         strategy.prepare_for_delete(obj)
     if policy := propagation(strategy, obj, options):
-        _set_policy_finalizer(obj, policy)
+        set_policy_finalizer(obj, policy)
     held = bool(meta.finalizers(obj)) or strategy.is_held(obj)
     if held or grace is not None:
         _mark(strategy, obj["metadata"], grace or 0)
@@ -95,7 +95,7 @@ def propagation(strategy: Strategy, obj: Object, options: DeleteOptions) -> Prop
     return next(chosen, strategy.options.default_propagation)
 
 
-def _set_policy_finalizer(obj: Object, chosen: Propagation) -> None:
+def set_policy_finalizer(obj: Object, chosen: Propagation) -> None:
     for policy, finalizer in _POLICY_FINALIZERS.items():
         if policy is chosen:
             meta.add_finalizer(obj, finalizer)
