@@ -50,7 +50,7 @@ class Refused(StatusError):
         causes = [
             {
                 "reason": error.reason,
-                "message": f"{_label(objects[position])}: {error.message}",
+                "message": _message(objects[position], error),
                 "field": f"objects[{position}]",
             }
             for position, error in sorted(errors.items())
@@ -184,10 +184,13 @@ def _order(obj: Object) -> tuple[int, bool, str, str, str]:
     return batch.rank(_text(obj, "apiVersion"), kind), not chooses, kind, namespace, name
 
 
-def _label(obj: Object) -> str:
+def _message(obj: Object, error: StatusError) -> str:
     namespace, name = _text(obj, "metadata", "namespace"), _text(obj, "metadata", "name")
-    kind = _text(obj, "kind")[:63] or "object"
-    return f"{kind} {show(name)}" + (f" in {show(namespace)}" if namespace else "")
+    subject = f"{_text(obj, 'kind')[:63] or 'object'} {show(name)}"
+    label = f"{subject} in {show(namespace)}" if namespace else subject
+    if error.message.startswith(f"{subject} "):
+        return label + error.message.removeprefix(subject)
+    return f"{label}: {error.message}"
 
 
 def _group(obj: Object) -> str:

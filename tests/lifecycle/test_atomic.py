@@ -189,6 +189,6 @@ def test_the_command_reads_folders_lists_and_input_and_names_the_file_at_fault(s
     refused, applied = run("--atomic", "-Rf", "app"), run("--atomic", "-f", "app", "-f", "-")
 
     assert (refused.returncode, refused.stdout) == (1, "")
-    assert refused.stderr.startswith('app/more/bad.yaml: ConfigMap "Bad": ')
+    assert refused.stderr.startswith('app/more/bad.yaml: ConfigMap "Bad" is invalid: ')
     assert applied.stdout.splitlines() == [f"configmap/{name} created" for name in "abc"]
     assert "kubectl apply" in run("-f", "app").stderr
