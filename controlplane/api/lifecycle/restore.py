@@ -41,7 +41,8 @@ class RestoreView(LifecycleView):
     response_serializer = RestoreSerializer
 
     def answer(self, asked: Object) -> Object:
-        return restore(self.context, self.target_of(asked), asked["revision"], asked["dryRun"], self.request.scope)
+        scope = self.request.scope  # type: ignore[attr-defined]
+        return restore(self.context, self.target_of(asked), asked["revision"], asked["dryRun"], scope)
 
 
 VIEWS = [RestoreView]
