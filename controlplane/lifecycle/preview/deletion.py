@@ -27,15 +27,14 @@ def preview(context: Context, target: Target, propagation: str | None = None, li
     rehearsal = Rehearsal(client, world)
     rehearsal.play(found[0], options)
     audience = Audience(context, limit)
+    groups: dict[Outcome, dict[Copy, Effect]] = {outcome: {} for outcome in Outcome}
+    for copy, effect in rehearsal.effects.items():
+        groups[effect.outcome][copy] = effect
     return {
         "target": target.reference,
         "refusal": described(_refusal(client, target, options)),
         "certain": rehearsal.certain,
-        "outcomes": [
-            _summary(outcome, effects, audience, limit)
-            for outcome in Outcome
-            if (effects := {copy: each for copy, each in rehearsal.effects.items() if each.outcome is outcome})
-        ],
+        "outcomes": [_summary(outcome, effects, audience, limit) for outcome, effects in groups.items() if effects],
     }
 
 

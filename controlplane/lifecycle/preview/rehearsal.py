@@ -34,6 +34,7 @@ from resources.storage.query import Query
 
 _NAMESPACES, _DEFINITIONS = NAMESPACES.group_resource, CUSTOM_RESOURCE_DEFINITIONS.group_resource
 _CLAIMS, _VOLUMES = PERSISTENT_VOLUME_CLAIMS.group_resource, PERSISTENT_VOLUMES.group_resource
+_STAYING = (Fate.KEEP, Fate.DISOWN)
 _PLAINLY = DeleteOptions()
 _WITH_POLICY = {policy: DeleteOptions(propagation_policy=policy) for policy in Propagation}
 
@@ -110,7 +111,13 @@ class Rehearsal:
                 policy is not Propagation.BACKGROUND or "finalizers" in metadata
             ):
                 set_policy_finalizer(obj, policy)
+        if copy in self._terminating:
+            return
         self._follow(copy, cause)
+        unheld = not (metadata.get("finalizers") or metadata.get("deletionGracePeriodSeconds"))
+        if unheld and copy.resource.storage_name not in (_NAMESPACES, _DEFINITIONS):
+            copy.gone = True  # as in the delete itself; it is in the queue already
+            del self._terminating[copy]
 
     def _follow(self, copy: Copy, cause: Copy | None) -> None:
         """Take up an object that is terminating, whether through this delete or an earlier one."""
@@ -178,7 +185,7 @@ class Rehearsal:
             if len(references) > 1:
                 self._shared.setdefault(dependent, [each["uid"] for each in references])
             fate = fate_of(dependent.object, states)
-            if fate in (Fate.KEEP, Fate.DISOWN):
+            if fate in _STAYING:
                 self._keep(dependent, owner, states, disown=fate is Fate.DISOWN)
                 continue
             own = self._world.dependents(dependent) if fate is Fate.DELETE_FOR_WAITING_OWNER else []

@@ -11,10 +11,12 @@ from resources.kinds.core.claim_references import claim_references, pods_holding
 from resources.machinery import meta
 from resources.machinery.meta import Object
 from resources.registry.resource import Resource
-from resources.storage.query import Query, Term, metadata_terms, owned_by
+from resources.storage.query import Query, Term, owned_by
 from resources.storage.transaction import Transaction
 
 _MOST_SINGLE_QUERIES = 200  # after these, one query for the whole namespace is cheaper
+
+_OWNER = owned_by("").key
 
 
 @dataclass(eq=False, slots=True)
@@ -39,8 +41,15 @@ class World(Owners):
         self._by_path: dict[tuple[str, str], Copy] = {}
         self._by_uid: dict[str, Copy] = {}
         self._found: dict[tuple[Term, str], list[Copy]] = {}
-        self._indexes: dict[tuple[str, str], dict[Term, list[Copy]]] = {}
+        self._indexes: dict[tuple[str, str], dict[str, list[Copy]]] = {}
+        self._named: dict[tuple[str, ...], Owner | None] = {}
         self._queries: Counter[tuple[str, str]] = Counter()
+
+    def named_by(self, reference: Object, namespace: str) -> Owner | None:
+        key = (reference["apiVersion"], reference["kind"], reference["name"], reference["uid"], namespace)
+        if key not in self._named:
+            self._named[key] = super().named_by(reference, namespace)
+        return self._named[key]
 
     def state(self, owner: Owner | None) -> OwnerState:
         if copy := self._known(owner):
@@ -57,24 +66,29 @@ class World(Owners):
                 if (resource := self._catalog.for_storage(row.resource)) is None:
                     continue
                 obj = row.parse()
-                copy = Copy(resource, obj, obj["metadata"]["uid"], *meta.key_of(obj))
+                metadata = obj["metadata"]
+                copy = Copy(resource, obj, metadata["uid"], metadata.get("namespace", ""), metadata["name"])
                 self._by_path[row[:2]] = self._by_uid[copy.uid] = copy
             if not copy.gone:
                 copies.append(copy)
         return copies
 
     def dependents(self, owner: Copy) -> list[Copy]:
-        uid, found = owner.uid, self._having(owned_by(owner.uid), owner.namespace)
-        return [
+        if not (found := self._having(_OWNER, owner.uid, owner.namespace)):
+            return found
+        still_owned = [
             copy
             for copy in found
-            if not copy.gone and any(each["uid"] == uid for each in meta.owner_references(copy.object))
+            if not copy.gone
+            for each in meta.owner_references(copy.object)
+            if each["uid"] == owner.uid
         ]
+        return list(dict.fromkeys(still_owned))
 
     def blockers(self, owner: Copy) -> list[Copy]:
         return [
             copy
-            for copy in self._having(owned_by(owner.uid), owner.namespace)
+            for copy in self._having(_OWNER, owner.uid, owner.namespace)
             if not copy.gone
             for each in meta.owner_references(copy.object)
             if each["uid"] == owner.uid and each.get("blockOwnerDeletion")
@@ -84,7 +98,7 @@ class World(Owners):
         return [
             pod
             for query in pods_holding(claim.object)
-            for pod in self._having(query.terms[0], claim.namespace)
+            for pod in self._having(*query.terms[0], claim.namespace)
             if not pod.gone and query.uid in (None, pod.uid) and query.terms[0] in claim_references(pod.object)
         ]
 
@@ -92,22 +106,27 @@ class World(Owners):
         copy = self._by_uid.get(owner.uid) if owner else None
         return copy if copy and owner == (copy.resource.storage_name, copy.namespace, copy.name, copy.uid) else None
 
-    def _having(self, term: Term, namespace: str) -> list[Copy]:
+    def _having(self, key: str, value: str, namespace: str) -> list[Copy]:
         """Those that were stored with this index entry, in one namespace or else anywhere."""
-        scope = (term.key, namespace)
+        scope = (key, namespace)
         if (index := self._indexes.get(scope)) is not None:
-            return index.get(term, [])
+            return index.get(value, [])
+        term = Term(key, value)
         if (term, namespace) not in self._found:
             self._found[term, namespace] = self.select(Query(namespace=namespace or None, terms=(term,)))
             self._queries[scope] += 1
             if self._queries[scope] > _MOST_SINGLE_QUERIES:
-                self._indexes[scope] = _index(self.select(Query(namespace=namespace or None, having=term.key)))
+                self._indexes[scope] = _index(key, self.select(Query(namespace=namespace or None, having=key)))
         return self._found[term, namespace]
 
 
-def _index(copies: Iterable[Copy]) -> dict[Term, list[Copy]]:
+def _index(key: str, copies: Iterable[Copy]) -> dict[str, list[Copy]]:
     index = defaultdict(list)
     for copy in copies:
-        for term in {*metadata_terms(copy.object), *copy.resource.strategy.references(copy.object)}:
-            index[term].append(copy)
+        if key == _OWNER:
+            values = {each["uid"] for each in meta.owner_references(copy.object)}
+        else:
+            values = {term.value for term in claim_references(copy.object) if term.key == key}
+        for value in values:
+            index[value].append(copy)
     return index
