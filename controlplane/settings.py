@@ -56,8 +56,13 @@ TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
         "DIRS": [_PACKAGE / "templates", _PACKAGE.parent / "templates"],  # In a wheel, and in a checkout.
+        "OPTIONS": {"builtins": ["controlplane.ui.filters"]},
     }
 ]
+CSRF_COOKIE_NAME = "__Host-csrf"
+CSRF_COOKIE_SECURE = CSRF_COOKIE_HTTPONLY = True
+DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024  # above the server's own limit
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a form has one for each field of a schema
 
 DATABASES = {"default": configuration.database()}
 REDIS_URL = configuration.redis_url()

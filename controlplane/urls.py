@@ -1,6 +1,7 @@
 """The routes. Those of resources come early, as they take nearly all requests."""
 
-from django.urls import re_path
+from django.urls import URLResolver, re_path
+from django.urls.resolvers import RoutePattern
 
 from controlplane.api import base, discovery, health, lifecycle, openapi, settling, viewsets
 from controlplane.docs import views
@@ -15,5 +16,6 @@ urlpatterns = [
     *openapi.urlpatterns,
     *settling.urlpatterns,
     *views.urlpatterns,
+    URLResolver(RoutePattern("ui/"), "controlplane.ui.urls"),  # unlike `include`, this imports it on first use
     re_path("", base.UnknownPathView.as_view()),
 ]

@@ -6,6 +6,7 @@ Django's own ASGI handler starts a thread for each request and holds it for as l
 import asyncio
 import contextlib
 import io
+import re
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
@@ -37,6 +38,7 @@ Send = Callable[[Message], Awaitable[None]]
 THREADS = 32
 _PROBE_THREADS = 4
 _UPLOAD_PATIENCE_SECONDS = 60
+_FORM = re.compile(rb"multipart/form-data; boundary=[-\w]+")
 _QUICK_PATHS = ("/api/", "/apis/")  # their views say themselves when they need a thread
 # A client that is still sending may never see the 413, so this much of a body past the limit is read and dropped.
 _DRAINED_BYTES = 8 * limits.BODY_BYTES
@@ -104,6 +106,8 @@ class ApiHandler(BaseHandler):
         headers = [(name.encode(), value.encode("latin-1")) for name, value in response.items()]
         headers.append((b"audit-id", scope["request_id"].encode()))
         headers += getattr(response, "repeated_headers", ())
+        if response.cookies:
+            headers += [(b"set-cookie", cookie.OutputString().encode()) for cookie in response.cookies.values()]
         try:
             await send({"type": "http.response.start", "status": code, "headers": headers})
             if isinstance(response, WatchResponse):
@@ -122,14 +126,19 @@ class ApiHandler(BaseHandler):
                 record_request(scope, context, COMPLETE, {"code": code})
 
     def _respond(self, scope: Message, body: bytes) -> HttpResponseBase:
-        # No parameter of a body's type means anything here, and Django raises on those that it cannot decode.
+        # Only a form's boundary means anything in a body's type, and Django raises on what it cannot decode there.
         headers = [
-            (name, value.partition(b";")[0] if name == b"content-type" else value) for name, value in scope["headers"]
+            (name, value.partition(b";")[0] if name == b"content-type" and not _FORM.fullmatch(value) else value)
+            for name, value in scope["headers"]
         ]
         try:
             request = ASGIRequest(scope | {"headers": headers}, io.BytesIO(body))
         except UnicodeDecodeError:
             return refuse(scope, BadRequest("the query string is not valid UTF-8"))
+        if "HTTP_COOKIE" in request.META:  # HTTP/2 sends each in a header of its own, which Django joins with commas
+            request.META["HTTP_COOKIE"] = b"; ".join(value for name, value in headers if name == b"cookie").decode(
+                "latin-1"
+            )
         request.META["CONTENT_LENGTH"] = str(len(body))  # a chunked body comes without one
         return self.get_response(request)
 

@@ -1,0 +1,1 @@
+"""The web admin: Django templates and htmx, acting as the person who is signed in."""

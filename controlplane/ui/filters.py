@@ -1,0 +1,20 @@
+"""Template filters, loaded into every template."""
+
+from datetime import UTC, datetime
+
+from django import template
+
+from controlplane.ui import links
+from resources.machinery import meta
+from resources.registry import columns
+
+register = template.Library()
+register.filter("link", links.to_reference)
+
+
+@register.filter
+def ago(moment: str | float | None) -> str:
+    """For an API timestamp, or seconds since the epoch."""
+    if isinstance(moment, int | float):
+        moment = meta.timestamp(datetime.fromtimestamp(moment, UTC))
+    return columns.since(moment)

@@ -1,0 +1,53 @@
+"""The addresses of kinds and objects, and the way back from an address."""
+
+from urllib.parse import quote, urlencode
+
+from controlplane.lifecycle.targets import Target
+from resources.machinery import syntax
+from resources.machinery.errors import NotFound
+from resources.machinery.field import show
+from resources.machinery.meta import Object
+from resources.machinery.names import GroupVersionResource, ObjectKey, split_api_version
+from resources.machinery.versions import priority
+from resources.registry.catalog import Catalog
+from resources.registry.resource import Resource
+
+# Route prefixes. `resource` is a group resource, such as `deployments.apps`.
+KIND = "kinds/<resource>/"
+OBJECT = "objects/<resource>/<namespace>/<name>/"
+_CLUSTER = "-"  # in place of a namespace
+
+
+def to_kind(resource: GroupVersionResource, page: str = "", **query: str) -> str:
+    given = urlencode({name: value for name, value in query.items() if value})
+    return f"/ui/kinds/{quote(resource.group_resource, safe='')}/{page}{'?' if given else ''}{given}"
+
+
+def to_object(resource: GroupVersionResource, key: ObjectKey, page: str = "") -> str:
+    steps = (quote(step, safe="") for step in (resource.group_resource, key.namespace or _CLUSTER, key.name))
+    return f"/ui/objects/{'/'.join(steps)}/{page}"
+
+
+def to_reference(reference: Object, page: str = "") -> str:
+    """For a `Target.reference`."""
+    resource = GroupVersionResource(*split_api_version(reference["apiVersion"]), reference["resource"])
+    return to_object(resource, ObjectKey(reference["namespace"], reference["name"]), page)
+
+
+def kinds(catalog: Catalog) -> dict[str, Resource]:
+    """By group resource, each in its preferred version, if it stores anything."""
+    ranked = sorted(catalog, key=lambda resource: priority(resource.name.version), reverse=True)
+    return {resource.name.group_resource: resource for resource in ranked if not resource.action}
+
+
+def resource_at(catalog: Catalog, resource: str) -> Resource:
+    if found := kinds(catalog).get(resource):
+        return found
+    raise NotFound(f"The server has no kind named {show(resource)}.")
+
+
+def target_at(catalog: Catalog, resource: str, namespace: str, name: str) -> Target:
+    served = resource_at(catalog, resource)
+    if served.namespaced == (namespace == _CLUSTER) or syntax.path_segment(name) or syntax.path_segment(namespace):
+        raise NotFound("There is no object at this address.")
+    return Target(served, ObjectKey(namespace if served.namespaced else "", name))

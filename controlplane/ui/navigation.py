@@ -1,0 +1,65 @@
+"""The sidebar, which offers only what the person may use."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+from controlplane.ui import links
+from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, POD_DISRUPTION_BUDGETS, ObjectKey
+from resources.registry.access import Access
+from resources.registry.context import Context
+from resources.registry.resource import Resource
+
+EVERYTHING = Access("*", "*", resource="*")  # which only a cluster administrator may do
+_SECTIONS = {
+    "Workloads": "pods deployments.apps statefulsets.apps daemonsets.apps replicasets.apps jobs.batch cronjobs.batch",
+    "Configuration": "configmaps secrets serviceaccounts services",
+    "Storage": "persistentvolumeclaims persistentvolumes storageclasses.storage.k8s.io",
+    "Cluster": "namespaces nodes events",
+}
+_SECTION_OF = {name: title for title, names in _SECTIONS.items() for name in names.split()}
+_CUSTOM, _OTHER = "Custom kinds", "Other kinds"
+
+
+class Link(NamedTuple):
+    text: str
+    url: str
+    hint: str = ""
+
+
+class Section(NamedTuple):
+    title: str
+    links: list[Link]
+    open: bool
+
+
+def listable(context: Context, namespace: str) -> list[Resource]:
+    """The kinds that the person may list in a namespace, or everywhere."""
+    return [
+        resource
+        for resource in links.kinds(context.catalog).values()
+        if resource.stored.name.group_resource == resource.name.group_resource
+        and context.allows(Access.to("list", resource.name, ObjectKey(namespace if resource.namespaced else "", "")))
+    ]
+
+
+def pages(context: Context, namespace: str) -> list[Link]:
+    offered = (
+        (Link("Overview", "/ui/"), None),
+        (Link("Budgets", "/ui/budgets"), Access.to("list", POD_DISRUPTION_BUDGETS, ObjectKey(namespace, ""))),
+        (Link("Recently deleted", "/ui/deleted"), None),
+        (Link("Definitions", "/ui/definitions"), Access.to("list", CUSTOM_RESOURCE_DEFINITIONS, ObjectKey("", ""))),
+        (Link("Users and tokens", "/ui/people"), EVERYTHING),
+    )
+    return [link for link, access in offered if access is None or context.allows(access)]
+
+
+def sections(context: Context, namespace: str, current: str) -> list[Section]:
+    grouped = defaultdict(list)
+    for resource in sorted(listable(context, namespace), key=lambda resource: resource.kind.kind):
+        title = _SECTION_OF.get(resource.name.group_resource, _CUSTOM if resource.definition else _OTHER)
+        grouped[title].append(Link(resource.kind.kind, links.to_kind(resource.name), resource.name.group))
+    return [
+        Section(title, found, title != _OTHER or any(link.url == current for link in found))
+        for title in (_CUSTOM, *_SECTIONS, _OTHER)
+        if (found := grouped[title])
+    ]

@@ -1,0 +1,1 @@
+"""The pages. Each module here lists its routes in `urlpatterns`."""

@@ -1,0 +1,39 @@
+"""The style sheet and the scripts. They hold no data and are public."""
+
+import hashlib
+from functools import cache
+from importlib.resources import files
+
+from django.http import HttpRequest, HttpResponse, HttpResponseNotFound
+from django.utils.cache import get_conditional_response
+from django.views.decorators.http import require_safe
+
+_MEDIA_TYPES = {"css": "text/css; charset=utf-8", "js": "text/javascript; charset=utf-8", "svg": "image/svg+xml"}
+# By the name under which each is served: its package, and its path there.
+_FILES = {
+    "htmx.js": ("django_htmx", "static/django_htmx/htmx-2.min.js"),
+    "icon.svg": (__package__, "assets/icon.svg"),
+}
+_BUNDLES = ("ui.css", "ui.js")  # each joins the files of its type in `assets`, `base` first
+
+
+@cache
+def _content(name: str) -> tuple[bytes, str]:
+    if name in _FILES:
+        package, path = _FILES[name]
+        content = files(package).joinpath(path).read_bytes()
+    else:
+        parts = [part for part in files(__package__).joinpath("assets").iterdir() if part.name.endswith(name[2:])]
+        parts.sort(key=lambda part: (not part.name.startswith("base."), part.name))
+        content = b"\n".join(part.read_bytes() for part in parts)
+    return content, f'"{hashlib.sha256(content).hexdigest()[:32]}"'
+
+
+@require_safe
+def asset(request: HttpRequest, name: str) -> HttpResponse:
+    if name not in (*_FILES, *_BUNDLES):
+        return HttpResponseNotFound()
+    content, etag = _content(name)
+    headers = {"ETag": etag, "Cache-Control": "no-cache", "X-Content-Type-Options": "nosniff"}
+    response = HttpResponse(content, _MEDIA_TYPES[name.rpartition(".")[2]], headers=headers)
+    return get_conditional_response(request, etag, response=response) or response
