@@ -122,6 +122,12 @@ def recent_changes(limit: int, before: int | None = None) -> list[Entry]:
     return _recent(_LASTING, limit, before)
 
 
+def recent_changes_in(namespace: str, limit: int, after: int) -> list[Entry]:
+    """As `recent_changes`, for one namespace. No index serves this, so it looks back only to the revision `after`."""
+    condition = f"{_LASTING} AND l.path > ? AND l.path < ? AND l.revision > ? ORDER BY l.revision DESC LIMIT ?"
+    return _select(condition, *reads.bounds(namespace), after, limit)
+
+
 def _recent(condition: str, limit: int, before: int | None) -> list[Entry]:
     below = NEWEST if before is None else min(before, NEWEST)
     return _select(f"{condition} AND l.revision < ? ORDER BY l.revision DESC LIMIT ?", below, limit)

@@ -113,7 +113,7 @@ class Snapshot:
 
     def __init__(self, resource: str, at: int, namespace: str | None, key: ObjectKey | None = None) -> None:
         self.resource, self.at = resource, at
-        self._first, self._last = (str(key), str(key)) if key else _bounds(namespace)
+        self._first, self._last = (str(key), str(key)) if key else bounds(namespace)
 
     def chunks(
         self, after: str, size: int, term: Term | None = None, sift: Callable[[list[Row]], list[Row]] = list
@@ -154,7 +154,7 @@ class Snapshot:
         return self.resource, self.at, self.at, first, last
 
 
-def _bounds(namespace: str | None) -> tuple[str, str]:
+def bounds(namespace: str | None) -> tuple[str, str]:
     return path_range(namespace) if namespace else ("", _LAST_PATH)
 
 
@@ -168,7 +168,7 @@ def changes(after: int, limit: int = CHUNK_ROWS) -> list[Change]:
 
 def changes_of(resource: str, namespace: str | None, after: int, through: int, limit: int = CHUNK_ROWS) -> list[Change]:
     sql = _CHANGES.format("l.resource = ? AND l.revision > ? AND l.revision <= ? AND l.path BETWEEN ? AND ?")
-    found = database.fetch(sql, (resource, after, through, *_bounds(namespace), limit))
+    found = database.fetch(sql, (resource, after, through, *bounds(namespace), limit))
     require_retained(after)
     return list(map(_change, found))
 

@@ -1,0 +1,155 @@
+"""The list of any kind: its table, with search, a label filter, sorting, paging and live updates."""
+
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlencode
+
+from django import forms
+from django.http import HttpResponse
+from django.urls import path
+
+from controlplane.ui import links, paging
+from controlplane.ui.visit import Visit, page
+from resources.machinery import meta
+from resources.machinery.errors import BadRequest
+from resources.machinery.meta import Object
+from resources.machinery.names import ObjectKey
+from resources.machinery.selectors import Selector, parse_labels
+from resources.registry.access import Access
+from resources.registry.columns import NAME, Column
+from resources.registry.resource import Resource
+from resources.storage import browsing
+
+_FRESH_SECONDS = 60  # after which a table is drawn again though nothing has changed, since it shows ages
+_FILTERS, _ORDER, _PLACE = ("q", "labels"), ("sort", "descending"), ("after", "before", "page")
+_STATE_COLUMNS = ("Status", "Phase", "State", "Ready", "Type")
+_TONES = {
+    "good": "Active Available Bound Complete Completed Ready Running Succeeded True",
+    "warn": "Pending Released Suspended Terminating Unknown Warning",
+    "bad": "CrashLoopBackOff Error Evicted Failed False Lost NotReady",
+}
+_TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
+
+
+class ListForm(forms.Form):
+    q = forms.CharField(required=False, max_length=253)
+    labels = forms.CharField(required=False, max_length=500)
+    sort = forms.CharField(required=False)
+    descending = forms.BooleanField(required=False)
+    after = forms.CharField(required=False, strip=False)
+    before = forms.CharField(required=False, strip=False)
+    page = forms.IntegerField(required=False, min_value=1)
+    seen = forms.IntegerField(required=False)  # the kind's last change when the table was drawn
+    drawn = forms.IntegerField(required=False)  # and the time
+
+    def clean_labels(self) -> Selector:
+        try:
+            return parse_labels(self.cleaned_data["labels"])
+        except BadRequest as error:
+            raise forms.ValidationError(error.message) from None
+
+
+@dataclass
+class Listing:
+    visit: Visit
+    resource: Resource
+    namespace: str
+    form: ListForm
+
+    def __post_init__(self) -> None:
+        self.form.full_clean()
+        self.given = self.form.cleaned_data  # without what is malformed
+        others = (column for column in self.resource.columns if not column.priority and column.format != NAME.format)
+        self.columns = list(others)
+
+    def url(self, kept: tuple[str, ...], **added: Any) -> str:
+        """It names the namespace, since another tab may change the one that the cookie remembers."""
+        query = {name: value for name in kept if (value := self.form.data.get(name))}
+        return f"{self.visit.request.path}?{urlencode({'namespace': self.visit.namespace, **query, **added})}"
+
+    def table(self) -> dict[str, Any]:
+        if any(name in self.form.errors for name in _FILTERS):
+            return {"faulty": True}
+        given, descending = self.given, self.given["descending"]
+        search = browsing.Search(self.resource.storage_name, self.namespace, given["q"], given["labels"])
+        wanted = next((column for column in self.columns if column.name == given.get("sort")), None)
+        by_column = wanted and paging.by_column(
+            self.resource, search, wanted, descending=descending, number=given.get("page") or 1
+        )
+        found = by_column or paging.by_name(
+            self.resource, search, descending=descending, after=given.get("after", ""), before=given.get("before", "")
+        )
+        rows = list(map(self._row, found.objects))
+        return {
+            "headings": list(self._headings(wanted if by_column else None)),
+            "rows": rows,
+            "deletable": any(row["deletable"] for row in rows),
+            "filtered": bool(search.text or search.labels),
+            "unsorted": None if by_column else wanted,
+            "previous": found.previous and self.url(_FILTERS + _ORDER, **found.previous),
+            "next": found.next and self.url(_FILTERS + _ORDER, **found.next),
+        }
+
+    def _headings(self, sorted_by: Column | None) -> Iterator[dict[str, Any]]:
+        direction = "descending" if self.given["descending"] else "ascending"
+        for column in (None, *self.columns):
+            order = direction if column is sorted_by else ""
+            asked = ({"sort": column.name} if column else {}) | ({"descending": "1"} if order == "ascending" else {})
+            yield {"column": column or NAME, "order": order, "url": self.url(_FILTERS, **asked)}
+
+    def _row(self, obj: Object) -> dict[str, Any]:
+        key, resource = meta.key_of(obj), self.resource
+        cells = [_cell(column, obj) for column in self.columns]
+        return {
+            "key": key,
+            "path": str(key),
+            "uid": obj["metadata"]["uid"],
+            "url": self.visit.may("get", resource, key) and links.to_object(resource.name, key),
+            "deletable": "delete" in resource.verbs and self.visit.may("delete", resource, key),
+            "terminating": meta.is_terminating(obj) and ("Terminating", "warn") not in cells,
+            "cells": cells,
+            "labels": [f"{name}={value}" for name, value in meta.labels(obj).items()],
+        }
+
+
+def _cell(column: Column, obj: Object) -> tuple[str, str]:
+    """Its text, and its tone if it is a state."""
+    value = column.cell(obj)
+    text = "" if value in (None, "<none>") else str(value).lower() if isinstance(value, bool) else str(value)
+    return text, _TONE_OF.get(text, "") if column.name in _STATE_COLUMNS else ""
+
+
+@page("GET")
+def listing(visit: Visit, resource: str) -> HttpResponse:
+    kind = visit.resource(resource)
+    scope = ObjectKey(visit.namespace if kind.namespaced else "", "")
+    access = Access.to("list", kind.name, scope)
+    if kind.namespaced and not visit.is_partial and not visit.context.allows(access):
+        elsewhere = [name for name in visit.namespaces if visit.may("list", kind, ObjectKey(name, ""))]
+        if elsewhere:
+            return visit.render("list_elsewhere.html", resource=kind, elsewhere=elsewhere)
+    shown = Listing(visit, kind, scope.namespace, ListForm(visit.request.GET))
+    # Read before the rows, so that a write in between is drawn twice rather than never.
+    revision, now = browsing.last_change(kind.storage_name), int(time.time())
+    unchanged = shown.given.get("seen") == revision and now - (shown.given.get("drawn") or 0) < _FRESH_SECONDS
+    if visit.is_partial and unchanged and visit.context.allows(access):
+        return HttpResponse(status=204)
+    with visit.audited(access):
+        table = shown.table()
+    return visit.render(
+        "_list_table.html" if visit.is_partial else "list.html",
+        **table,
+        resource=kind,
+        form=shown.form,
+        address=links.to_kind(kind.name),
+        creatable="create" in kind.verbs and visit.may("create", kind, scope),
+        spans_namespaces=kind.namespaced and not scope.namespace,
+        unfiltered=shown.url(_ORDER),
+        poll=shown.url(_FILTERS + _ORDER + _PLACE, seen=revision, drawn=now),
+        most_sorted=paging.SORTED_OBJECTS,
+    )
+
+
+urlpatterns = [path(links.KIND, listing)]

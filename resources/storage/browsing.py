@@ -1,0 +1,75 @@
+"""Reads for people who leaf through a kind. The indexes choose the objects, so only the bodies on a page are read."""
+
+from typing import NamedTuple
+
+from resources.machinery.selectors import Operator, Requirement, Selector
+from resources.storage import database, reads
+from resources.storage.query import Query, label
+from resources.storage.rows import Row
+from resources.storage.statements import Statement
+
+_BODIES = " CROSS JOIN log l ON l.revision = o.revision"
+_LABEL = "EXISTS (SELECT 1 FROM terms x WHERE x.resource = o.resource AND x.path = o.path AND x.key = ?{})"
+_NUMBER = "CASE WHEN x.value <> '' AND LTRIM(x.value, '0123456789') = '' THEN CAST(x.value AS NUMERIC) END"
+_COMPARISONS = {
+    Operator.GREATER_THAN: f" AND {_NUMBER} > ? AND {_NUMBER} <= {2**63 - 1}",
+    Operator.LESS_THAN: f" AND {_NUMBER} < ?",
+}
+_LIKE_ESCAPES = str.maketrans({mark: f"!{mark}" for mark in "!%_"})
+
+
+class Search(NamedTuple):
+    """The objects of a resource that satisfy every part that is given."""
+
+    resource: str
+    namespace: str = ""
+    text: str = ""  # a part of the name, in either case
+    labels: Selector = Selector()
+
+
+def page(search: Search, limit: int, beyond: str = "", *, descending: bool = False) -> list[Row]:
+    """In the order of their paths, or its reverse, from just past the path `beyond`."""
+    statement = _statement(search, *(("", beyond) if descending else (beyond, "")))
+    sql = f"{statement.select_rows()} ORDER BY {statement.driver}.path {'DESC' if descending else 'ASC'} LIMIT ?"
+    return list(map(reads.opened, database.fetch(sql, [*statement.parameters, limit])))
+
+
+def fits(search: Search, most_objects: int, most_bytes: int) -> bool:
+    """Whether what the search finds is within both limits. It looks no further than the first."""
+    statement = _statement(search)
+    sizes = statement.select("LENGTH(l.body) AS size", _BODIES)
+    sql = f"SELECT COUNT(*), COALESCE(SUM(size), 0) FROM ({sizes} LIMIT ?) some_rows"
+    objects, size = database.fetch(sql, [*statement.parameters, most_objects + 1])[0]
+    return bool(objects <= most_objects and size <= most_bytes)
+
+
+def last_change(resource: str) -> int:
+    """The revision of the latest write to a resource that the log still has, or 0."""
+    found = database.fetch("SELECT revision FROM log WHERE resource = ? ORDER BY revision DESC LIMIT 1", (resource,))
+    return found[0][0] if found else 0
+
+
+def _statement(search: Search, after: str = "", before: str = "") -> Statement:
+    terms = [label(key, value) for key, value in search.labels.equalities()]
+    statement = Statement(Query(search.resource, terms=(reads.rarest(search.resource, terms),) if terms else ()))
+    path = f"{statement.driver}.path"
+    # One bound on each side: given two, SQLite may seek to the looser one and walk from there.
+    first, last = reads.bounds(search.namespace)
+    statement.where(f"{path} > ? AND {path} < ?", max(first, after), min(last, before or last))
+    if search.text:
+        part = search.text.encode().lower().decode().translate(_LIKE_ESCAPES)  # as LOWER, which knows only ASCII
+        name = f"SUBSTR({path}, LENGTH(o.namespace) + CASE WHEN o.namespace = '' THEN 1 ELSE 2 END)"
+        statement.where(f"LOWER({name}) LIKE ? ESCAPE '!'", f"%{part}%")
+    for requirement in search.labels.requirements:
+        _require(statement, requirement)
+    return statement
+
+
+def _require(statement: Statement, requirement: Requirement) -> None:
+    key, values = label(requirement.key, "").key, sorted(requirement.values)
+    if comparison := _COMPARISONS.get(requirement.operator):
+        statement.where(_LABEL.format(comparison), key, int(values[0]))
+    else:
+        among = f" AND x.value IN ({', '.join('?' * len(values))})" if values else ""
+        negated = requirement.operator in (Operator.NOT_IN, Operator.DOES_NOT_EXIST)
+        statement.where(f"{'NOT ' if negated else ''}{_LABEL.format(among)}", key, *values)
