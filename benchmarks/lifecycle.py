@@ -51,7 +51,7 @@ def main(count: int) -> None:
         api = server.api
         add_dependents(server, count)
         settle(api)
-        print(f"preview_ms {median_ms(lambda: api.must('POST', f'{LIFECYCLE}/previews', OWNER)):8.0f}")
+        print(f"preview_ms {median_ms(lambda: api.must('POST', f'{LIFECYCLE}/previews', {'target': OWNER})):8.0f}")
         api.must("DELETE", f"{MAPS}/owner", {"propagationPolicy": "Foreground"})
         settle(api)
         print(f"why_ms     {median_ms(lambda: api.must('POST', f'{LIFECYCLE}/explanations', OWNER)):8.0f}")

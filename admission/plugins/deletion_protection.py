@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
+from admission.cascade import CONTAINERS, Cascade, Place
 from admission.plugin import ValidatingPlugin
-from admission.plugins.cascade import CONTAINERS, Cascade, Place
 from resources.kinds.protection import ANNOTATION, EVERY_PROTECTED, VERB, Protected, is_protected, value_of
 from resources.machinery import field, meta
 from resources.machinery.errors import Forbidden, Invalid
