@@ -9,6 +9,7 @@ usage: controlplane COMMAND [--help]
 
 Run a server:
   serve        serve the API over HTTPS, and write a kubeconfig for it
+  demo         serve a throwaway example, to try the web admin
   worker       run the controllers in a process of their own
 
 Ask a server, through KUBECONFIG:
@@ -56,7 +57,7 @@ def _manage() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "controlplane.settings")
     try:
         match sys.argv[1:2]:
-            case ["serve" | "worker" | "encryption" | "user" | "token" | "backup" | "load" | "openapi" as name]:
+            case ["serve" | "demo" | "worker" | "encryption" | "user" | "token" | "backup" | "load" | "openapi" as name]:
                 # Django's own dispatch would read the settings first. These decide them, or need none.
                 load_command_class("controlplane", name).run_from_argv(sys.argv)
             case ["migrate"]:

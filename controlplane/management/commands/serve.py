@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from controlplane.management.base import PlainCommand
-from controlplane.server import launch
+from controlplane.server import launch, sign_in_link
 from controlplane.server.address import Address
 from controlplane.server.configuration import Variable
 
@@ -62,12 +62,18 @@ class Command(PlainCommand):
         launch.serve(options["host"], options["port"], options["workers"], on_ready=self._announce)
 
     def _announce(self, address: Address, kubeconfig: Path) -> None:
-        self.stdout.write(
-            f"Serving at {address.url}. Stop with Ctrl-C. In another terminal:\n\n"
-            f"  export KUBECONFIG={shlex.quote(str(kubeconfig))}\n"
-            "  kubectl get namespaces\n"
-        )
+        self.stdout.write(greeting(address, kubeconfig))
         self.stdout.flush()
+
+
+def greeting(address: Address, kubeconfig: Path) -> str:
+    return (
+        f"Serving at {address.url}. Stop with Ctrl-C. In another terminal:\n\n"
+        f"  export KUBECONFIG={shlex.quote(str(kubeconfig))}\n"
+        "  kubectl get namespaces\n\n"
+        f"Or open the web admin. This link signs you in once, within {sign_in_link.MINUTES} minutes:\n\n"
+        f"  {sign_in_link.issue(address.url)}\n"
+    )
 
 
 def _cores() -> int:

@@ -1,0 +1,1 @@
+"""What `controlplane demo` puts in its server: a small shop, with a few things amiss."""
