@@ -20,10 +20,18 @@ _MOST_MATCHED_LINES = 2000  # matching is quadratic, so a longer stretch of chan
 
 
 def diff(old: Row | None, new: Row | None) -> str:
-    before, after = _shown(old), _shown(new)
-    if any(row and row.resource == SECRETS.group_resource for row in (old, new)):
+    secret = any(row and row.resource == SECRETS.group_resource for row in (old, new))
+    return between(_shown(old), _shown(new), secret=secret)
+
+
+def between(before: Object, after: Object, *, secret: bool) -> str:
+    if secret:
         before, after = _masked(before, after, "(hidden, old value)"), _masked(after, before, "(hidden, new value)")
     return "".join(f"{line}\n" for line in _unified(_lines(before), _lines(after)))
+
+
+def without_values(secret: Object) -> Object:
+    return _masked(secret, {}, HIDDEN)
 
 
 def _shown(row: Row | None) -> Object:

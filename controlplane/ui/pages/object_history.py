@@ -1,0 +1,83 @@
+"""An object's revisions, whether it is live or gone, and the way back to one."""
+
+import hashlib
+import re
+
+import orjson
+from django.http import HttpResponse, QueryDict
+from django.urls import path
+
+from controlplane.lifecycle.history import history
+from controlplane.lifecycle.history_diff import diff
+from controlplane.lifecycle.restore import restore
+from controlplane.lifecycle.targets import Target
+from controlplane.ui import links, object_tabs
+from controlplane.ui.visit import Visit, page
+from resources.machinery import meta
+from resources.machinery.errors import BadRequest, Expired, NotFound, StatusError
+from resources.machinery.meta import Object
+from resources.storage import reads
+from resources.storage.history import FLEETING, entry_at
+
+
+@page("GET")
+def revisions(visit: Visit, resource: str, namespace: str, name: str) -> HttpResponse:
+    target, asked = visit.target(resource, namespace, name), visit.request.GET
+    before = _revision(asked, "before") if "before" in asked else None
+    try:
+        found = history(visit.context, target, before=before)
+    except (NotFound, Expired) as error:
+        found = {"revisions": [], "note": error.message}
+    obj = object_tabs.read(visit, target)
+    allowed = target.resource.storage_name not in FLEETING and _may_write(visit, target, obj)
+    for each in found["revisions"]:
+        each["current"] = obj and str(each["revision"]) == obj["metadata"]["resourceVersion"]
+        each["offered"] = allowed and not each["current"] and (not obj or each["uid"] == obj["metadata"]["uid"])
+    return object_tabs.render(visit, "history.html", target, obj, tab="history", history=found, before=before)
+
+
+@page("POST")
+def go_back(visit: Visit, resource: str, namespace: str, name: str) -> HttpResponse:
+    """It shows a dry run until the person confirms the very changes that it would make now."""
+    target, form = visit.target(resource, namespace, name), visit.request.POST
+    scope = visit.request.scope  # type: ignore[attr-defined]
+    revision, obj = _revision(form, "revision"), object_tabs.read(visit, target)
+    changes = _changes(target, revision)
+    shown = hashlib.sha256(changes.encode()).hexdigest()
+    confirmed = form.get("shown") == shown
+    try:
+        report = restore(visit.context, target, revision, not confirmed, scope)
+    except StatusError as error:
+        return object_tabs.render(visit, "go_back.html", target, obj, revision=revision, refusal=error.message)
+    if confirmed:
+        return visit.redirect(links.to_object(target.resource.name, target.key), f"Went back to revision {revision}.")
+    values = {"report": report, "diff": changes, "shown": shown, "outdated": "shown" in form}
+    return object_tabs.render(visit, "go_back.html", target, obj, 200, revision=revision, **values)
+
+
+def _revision(values: QueryDict, name: str) -> int:
+    if not re.fullmatch(r"[1-9][0-9]{0,17}", text := values.get(name, "")):
+        raise BadRequest(f"`{name}` must be the number of a revision.")
+    return int(text)
+
+
+def _may_write(visit: Visit, target: Target, obj: Object | None) -> bool:
+    if obj is None:
+        return visit.may("create", target.resource, target.key._replace(name=""))
+    return not meta.is_terminating(obj) and visit.may("update", *target)
+
+
+def _changes(target: Target, revision: int) -> str:
+    """From the live object to the revision. It is not authorized, so show it only once `restore` has agreed."""
+    live, entry = reads.get(target.resource.storage_name, target.key), entry_at(revision)
+    if not (live and entry and (entry.resource, entry.key) == (live.resource, target.key)):
+        return ""
+    now, then = live.parse(), entry.row.parse()
+    for name in ("finalizers", "generation"):
+        meta.put(then["metadata"], name, now["metadata"].get(name))
+    if "status" in target.resource.subresources:
+        meta.put(then, "status", now.get("status"))
+    return diff(live, entry.row._replace(body=orjson.dumps(then)))
+
+
+urlpatterns = [path(f"{links.OBJECT}history", revisions), path(f"{links.OBJECT}go-back", go_back)]
