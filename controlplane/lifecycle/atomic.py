@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from controlplane.audit.events import Scope
-from controlplane.lifecycle import batch
+from controlplane.lifecycle import batch, history_diff
 from controlplane.lifecycle.batch import Batch
 from controlplane.lifecycle.targets import Target
 from resources.machinery import syntax
@@ -71,6 +71,7 @@ def apply_all(
     force: bool = False,
     dry_run: bool = False,
     scope: Scope | None = None,
+    diffs: bool = False,
 ) -> Object:
     """`namespace` is for the objects that name none. The results are in the order of the objects. Raises Refused."""
     if len(objects) > MOST_OBJECTS:
@@ -78,14 +79,14 @@ def apply_all(
     options = WriteOptions(field_manager=manager, force=force, dry_run=("All",) if dry_run else ())
     options.validate("PatchOptions", PatchType.APPLY)
     results = batch.run(
-        context, lambda writes: _Attempt(writes, namespace, options).apply(objects), dry_run=dry_run, scope=scope
+        context, lambda writes: _Attempt(writes, namespace, options, diffs).apply(objects), dry_run=dry_run, scope=scope
     )
     return {"dryRun": dry_run, "results": results}
 
 
 class _Attempt:
-    def __init__(self, writes: Batch, namespace: str, options: WriteOptions) -> None:
-        self._batch, self._namespace, self._options = writes, namespace, options
+    def __init__(self, writes: Batch, namespace: str, options: WriteOptions, diffs: bool) -> None:
+        self._batch, self._namespace, self._options, self._diffs = writes, namespace, options, diffs
         self._seen: set[tuple[str, ObjectKey]] = set()
         self._failed: set[_Name] = set()
 
@@ -112,11 +113,19 @@ class _Attempt:
         self._seen.add(identity)
         try:
             with self._batch.write("patch", target, self._options) as call:
+                before = call.transaction.get(*identity) if self._diffs else None
                 outcome = self._patch(call, obj)
         except StatusError:
             self._note_failure(target, obj)
             raise
-        return {"object": target.reference, "outcome": outcome, "warnings": list(dict.fromkeys(call.context.warnings))}
+        result = {
+            "object": target.reference,
+            "outcome": outcome,
+            "warnings": list(dict.fromkeys(call.context.warnings)),
+        }
+        if self._diffs:
+            result["diff"] = history_diff.diff(before, call.transaction.get(*identity))
+        return result
 
     def _target(self, obj: Object) -> Target:
         for path in (("apiVersion",), ("kind",), ("metadata", "name")):

@@ -1,0 +1,1 @@
+"""The parts of creating and editing an object in a browser."""
