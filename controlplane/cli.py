@@ -57,7 +57,9 @@ def _manage() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "controlplane.settings")
     try:
         match sys.argv[1:2]:
-            case ["serve" | "demo" | "worker" | "encryption" | "user" | "token" | "backup" | "load" | "openapi" as name]:
+            case [
+                "serve" | "demo" | "worker" | "encryption" | "user" | "token" | "backup" | "load" | "openapi" as name
+            ]:
                 # Django's own dispatch would read the settings first. These decide them, or need none.
                 load_command_class("controlplane", name).run_from_argv(sys.argv)
             case ["migrate"]:

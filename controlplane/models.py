@@ -25,6 +25,8 @@ class FailingKey(models.Model):
 class Token(models.Model):
     """A user's bearer token. Only its hash is kept. Change it through `controlplane.auth.people`."""
 
+    SESSION_NOTE = "Web admin session"
+
     id = models.TextField(primary_key=True)
     digest = models.TextField(unique=True)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="tokens")
@@ -34,6 +36,11 @@ class Token(models.Model):
 
     def __str__(self) -> str:
         return self.id
+
+    @property
+    def is_session(self) -> bool:
+        """Whether it was made for signing in with a password."""
+        return self.note == self.SESSION_NOTE
 
     @property
     def has_expired(self) -> bool:

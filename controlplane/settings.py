@@ -59,6 +59,7 @@ TEMPLATES = [
         "OPTIONS": {"builtins": ["controlplane.ui.filters"]},
     }
 ]
+CSRF_FAILURE_VIEW = "controlplane.ui.visit.csrf_failure"
 CSRF_COOKIE_NAME = "__Host-csrf"
 CSRF_COOKIE_SECURE = CSRF_COOKIE_HTTPONLY = True
 DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024  # above the server's own limit

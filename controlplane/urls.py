@@ -16,6 +16,7 @@ urlpatterns = [
     *openapi.urlpatterns,
     *settling.urlpatterns,
     *views.urlpatterns,
+    re_path(r"^ui\Z", discovery.to_web_admin),
     URLResolver(RoutePattern("ui/"), "controlplane.ui.urls"),  # unlike `include`, this imports it on first use
     re_path("", base.UnknownPathView.as_view()),
 ]

@@ -1,6 +1,8 @@
 """The discovery routes: which groups, versions and resources are served."""
 
-from django.http import HttpResponse
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.urls import re_path
 from django.utils.cache import get_conditional_response
 from rest_framework.request import Request
@@ -14,6 +16,10 @@ AGGREGATED = GroupVersionKind("apidiscovery.k8s.io", "v2", "APIGroupDiscoveryLis
 OTHER_PATHS = ("/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version")
 
 
+def to_web_admin(request: HttpRequest) -> HttpResponse:
+    return HttpResponseRedirect("/ui/")
+
+
 class DiscoveryView(KubernetesView):
     @property
     def directory(self) -> Directory:
@@ -21,6 +27,13 @@ class DiscoveryView(KubernetesView):
 
 
 class IndexView(DiscoveryView):
+    def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        """A browser belongs in the web admin."""
+        wants_page = request.method == "GET" and request.headers.get("Accept", "").startswith("text/html")
+        if wants_page and "Authorization" not in request.headers:
+            return to_web_admin(request)
+        return super().dispatch(request, *args, **kwargs)
+
     def get(self, request: Request) -> Response:
         return Response({"paths": sorted([*self.directory.paths(), *OTHER_PATHS])})
 

@@ -8,6 +8,7 @@ import hashlib
 import secrets
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from datetime import timedelta
 
 from django.contrib import auth
@@ -44,6 +45,10 @@ def person_named(name: str) -> Person:
     if person := Person.objects.filter(username=name).first():
         return person
     raise NotFound(f"there is no user {show(name)}")
+
+
+def token_record(token: str) -> Token | None:
+    return tokens().filter(digest=digest_of(token)).first()
 
 
 def groups_of(person: Person) -> list[str]:
@@ -91,15 +96,40 @@ def set_groups(actor: str, name: str, groups: Iterable[str]) -> None:
 
 
 def set_password(actor: str, name: str, password: str | None) -> None:
-    """With None, the user can no longer sign in by password."""
+    """With None, the user can no longer sign in by password. Sessions that the old one began are over."""
     hashed = _hashed(password)
     with store.changing_mirrored():
         Person.objects.filter(pk=person_named(name).pk).update(password=hashed)
+        _sessions_of(name).delete()
     audit.record_change(actor, "update", "users", name, {"password": "removed" if password is None else "changed"})
 
 
 def create_token(actor: str, name: str, lifetime: timedelta | None = None, note: str = "") -> tuple[Token, str]:
     """The record, and the token itself, which cannot be had again."""
+    if note == Token.SESSION_NOTE:
+        raise BadRequest(f"the note {show(note)} is reserved")
+    return _issue(actor, name, lifetime, note)
+
+
+def begin_session(name: str, lifetime: timedelta) -> str:
+    """The token for someone who has just given their password."""
+    with store.write_lock():
+        _sessions_of(name).filter(expires__lte=meta.now()).delete()
+    return _issue(name, name, lifetime, Token.SESSION_NOTE)[1]
+
+
+def end_session(token: str) -> None:
+    """Any other token has uses elsewhere, and stays valid."""
+    if (record := token_record(token)) and record.is_session:
+        with suppress(NotFound):
+            revoke_token(record.user.username, record.id)
+
+
+def _sessions_of(name: str) -> QuerySet[Token]:
+    return Token.objects.filter(user__username=name, note=Token.SESSION_NOTE)
+
+
+def _issue(actor: str, name: str, lifetime: timedelta | None, note: str) -> tuple[Token, str]:
     if lifetime is not None and not timedelta() < lifetime <= LONGEST_LIFETIME:
         raise BadRequest(f"a token's lifetime must be above zero and at most {LONGEST_LIFETIME.days} days")
     if note:

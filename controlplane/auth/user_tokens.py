@@ -24,7 +24,7 @@ def identity_of(token: str) -> Identity | None:
         known = _known = (epoch, {})
     remembered = known[1]
     identity = remembered.get(digest)
-    if identity is None and (identity := off_loop(_look_up, digest)):
+    if identity is None and (identity := off_loop(_look_up, token)):
         with _lock:
             if len(remembered) >= _MOST_REMEMBERED:
                 del remembered[next(iter(remembered))]
@@ -32,8 +32,8 @@ def identity_of(token: str) -> Identity | None:
     return identity
 
 
-def _look_up(digest: str) -> Identity | None:
-    token = people.tokens().filter(digest=digest).first()
+def _look_up(text: str) -> Identity | None:
+    token = people.token_record(text)
     if token is None or token.has_expired or not (user := people.as_api_user(token.user)):
         return None
     expires = token.expires.timestamp() if token.expires else math.inf

@@ -109,6 +109,10 @@ class Visit:
         }
 
 
+def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
+    return Visit(request).render("csrf_failure.html", 403, section="/ui/")
+
+
 View = Callable[Concatenate[Visit, ...], HttpResponse]
 
 

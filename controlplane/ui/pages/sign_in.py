@@ -1,21 +1,92 @@
-"""Signing in."""
+"""Signing in, by password, token or the administrator's link, and signing out."""
+
+import re
+import secrets
+import unicodedata
+from datetime import timedelta
 
 from django.http import HttpResponse
 from django.urls import path
 
+from controlplane.auth import people, throttle
 from controlplane.auth.authentication import Credentials
+from controlplane.server import credentials, sign_in_link
 from controlplane.ui import session
 from controlplane.ui.visit import Visit, page
+from resources.machinery.errors import StatusError, Unauthorized
+
+# Annotations on the request's audit event.
+_WAY, _OUTCOME, _NAME = (f"audit.controlplane/sign-in-{part}" for part in ("way", "outcome", "user"))
+_BROWSER, _BROWSER_LIFETIME = "__Host-browser", timedelta(days=365)
+# With no step that starts with a dot, which a browser would resolve to somewhere else.
+_WITHIN_UI = re.compile(r"/ui(/(?!\.|%2[eE])[\w.~%:@+=,-]*)+(\?[!-~]*)?", re.ASCII)
 
 
 @page("GET", "POST", public=True)
 def sign_in(visit: Visit) -> HttpResponse:
-    if token := visit.request.POST.get("token", "").strip():
+    form, asked = visit.request.POST, visit.request.GET.get("next", "")
+    destination = asked if _WITHIN_UI.fullmatch(asked) else "/ui/"
+    way = next((field for field in _WAYS if field in form), None)
+    if way is None:
+        return visit.render("sign_in.html")
+    response, annotations = visit.redirect(destination), visit.context.annotations
+    annotations[_WAY] = way
+    try:
+        token = _WAYS[way](visit, response)
         Credentials(token).identify(visit.context)
-        response = visit.redirect("/ui/")
-        session.begin(response, token)
-        return response
-    return visit.render("sign_in.html")
+    except StatusError as error:
+        annotations[_OUTCOME] = "throttled" if error.code == 429 else "refused"
+        fault = _REFUSALS[way] if isinstance(error, Unauthorized) else error.message
+        return visit.render("sign_in.html", way=way, fault=fault, name=form.get("name", ""))
+    annotations[_OUTCOME] = "accepted"
+    people.end_session(session.token_of(visit.request))
+    session.begin(response, token)
+    return response
 
 
-urlpatterns = [path("sign-in", sign_in)]
+def _by_password(visit: Visit, response: HttpResponse) -> str:
+    request = visit.request
+    name = unicodedata.normalize("NFKC", request.POST.get("name", "")[: people.LONGEST_NAME + 1]).strip()
+    if name.isprintable() and people.users().filter(username=name).exists():  # Other text may be a password.
+        visit.context.annotations[_NAME] = name
+    browser = request.get_signed_cookie(_BROWSER, default="", salt=name, max_age=_BROWSER_LIFETIME) or ""
+    with throttle.attempt(throttle.limits_for(name, request.META["REMOTE_ADDR"], browser)):
+        if not (name.isprintable() and people.with_password(name, request.POST["password"])):
+            raise Unauthorized("Unauthorized")
+    response.set_signed_cookie(
+        _BROWSER, secrets.token_hex(16), name, max_age=_BROWSER_LIFETIME, secure=True, httponly=True, samesite="Strict"
+    )
+    return people.begin_session(name, timedelta(seconds=session.SECONDS))
+
+
+def _by_token(visit: Visit, response: HttpResponse) -> str:
+    """Not throttled: a token cannot be guessed, and so there is always a way in that a stranger cannot close."""
+    if token := visit.request.POST["token"].strip():
+        return token
+    raise Unauthorized("Unauthorized")
+
+
+def _by_link(visit: Visit, response: HttpResponse) -> str:
+    if sign_in_link.redeem(visit.request.POST["link"]):
+        return credentials.admin_token()
+    raise Unauthorized("Unauthorized")
+
+
+_WAYS = {"password": _by_password, "token": _by_token, "link": _by_link}
+_REFUSALS = {
+    "password": "That name and password do not match, or the user is disabled.",
+    "token": "That token is not valid. It may have expired or been revoked.",
+    "link": "That link has been used or has expired. Paste the token from the server's kubeconfig, or restart the "
+    "server for a new link.",
+}
+
+
+@page("POST")
+def sign_out(visit: Visit) -> HttpResponse:
+    people.end_session(session.token_of(visit.request))
+    response = visit.redirect("/ui/sign-in", "You are signed out.")
+    session.end(response)
+    return response
+
+
+urlpatterns = [path("sign-in", sign_in), path("sign-out", sign_out)]

@@ -1,0 +1,65 @@
+"""Limits how often passwords may be guessed. The workers share the counts through one file in the data folder."""
+
+import fcntl
+import hashlib
+import ipaddress
+import math
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+
+import orjson
+from django.conf import settings
+
+from resources.machinery.errors import TooManyRequests
+
+WINDOW_SECONDS = 300
+_PER_NAME, _PER_ADDRESS = 5, 20
+
+
+def limits_for(name: str, address: str, browser: str = "") -> dict[str, int]:
+    """A browser in which this user has signed in before is counted alone, so no stranger can use up its attempts."""
+    if browser:
+        return {f"browser {browser}": _PER_NAME}
+    return {f"name {name}": _PER_NAME, f"address {_network(address)}": _PER_ADDRESS}
+
+
+@contextmanager
+def attempt(limits: Mapping[str, int]) -> Iterator[None]:
+    """The block counts unless it ends without an error. It is counted first, so that guesses cannot race."""
+    # A name may be a password that was typed in the wrong field.
+    hashed = {hashlib.sha256(f"{settings.SECRET_KEY}{key}".encode()).hexdigest(): most for key, most in limits.items()}
+    now = time.time()
+    with _attempts() as attempts:
+        if full := [attempts[key][0] for key, most in hashed.items() if len(attempts.get(key, ())) >= most]:
+            minutes = math.ceil((max(full) + WINDOW_SECONDS - now) / 60)
+            raise TooManyRequests(f"Too many attempts have failed. Try again in {minutes} min, or use a token.")
+        for key in hashed:
+            attempts.setdefault(key, []).append(now)
+    yield
+    with _attempts() as attempts:
+        for key in hashed.keys() & attempts.keys():
+            attempts[key] = [moment for moment in attempts[key] if moment != now]
+
+
+@contextmanager
+def _attempts() -> Iterator[dict[str, list[float]]]:
+    """The times of those within the window, locked, and written back."""
+    with (settings.DATA_DIR / "sign-in-attempts.json").open("a+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.seek(0)
+        stored, oldest = {}, time.time() - WINDOW_SECONDS
+        with suppress(orjson.JSONDecodeError):  # It is new, or a crash cut it short.
+            stored = orjson.loads(file.read())
+        attempts = {key: kept for key, times in stored.items() if (kept := [each for each in times if each > oldest])}
+        yield attempts
+        file.truncate(0)
+        file.write(orjson.dumps(attempts))
+
+
+def _network(address: str) -> str:
+    """Whoever has one IPv6 address has the whole of its /64."""
+    parsed = ipaddress.ip_address(address)
+    if isinstance(parsed, ipaddress.IPv6Address):
+        return str(parsed.ipv4_mapped or ipaddress.IPv6Network((int(parsed), 64), strict=False))
+    return address

@@ -1,0 +1,137 @@
+"""Users, groups and tokens for cluster administrators, and each person's own account."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from datetime import timedelta
+
+from django.core.paginator import Paginator
+from django.http import HttpResponse, QueryDict
+from django.urls import path
+from django.utils.http import content_disposition_header, urlencode
+
+from controlplane import audit
+from controlplane.auth import people
+from controlplane.server import kubeconfig, tls
+from controlplane.ui import navigation, session
+from controlplane.ui.visit import Visit, page
+from resources.machinery.errors import BadRequest, Forbidden, NotFound, StatusError
+
+_HOME, _ACCOUNT = "/ui/people", "/ui/account"
+_PER_PAGE = 50
+_KUBECONFIG_DAYS = 30
+_LIFETIMES = {
+    "30 days": timedelta(days=30),
+    "1 day": timedelta(days=1),
+    "1 year": timedelta(days=365),
+    "No expiry": None,
+}
+
+
+def _administrator(visit: Visit) -> str:
+    if not visit.context.allows(navigation.EVERYTHING):
+        raise Forbidden("Only a cluster administrator may manage users and their tokens.")
+    return visit.context.user.name
+
+
+def _groups(form: QueryDict) -> list[str]:
+    return [name for each in form.get("groups", "").split(",") if (name := each.strip())]
+
+
+def _address_of(name: str) -> str:
+    return f"{_HOME}/user?{urlencode({'name': name})}"  # A name may hold a slash, or be two dots.
+
+
+@page("GET", "POST")
+def users(visit: Visit) -> HttpResponse:
+    actor, form, fault = _administrator(visit), visit.request.POST, ""
+    if visit.request.method == "POST":
+        try:
+            added = people.add_user(actor, form.get("name", ""), _groups(form), form.get("password") or None)
+            return visit.redirect(_address_of(added.username), "The user is added. A role binding gives them access.")
+        except StatusError as error:
+            fault = error.message
+    groups = defaultdict(list)
+    for group, name in (
+        people.users().prefetch_related(None).exclude(groups=None).values_list("groups__name", "username")
+    ):
+        groups[group].append(name)
+    shown = Paginator(people.users().prefetch_related("tokens"), _PER_PAGE).get_page(visit.request.GET.get("page"))
+    return visit.render("people.html", users=shown, groups=sorted(groups.items()), fault=fault, typed=form)
+
+
+# By the button that was pressed: what it does as an actor to a user, and what is said afterwards.
+_CHANGES: dict[str, tuple[Callable[[str, str, QueryDict], object], str]] = {
+    "enable": (lambda actor, name, _: people.set_enabled(actor, name, True), "The user is enabled."),
+    "disable": (lambda actor, name, _: people.set_enabled(actor, name, False), "The user is disabled."),
+    "groups": (lambda actor, name, form: people.set_groups(actor, name, _groups(form)), "The groups are saved."),
+    "password": (
+        lambda actor, name, form: people.set_password(actor, name, form.get("password", "")),
+        "The password is set.",
+    ),
+    "no-password": (lambda actor, name, _: people.set_password(actor, name, None), "The password is removed."),
+    "revoke": (lambda actor, name, form: _revoke(actor, name, form.get("token", "")), "The token is revoked."),
+}
+
+
+@page("GET", "POST")
+def user(visit: Visit) -> HttpResponse:
+    actor, form = _administrator(visit), visit.request.POST
+    person = people.person_named(visit.request.GET.get("name", ""))
+    name, action, fault, created = person.username, form.get("action", ""), "", ""
+    try:
+        if action in _CHANGES:
+            change, notice = _CHANGES[action]
+            change(actor, name, form)
+            return visit.redirect(_address_of(name), notice)
+        if action == "token" and form.get("lifetime", "") in _LIFETIMES:
+            _, created = people.create_token(actor, name, _LIFETIMES[form.get("lifetime", "")], form.get("note", ""))
+        elif visit.request.method == "POST":
+            raise BadRequest("the form asks for nothing that this page does")
+    except StatusError as error:
+        fault = error.message
+    return visit.render(
+        "person.html",
+        section=_HOME,
+        person=person,
+        groups=form.get("groups", ", ".join(people.groups_of(person))),
+        tokens=people.tokens().filter(user=person),
+        lifetimes=list(_LIFETIMES),
+        created=created,
+        fault=fault,
+    )
+
+
+def _revoke(actor: str, owner: str, token_id: str) -> None:
+    if token_id not in people.tokens().filter(user__username=owner).values_list("id", flat=True):
+        raise NotFound("The user has no such token. It may have been revoked already.")
+    people.revoke_token(actor, token_id)
+
+
+@page("GET", "POST")
+def account(visit: Visit) -> HttpResponse:
+    current, name = people.token_record(session.token_of(visit.request)), visit.context.user.name
+    if visit.request.method == "POST":
+        _revoke(name, name, visit.request.POST.get("token", ""))
+        return visit.redirect(_ACCOUNT, "The token is revoked.")
+    tokens = people.tokens().filter(user=current.user) if current else ()
+    return visit.render("account.html", current=current, tokens=tokens, days=_KUBECONFIG_DAYS)
+
+
+@page("POST")
+def download_kubeconfig(visit: Visit) -> HttpResponse:
+    """Only a password earns a new token. Otherwise a token that is about to expire could renew itself for ever."""
+    token, name = session.token_of(visit.request), visit.context.user.name
+    url, authority = f"https://{visit.request.get_host()}", tls.identity([]).authority()
+    if (current := people.token_record(token)) and current.is_session:
+        _, token = people.create_token(name, name, timedelta(days=_KUBECONFIG_DAYS), "Downloaded kubeconfig")
+    audit.record_change(name, "get", "kubeconfigs", name, {})
+    headers = {"Content-Disposition": content_disposition_header(True, "kubeconfig.yaml")}
+    return HttpResponse(kubeconfig.render(url, authority, token, name), "application/yaml", headers=headers)
+
+
+urlpatterns = [
+    path("people", users),
+    path("people/user", user),
+    path("account", account),
+    path("account/kubeconfig", download_kubeconfig),
+]
