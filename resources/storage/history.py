@@ -31,6 +31,7 @@ _CHAIN = (
 ) + _ENTRIES.format("chain c CROSS JOIN log l ON l.revision = c.revision", "c.taken > 0 ORDER BY l.revision DESC")
 _REMOVALS_OF = "FROM log l WHERE l.type = 'DELETED' AND l.resource = ? AND l.path = ?"
 _LASTING = f"l.resource NOT IN {FLEETING}"
+_IN_DELETION = f"l.deletion > '' AND l.deletion = ? AND {_LASTING}"
 
 
 class Entry(NamedTuple):
@@ -131,6 +132,34 @@ def recent_changes_in(namespace: str, limit: int, after: int) -> list[Entry]:
 def _recent(condition: str, limit: int, before: int | None) -> list[Entry]:
     below = NEWEST if before is None else min(before, NEWEST)
     return _select(f"{condition} AND l.revision < ? ORDER BY l.revision DESC LIMIT ?", below, limit)
+
+
+def recent_deletions(limit: int, before: int | None = None) -> list[tuple[int, str]]:
+    """The revision of each deletion's latest removal, and the deletion. Newest first, without Events and Leases."""
+    sql = (
+        f"SELECT l.revision, l.deletion FROM log l WHERE l.type = 'DELETED' AND {_LASTING} AND l.revision < ?"
+        " AND NOT EXISTS (SELECT 1 FROM log m WHERE m.deletion > '' AND m.deletion = l.deletion"
+        f" AND m.revision > l.revision AND m.type = 'DELETED' AND m.resource NOT IN {FLEETING})"
+        " ORDER BY l.revision DESC LIMIT ?"
+    )
+    return database.fetch(sql, (NEWEST if before is None else min(before, NEWEST), limit))
+
+
+def first_in_deletion(deletion: str) -> Entry | None:
+    """The write that began a deletion, or else the oldest of it that is kept."""
+    return next(iter(_select(f"{_IN_DELETION} ORDER BY l.revision LIMIT 1", indexable(deletion))), None)
+
+
+def named_in_deletion(deletion: str, limit: int) -> list[Entry]:
+    """What the request itself deleted, which for a collection is many objects."""
+    deletion = indexable(deletion)
+    return _select(f"{_IN_DELETION} AND l.request_id = ? ORDER BY l.revision LIMIT ?", deletion, deletion, limit)
+
+
+def removed_in_deletion(deletion: str) -> int:
+    """How many objects it has removed so far, Events and Leases aside."""
+    sql = f"SELECT COUNT(*) FROM log l WHERE {_IN_DELETION} AND l.type = 'DELETED'"
+    return int(database.fetch(sql, (indexable(deletion),))[0][0])
 
 
 def last_removal(resource: str, key: ObjectKey) -> int:

@@ -17,17 +17,21 @@ def names(page):
     return page.locator("#listing .name a")
 
 
-def test_a_live_update_keeps_the_selection_and_the_focus(page, api, namespace):
-    add_map(api, namespace, "map-b")
+def test_a_live_update_keeps_the_selection_focus_and_scroll(page, api, namespace):
+    add_map(api, namespace, "map-b", labels={"wide": "w" * 60, "wider": "w" * 63})
+    page.set_viewport_size({"width": 390, "height": 800})
     page.goto(f"/ui/kinds/configmaps/?namespace={namespace}&q=map-")
     box = page.get_by_label("Select map-b")
     box.check()
+    table = page.get_by_role("region", name="ConfigMap objects")
+    table.evaluate("table => table.scrollTo(10, 0)")
 
     add_map(api, namespace, "map-a")
 
     expect(names(page)).to_have_text(["map-a", "map-b"])
     expect(box).to_be_checked()
     expect(box).to_be_focused()
+    expect(table).to_have_js_property("scrollLeft", 10)
     expect(box).to_have_value(f"{namespace}/map-b")
     expect(page.get_by_label("Select map-a")).not_to_be_checked()
     expect(page.get_by_role("button", name="Delete selected")).to_be_enabled()
@@ -101,7 +105,8 @@ def test_paging_search_and_label_filters(page, api, namespace):
 
 def test_a_reader_sees_only_their_namespace_and_is_offered_no_change(open_page, api, namespace):
     other, home = api.create_namespace(), f"/api/v1/namespaces/{namespace}"
-    for where, name in ((namespace, "ours"), (other, "theirs")):
+    held = {namespace: "ours", other: "theirs"}
+    for where, name in held.items():
         add_map(api, where, name, finalizers=["example.com/hold"])
         api.must("DELETE", f"/api/v1/namespaces/{where}/configmaps/{name}")
     api.must("POST", f"{home}/serviceaccounts", {"metadata": {"name": "reader"}})
@@ -120,9 +125,11 @@ def test_a_reader_sees_only_their_namespace_and_is_offered_no_change(open_page, 
         for hidden in ("theirs", other, "ServiceAccount", "Controller health", "Apply YAML"):
             expect(page.get_by_role("main")).not_to_contain_text(hidden)
 
-    page.get_by_role("region", name="Objects by kind").get_by_role("link").click()
+    page.get_by_role("region", name="Objects by kind").get_by_role("link", name="ConfigMap").click()
     page.get_by_role("main").get_by_role("link", name=namespace).click()
     expect(names(page)).to_contain_text(["ours"])
     expect(page.get_by_role("link", name="Create", exact=True)).to_have_count(0)
     expect(page.get_by_role("button", name="Delete selected")).to_have_count(0)
     expect(page.get_by_role("checkbox")).to_have_count(0)
+    for where, name in held.items():
+        api.must("PATCH", f"/api/v1/namespaces/{where}/configmaps/{name}", {"metadata": {"finalizers": None}})

@@ -61,8 +61,11 @@ class Listing:
     def __post_init__(self) -> None:
         self.form.full_clean()
         self.given = self.form.cleaned_data  # without what is malformed
-        others = (column for column in self.resource.columns if not column.priority and column.format != NAME.format)
-        self.columns = list(others)
+        self.columns = [
+            each
+            for each in self.resource.columns
+            if not each.priority and (each.name, each.format) != (NAME.name, NAME.format)
+        ]
 
     def url(self, kept: tuple[str, ...], **added: Any) -> str:
         """It names the namespace, since another tab may change the one that the cookie remembers."""

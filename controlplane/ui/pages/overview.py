@@ -95,7 +95,7 @@ def _terminating(visit: Visit, listable: Listable) -> Excerpt:
             due = meta.parse_timestamp(obj["metadata"]["deletionTimestamp"])
             grace = timedelta(seconds=obj["metadata"].get("deletionGracePeriodSeconds") or 0)
             waiting = {"since": (due - grace).timestamp(), "overdue": due <= meta.now()}
-            rows.append(_named(resource, key) | waiting | {"finalizers": meta.finalizers(obj)})
+            rows.append(_named(visit, resource, key) | waiting | {"finalizers": meta.finalizers(obj)})
     return Excerpt(sorted(rows, key=lambda row: row["since"]), len(found))
 
 
@@ -106,7 +106,7 @@ def _exhausted_budgets(visit: Visit, listable: Listable) -> Excerpt | None:
         if resource := listable(stored, row.key.namespace):
             status = row.parse().get("status", {})
             if not status.get("disruptionsAllowed"):
-                rows.append(_named(resource, row.key) | {"status": status})
+                rows.append(_named(visit, resource, row.key) | {"status": status})
     rows.sort(key=lambda row: (not row["status"].get("expectedPods"), row["key"]))
     return Excerpt(rows[:SHOWN], len(rows)) if rows or listable(stored, visit.namespace) else None
 
@@ -134,11 +134,12 @@ def _changes(visit: Visit, kinds: dict[str, Resource]) -> Iterator[dict[str, Any
             verb, tone = _VERBS[entry.type]
             change = {"verb": verb, "tone": tone, "user": entry.username, "time": entry.row.time}
             gone = {"url": "/ui/deleted"} if entry.type == ChangeType.DELETED else {}
-            yield _named(resource, entry.key, "history") | change | gone
+            yield _named(visit, resource, entry.key, "history") | change | gone
 
 
-def _named(resource: Resource, key: ObjectKey, tab: str = "") -> dict[str, Any]:
-    return {"kind": resource.kind.kind, "key": key, "url": links.to_object(resource.name, key, tab)}
+def _named(visit: Visit, resource: Resource, key: ObjectKey, tab: str = "") -> dict[str, Any]:
+    url = visit.may("get", resource, key) and links.to_object(resource.name, key, tab)
+    return {"kind": resource.kind.kind, "key": key, "url": url}
 
 
 urlpatterns = [path("", overview)]
