@@ -18,8 +18,8 @@ MANAGE = (sys.executable, str(ROOT / "manage.py"))
 
 
 def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    """This process's environment, less whatever would configure the server."""
-    own = ("CONTROLPLANE_", "DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL")
+    """This process's environment, less whatever would configure the server or have it compile at every start."""
+    own = ("CONTROLPLANE_", "DJANGO_SETTINGS_MODULE", "DATABASE_URL", "REDIS_URL", "PYTHONDONTWRITEBYTECODE")
     return {name: value for name, value in os.environ.items() if not name.startswith(own)} | dict(extra or {})
 
 

@@ -1,0 +1,22 @@
+"""Runs as Django is set up, in every kind of process."""
+
+import sys
+from importlib import import_module
+
+from django.apps import AppConfig
+
+# DRF imports each of these if it is installed, for features that the API does not use. That is a fifth of start-up.
+_UNUSED_BY_DRF = ("django.contrib.postgres", "markdown", "pygments", "requests", "yaml")
+
+
+class ControlPlaneConfig(AppConfig):
+    name = "controlplane"
+
+    def ready(self) -> None:
+        hidden = [name for name in _UNUSED_BY_DRF if name not in sys.modules]
+        sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]  # None makes an import fail
+        try:
+            import_module("rest_framework.compat")
+        finally:
+            for name in hidden:
+                del sys.modules[name]
