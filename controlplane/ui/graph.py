@@ -7,6 +7,7 @@ from controlplane.ui.relations import Node, Relations
 HEIGHT = 46
 _ROW, _GAP, _INDENT, _MARGIN = HEIGHT + 12, 44, 22, 4
 _WIDE, _NARROW = 232, 244  # a box's width
+_MOST_COLUMNS = 4  # more would have to shrink until they could not be read
 _LETTERS = 27  # of a name, which is set in a fixed pitch
 
 
@@ -49,11 +50,11 @@ def drawings(relations: Relations) -> list[Drawing]:
     if not (relations.owners or relations.others):
         return []
     centre = Box(relations.centre, 0, 0)
-    wide, narrow = Drawing("wide", [centre], [], _WIDE), Drawing("narrow", [centre], [], _NARROW)
+    wide, narrow = Drawing("beside", [centre], [], _WIDE), Drawing("stacked", [centre], [], _NARROW)
     for nodes, side in ((relations.owners, -1), (relations.others, 1)):
         _beside(wide, centre, nodes, side)
         _stacked(narrow, centre, nodes, side)
-    return [wide, narrow]
+    return [wide, narrow] if len({box.x for box in wide.boxes}) <= _MOST_COLUMNS else [narrow]
 
 
 def _beside(drawing: Drawing, parent: Box, nodes: list[Node], side: int) -> int:

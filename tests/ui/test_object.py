@@ -5,8 +5,6 @@ from base64 import b64encode
 
 from playwright.sync_api import expect
 
-from tests.support.waiting import eventually
-
 MARKUP = "<img src=x onerror=alert(1)>"
 RBAC = "rbac.authorization.k8s.io"
 
@@ -23,7 +21,6 @@ def owned_by(owner):
 
 def test_a_stuck_claim_is_explained_until_it_is_released(page, api, namespace):
     claim = f"/api/v1/namespaces/{namespace}/persistentvolumeclaims/data"
-    eventually(lambda: api.get(f"/api/v1/namespaces/{namespace}/serviceaccounts/default").code == 200)
     size = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
     create(api, namespace, "persistentvolumeclaims", "data", {"finalizers": ["example.com/backup"]}, spec=size)
     volume = {"name": "data", "persistentVolumeClaim": {"claimName": "data"}}
@@ -35,7 +32,7 @@ def test_a_stuck_claim_is_explained_until_it_is_released(page, api, namespace):
     why = page.get_by_role("region", name="Why it is still here")
     expect(why).to_contain_text("waits for the pods that use the claim")
     expect(why.get_by_role("link")).to_have_attribute("href", f"/ui/objects/pods/{namespace}/database/")
-    expect(page.locator(".graph.wide a")).to_contain_text("database")
+    expect(page.locator(".graph:visible a")).to_contain_text("database")
 
     page.get_by_role("link", name="Remove by force: example.com/backup").click()
     expect(page.get_by_text("may be left behind for good")).to_be_visible()
@@ -61,12 +58,12 @@ def test_markup_stays_text_in_a_graph_that_is_bounded(page, api, namespace):
     api.must("PUT", f"/api/v1/namespaces/{namespace}/configmaps/map-0", maps[0])
 
     page.goto(f"/ui/objects/configmaps/{namespace}/map-1/")
-    page.locator(".graph.wide a").click()
+    page.locator(".graph:visible a").click()
 
     expect(page.get_by_role("heading", level=1)).to_have_text(MARKUP)
     expect(page.get_by_role("region", name="Labels and annotations")).to_contain_text(MARKUP)
     for text in (MARKUP, "<b>inner", "repeated", "3 more"):
-        expect(page.locator(".graph.wide")).to_contain_text(text)
+        expect(page.locator(".graph:visible")).to_contain_text(text)
     for tab in ("Summary", "YAML", "History"):
         page.get_by_role("link", name=tab, exact=True).click()
         expect(page.locator(".tabs [aria-current]")).to_have_text(tab)
@@ -79,12 +76,15 @@ def test_the_values_of_a_secret_are_absent_until_asked_for(page, api, namespace)
     applied = json.dumps({"kind": "Secret", "stringData": {"password": value}})
     metadata = {"annotations": {"kubectl.kubernetes.io/last-applied-configuration": applied}}
     create(api, namespace, "secrets", "login", metadata, data={"password": encoded})
+    reader = {"name": "app", "image": "app", "envFrom": [{"secretRef": {"name": "login"}}]}
+    create(api, namespace, "pods", "reader", spec={"containers": [reader]})
     address = f"/ui/objects/secrets/{namespace}/login/"
 
     for tab in ("", "yaml", "yaml?managed", "history"):
         page.goto(address + tab)
         source = page.content()
         assert ("password" in source, value in source, encoded in source) == (True, False, False)
+        assert ("Pod reader (uses it)" in source) == (tab == "")
         assert ("managedFields" in source) == (tab == "yaml?managed")
 
     for tab, place, shown in (("", "[aria-labelledby=data]", value), ("yaml", ".object-yaml", encoded)):

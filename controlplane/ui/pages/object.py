@@ -27,7 +27,8 @@ from resources.storage.query import Query, field_value
 
 MOST_ROWS = 100  # of owners, conditions or finalizers; the YAML has them all
 MOST_EVENTS, MOST_EVENTS_READ = 20, 1000
-_IN_THE_HEADING = ("Name", "Age", "Created At")
+_BLANK = (None, "", "<none>", "<unset>")
+_SHOWN_ELSEWHERE = ("Name", "Age", "Created At")
 
 
 @page("GET", "POST")
@@ -73,12 +74,12 @@ def _cells(columns: Sequence[Column], obj: Object) -> dict[str, Any]:
 
 
 def _details(visit: Visit, target: Target, obj: Object) -> dict[str, Any]:
-    columns = [column for column in target.resource.columns if column.name not in _IN_THE_HEADING]
+    columns = [column for column in target.resource.columns if column.name not in _SHOWN_ELSEWHERE]
     conditions = meta.dig(obj, "status", "conditions")
     conditions = [each for each in conditions if isinstance(each, dict)] if isinstance(conditions, list) else []
     finalizers = finalizers_of(target, obj)[:MOST_ROWS]
     return {
-        "facts": [(name, cell) for name, cell in _cells(columns, obj).items() if cell not in (None, "", "<none>")],
+        "facts": [(name, cell) for name, cell in _cells(columns, obj).items() if cell not in _BLANK],
         "labels": sorted(meta.labels(obj).items()),
         "annotations": sorted(meta.annotations(obj).items()),
         "conditions": conditions[:MOST_ROWS],
