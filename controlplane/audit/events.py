@@ -50,7 +50,7 @@ def recorded(context: Context, access: Access, scope: Scope | None = None) -> It
     It is for writes through `Client(lambda: context)` on a person's behalf. `scope` is the request that asked for it.
     """
     received, status = time.time(), {"code": 500}
-    context.access = access
+    asked, context.access = context.access, access
     try:
         context.annotations[DECISION] = "forbid"
         context.require(access)
@@ -62,6 +62,7 @@ def recorded(context: Context, access: Access, scope: Scope | None = None) -> It
         raise
     finally:
         record_uses([(context, status)], received, scope)
+        context.access = asked  # or the request's own event would record the same use again
 
 
 def record_uses(outcomes: Iterable[tuple[Context, Object]], received: float, scope: Scope | None = None) -> None:
