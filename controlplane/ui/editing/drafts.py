@@ -3,7 +3,7 @@
 from typing import Any
 
 from controlplane.ui.editing.faults import Fault, Faulty
-from resources.machinery.documents import read_yaml_documents
+from resources.machinery.documents import read_yaml_documents, write_yaml
 from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
 from resources.registry.resource import Resource
@@ -18,6 +18,12 @@ class SeveralDocuments(Faulty):
 def typed(posted: Any) -> str:
     """Browsers send every line break as CRLF."""
     return str(posted).replace("\r\n", "\n")
+
+
+def write(value: Any) -> str:
+    """Without an end-of-document mark, after which nothing could be typed."""
+    text = write_yaml(value).decode()
+    return text.removesuffix("...\n") if text.endswith("\n...\n") else text
 
 
 def read_value(text: str) -> Any:

@@ -21,7 +21,6 @@ from controlplane.ui.editing.skeletons import skeleton
 from controlplane.ui.editing.veil import Veil
 from controlplane.ui.visit import Visit
 from resources.machinery import meta, syntax
-from resources.machinery.documents import write_yaml
 from resources.machinery.errors import Conflict, NotFound, StatusError
 from resources.machinery.meta import Object
 from resources.machinery.names import SECRETS, ObjectKey
@@ -107,7 +106,7 @@ class Editor(ABC):
         filled = self._form.filled(self.posted)
         self._form = None
         if not meta.same(filled, draft):  # or else the text keeps its comments and its order
-            self.text = write_yaml(filled).decode()
+            self.text = drafts.write(filled)
         return drafts.read(self.text)
 
 
@@ -156,7 +155,7 @@ class Updater(Editor):
         self.visit.context.require(self.target.access("update"))
         shown = self._shown(self.visit.client.get(self.resource.name, self.target.key))
         self.base = orjson.dumps(shown).decode()
-        return write_yaml(shown).decode()
+        return drafts.write(shown)
 
     def act(self, action: str, draft: Object) -> HttpResponse:
         for _ in range(_ATTEMPTS - 1):
@@ -172,7 +171,7 @@ class Updater(Editor):
         theirs = self._shown(current)
         if action == "reveal":
             changed_meanwhile = self.veil.texts(draft) - self.veil.texts(theirs)
-            self.text = write_yaml(self.veil.lift(draft, but=changed_meanwhile)).decode()
+            self.text = drafts.write(self.veil.lift(draft, but=changed_meanwhile))
             return self.page()
         draft = drafts.editable(self.resource, draft)
         if not meta.same(theirs, base := drafts.editable(self.resource, base)):
@@ -182,7 +181,7 @@ class Updater(Editor):
                 return self.page(conflict=self.diff(base, theirs), clashes=merge(base, mine, theirs)[1], seen=version)
             merged, _ = merge(base, *((mine, theirs) if action == "mine" else (theirs, mine)))
             draft = self.veil.lift(merged, but=self.veil.texts(theirs) - self._typed(draft, mine))
-            self.text, self.base = write_yaml(draft).decode(), orjson.dumps(theirs).decode()
+            self.text, self.base = drafts.write(draft), orjson.dumps(theirs).decode()
         return self._update(action, self.veil.lift(draft), current)
 
     def _typed(self, draft: Object, hidden: Object) -> frozenset[str]:

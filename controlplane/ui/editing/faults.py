@@ -38,9 +38,13 @@ def of_refusal(error: StatusError, resource: Resource, obj: Object) -> list[Faul
             Fault(cause.get("message", error.message), cause.get("field", "").replace("<nil>", "")) for cause in causes
         ]
     if isinstance(error, BadRequest):
-        with suppress(WrongShape):
-            if unknown := resource.schema.decode(obj)[1]:
-                return [Fault(f"Unknown field: a {resource.kind.kind} has no such field", path) for path in unknown]
+        try:
+            unknown = resource.schema.decode(obj)[1]
+        except WrongShape as shape:
+            path, must, why = str(shape).partition(" must ")
+            return [Fault(f"must {why}", path) if must else Fault(error.message)]
+        if unknown:
+            return [Fault(f"Unknown field: a {resource.kind.kind} has no such field", path) for path in unknown]
     return [Fault(error.message)]
 
 

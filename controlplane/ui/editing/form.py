@@ -13,7 +13,6 @@ import orjson
 from controlplane.ui.editing import drafts
 from controlplane.ui.editing.faults import Fault, Faulty, is_within
 from resources.machinery import meta
-from resources.machinery.documents import write_yaml
 from resources.machinery.meta import Object
 from resources.registry.resource import Resource
 
@@ -23,8 +22,8 @@ _LIMITS = {"minimum": "Minimum", "maximum": "Maximum", "maxLength": "Longest", "
 _METADATA = {
     "name": {"type": "string", "description": "It cannot be changed later."},
     "namespace": {"type": "string"},
-    "labels": {"type": "object", "description": "For selecting objects. One `key: value` on each line."},
-    "annotations": {"type": "object", "description": "Notes for people and tools. One `key: value` on each line."},
+    "labels": {"type": "object", "description": "For selecting objects. One “key: value” on each line."},
+    "annotations": {"type": "object", "description": "Notes for people and tools. One “key: value” on each line."},
 }
 
 
@@ -147,8 +146,8 @@ class Form:
     def _members(self, steps: tuple[str, ...], schema: Object, value: Object) -> list[Control]:
         properties, required = schema["properties"], set(schema.get("required", ()))
         self._left -= len(properties)
-        names = sorted(properties, key=lambda name: name not in required) if steps else properties
-        return [self._control((*steps, name), properties[name], name in required, value.get(name)) for name in names]
+        controls = [self._control((*steps, n), member, n in required, value.get(n)) for n, member in properties.items()]
+        return sorted(controls, key=lambda each: (not each.required, each.widget == "group")) if steps else controls
 
     def _control(self, steps: tuple[str, ...], schema: Object, required: bool, value: Any) -> Control:
         control, kind = Control(steps, schema, required, "yaml", is_set=value is not None), schema.get("type", "")
@@ -163,7 +162,7 @@ class Form:
         elif kind in ("integer", "number") and not isinstance(value, dict | list):
             control.widget, control.text = "number", "" if value is None else _json(value)
         elif value is not None:
-            control.text = write_yaml(value).decode()
+            control.text = drafts.write(value)
         return control
 
 

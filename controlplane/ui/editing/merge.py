@@ -18,7 +18,7 @@ def merge(base: Object, preferred: Object, other: Object) -> tuple[Object, list[
             return second
         if _same(was, second) or _same(first, second):
             return first
-        sides = [{} if side is _ABSENT else side for side in (was, first, second)]
+        sides: list[Any] = [{} if side is _ABSENT else side for side in (was, first, second)]
         if not all(isinstance(side, dict) for side in sides):
             clashes.append(str(path))
             return first

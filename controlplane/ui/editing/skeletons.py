@@ -1,7 +1,7 @@
 """What the editor holds when a new object is begun."""
 
+from controlplane.ui.editing import drafts
 from controlplane.ui.editing.form import schema_of
-from resources.machinery.documents import write_yaml
 from resources.machinery.meta import Object
 from resources.registry.resource import Resource
 
@@ -56,7 +56,7 @@ def skeleton(resource: Resource, namespace: str) -> str:
     metadata = {"name": "", **(body.get("metadata") or {}), **({"namespace": namespace} if namespace else {})}
     head = {"apiVersion": resource.api_version, "kind": resource.kind.kind, "metadata": metadata}
     rest = {name: value for name, value in body.items() if name not in head}
-    return "".join(write_yaml(part).decode() for part in (head, rest) if part)
+    return "".join(drafts.write(part) for part in (head, rest) if part)
 
 
 def _required(schema: Object, depth: int, *also: str) -> Object:

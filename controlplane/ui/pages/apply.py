@@ -11,9 +11,10 @@ from controlplane.ui.editing import drafts
 from controlplane.ui.editing.faults import Fault, Faulty
 from controlplane.ui.visit import MANAGER, Visit, page
 from resources.machinery import manifests
-from resources.machinery.documents import write_yaml
 from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
+
+_PROSPECTS = {"created": "to create", "configured": "to change", "unchanged": "unchanged"}
 
 
 @page("GET", "POST")
@@ -30,7 +31,9 @@ def respond(visit: Visit, action: str) -> HttpResponse:
         if action != "back":
             text = _with_uploads(visit, text)
             results = _apply(visit, _objects(text), namespace, force, dry_run=action != "save")
-            counts = Counter(result["outcome"] for result in results)
+            if action != "save":
+                results = [result | {"prospect": _PROSPECTS[result["outcome"]]} for result in results]
+            counts = Counter(result.get("prospect", result["outcome"]) for result in results)
             summary = ", ".join(f"{count} {outcome}" for outcome, count in counts.items())
             values |= {"results": results, "summary": summary, "applied": action == "save"}
     except Faulty as error:
@@ -44,7 +47,7 @@ def _with_uploads(visit: Visit, text: str) -> str:
     uploads = visit.request.FILES.getlist("files")
     for upload in uploads:
         try:
-            parts += [write_yaml(obj).decode() for obj in manifests.parse(upload.read(), upload.name or "A file")]
+            parts += [drafts.write(obj) for obj in manifests.parse(upload.read(), upload.name or "A file")]
         except manifests.UnusableFile as error:
             faults.append(Fault(f"{error}. Correct it, and choose the files again."))
     if faults:
