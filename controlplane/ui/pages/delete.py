@@ -26,7 +26,7 @@ _POLICIES = {
     Propagation.ORPHAN: "Keep what it owns, without this owner.",
 }
 _OUTCOMES = {
-    Outcome.DELETED: {"title": "Will be deleted", "label": "deleted", "tone": "bad"},
+    Outcome.DELETED: {"title": "Will be deleted", "label": "will go", "tone": "bad"},
     Outcome.HELD: {"title": "Will be held in Terminating", "label": "held", "tone": "warn"},
     Outcome.DEFERRED: {"title": "Will be deleted once the held ones have gone", "label": "later", "tone": "warn"},
     Outcome.ORPHANED: {"title": "Will stay, without this owner", "label": "orphaned", "tone": ""},
