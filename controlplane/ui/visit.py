@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import wraps
 from typing import Any, Concatenate
-from urllib.parse import urlencode
+from urllib.parse import quote, unquote, urlencode
 
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
 from django.middleware.csrf import get_token
@@ -28,6 +28,7 @@ from resources.storage.query import Query
 MANAGER = "controlplane-ui"
 _NOTICE, _NAMESPACE = "__Host-notice", "__Host-namespace"
 _NAMESPACES_OFFERED = 500
+_NOTICE_BYTES = 1000  # quoted, it still fits in a cookie
 _HEADERS = {
     "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
     "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
@@ -81,7 +82,7 @@ class Visit:
     def render(self, template: str, status: int = 200, *, section: str = "", **values: Any) -> HttpResponse:
         """`section` is the address of the sidebar's link to mark, if not this page's own."""
         values |= {"visit": self, "csrf_token": get_token(self.request), "section": section or self.request.path}
-        values["notice"] = "" if self.is_partial else self.request.get_signed_cookie(_NOTICE, default="")
+        values["notice"] = "" if self.is_partial else unquote(self.request.get_signed_cookie(_NOTICE, "") or "")
         response = HttpResponse(
             render_to_string(f"ui/{template}", values | self._sidebar(values["section"])), status=status
         )
@@ -97,7 +98,7 @@ class Visit:
             HttpResponse(headers={"HX-Redirect": url}) if self.is_partial else HttpResponseRedirect(url, status=303)
         )
         if notice:
-            text = notice[:600].encode("ascii", "backslashreplace").decode()
+            text = quote(notice.encode()[:_NOTICE_BYTES])
             response.set_signed_cookie(_NOTICE, text, secure=True, httponly=True, samesite="Lax")
         return response
 

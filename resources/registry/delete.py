@@ -1,6 +1,6 @@
 """Delete an object: at once, or by marking it and leaving the rest to its grace period and its finalizers."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from resources.machinery import meta
@@ -115,9 +115,9 @@ def _mark(strategy: Strategy, metadata: Object, grace: int) -> None:
     """`deletionTimestamp` is when the grace period ends."""
     began = now = meta.now()
     if "deletionTimestamp" in metadata:
-        if not (running := metadata.get("deletionGracePeriodSeconds")):
+        if not metadata.get("deletionGracePeriodSeconds"):
             return
-        began = meta.parse_timestamp(metadata["deletionTimestamp"]) - _span(running)
+        began = deletion_began(metadata)
         if began + _span(grace) < now:  # the shorter period is already over
             began, grace = now - _span(min(grace, 1)), min(grace, 1)
     elif metadata.get("generation") and strategy.options.records_grace_period:
@@ -125,6 +125,11 @@ def _mark(strategy: Strategy, metadata: Object, grace: int) -> None:
     metadata["deletionTimestamp"] = meta.timestamp(began + _span(grace))
     if strategy.options.records_grace_period:
         metadata["deletionGracePeriodSeconds"] = grace
+
+
+def deletion_began(metadata: Object) -> datetime:
+    """For an object that is terminating."""
+    return meta.parse_timestamp(metadata["deletionTimestamp"]) - _span(metadata.get("deletionGracePeriodSeconds") or 0)
 
 
 def _span(seconds: int) -> timedelta:

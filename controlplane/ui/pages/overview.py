@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from datetime import timedelta
 from functools import cache, partial
 from itertools import islice
 from typing import Any, NamedTuple
@@ -16,6 +15,7 @@ from controlplane.ui import links, navigation
 from controlplane.ui.visit import Visit, page
 from resources.machinery import meta
 from resources.machinery.names import NAMESPACES, POD_DISRUPTION_BUDGETS, ObjectKey
+from resources.registry.delete import deletion_began
 from resources.registry.resource import Resource
 from resources.storage import history, inventory, reads
 from resources.storage.query import Query
@@ -93,8 +93,7 @@ def _terminating(visit: Visit, listable: Listable) -> Excerpt:
     for resource, key in found[:SHOWN]:
         if (row := reads.get(resource.storage_name, key)) and meta.is_terminating(obj := row.parse()):
             due = meta.parse_timestamp(obj["metadata"]["deletionTimestamp"])
-            grace = timedelta(seconds=obj["metadata"].get("deletionGracePeriodSeconds") or 0)
-            waiting = {"since": (due - grace).timestamp(), "overdue": due <= meta.now()}
+            waiting = {"since": deletion_began(obj["metadata"]).timestamp(), "overdue": due <= meta.now()}
             rows.append(_named(visit, resource, key) | waiting | {"finalizers": meta.finalizers(obj)})
     return Excerpt(sorted(rows, key=lambda row: row["since"]), len(found))
 
