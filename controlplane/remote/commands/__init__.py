@@ -8,7 +8,7 @@ from argparse import ArgumentParser
 from importlib import import_module
 
 from controlplane.remote import kubeconfig
-from controlplane.remote.commands.session import CommandError, Session
+from controlplane.remote.commands.session import CommandError, Session, styled
 from controlplane.remote.transport import ApiError
 
 
@@ -25,9 +25,13 @@ def main(name: str, argv: list[str]) -> int:
         session = Session(kubeconfig.load(arguments.kubeconfig, arguments.context), arguments)
         return command.run(session, arguments) or 0
     except ApiError as error:
-        print(f"Error from server ({error.reason}): {error.status.get('message', '')}", file=sys.stderr)
+        _complain(f"Error from server ({error.reason}): {error.status.get('message', '')}")
     except BrokenPipeError:  # as after `| head`
         sys.stdout = None
     except (CommandError, kubeconfig.KubeconfigError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+        _complain(f"error: {error}")
     return 1
+
+
+def _complain(text: str) -> None:
+    print(*map(styled, text.split("\n")), sep="\n", file=sys.stderr)
