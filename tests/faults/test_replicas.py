@@ -64,15 +64,17 @@ def test_replicas_that_start_together_are_one_cluster(replicas):
 def test_a_write_is_announced_and_reaches_a_watcher_on_another_replica(replicas, shared_env):
     first, second = (replica.api for replica in replicas)
     listeners = "SELECT count(*) FROM pg_stat_activity WHERE query = 'LISTEN controlplane' AND pid <> pg_backend_pid()"
+    watch = f"{CONFIG_MAPS}?watch=1&fieldSelector=metadata.name=announced"
     with (
-        second.watch(f"{CONFIG_MAPS}?watch=1&fieldSelector=metadata.name=announced") as events,
+        first.watch(watch) as own_events,  # a replica that does not lead listens only once it has a watch
+        second.watch(watch) as events,
         psycopg.connect(shared_env["DATABASE_URL"], autocommit=True) as observer,
     ):
         eventually(lambda: observer.execute(listeners).fetchone()[0] >= len(replicas))
         observer.execute("LISTEN controlplane")
         created = first.must("POST", CONFIG_MAPS, named("announced"))
         assert list(observer.notifies(timeout=30, stop_after=1))
-        assert next(events) == {"type": "ADDED", "object": created}
+        assert next(events) == next(own_events) == {"type": "ADDED", "object": created}
 
 
 def test_a_user_made_on_the_command_line_is_known_to_every_replica(replicas, shared_env):
