@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint format
+.PHONY: run test bench lint format
 
 # Flags go in ARGS: make run ARGS="--port 0", make test ARGS="-k deletion".
 run: $(VENV)/.requirements
@@ -10,6 +10,9 @@ run: $(VENV)/.requirements
 
 test: $(VENV)/.requirements-dev
 	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
+
+bench: $(VENV)/.requirements-dev
+	$(BIN)/python -m benchmarks $(ARGS)
 
 lint: $(VENV)/.requirements-dev
 	$(BIN)/ruff check .

@@ -40,7 +40,7 @@ class Command(PlainCommand):
         parser.add_argument(
             "--workers",
             type=between(1, MAX_WORKERS),
-            default=min(_cores(), 4),
+            default=default_workers(),
             metavar="N",
             help="processes that serve (default: one per core, up to four)",
         )
@@ -76,8 +76,9 @@ def greeting(address: Address, kubeconfig: Path) -> str:
     )
 
 
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+def default_workers() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(cores, 4)
 
 
 def between(lowest: int, highest: int) -> Callable[[str], int]:
