@@ -152,7 +152,8 @@ class Form:
     def _control(self, steps: tuple[str, ...], schema: Object, required: bool, value: Any) -> Control:
         control, kind = Control(steps, schema, required, "yaml", is_set=value is not None), schema.get("type", "")
         fits = value is None or type(value) in _TYPES.get(kind, (dict,))
-        is_closed = not schema.get("x-kubernetes-preserve-unknown-fields")
+        # A definition may give properties to a field of any type, but only an object has members.
+        is_closed = kind in ("object", "") and not schema.get("x-kubernetes-preserve-unknown-fields")
         if fits and is_closed and 0 < len(schema.get("properties", ())) <= self._left and len(steps) < _DEPTH:
             control.widget, control.members = "group", self._members(steps, schema, value or {})
         elif control.choices and (value is None or _json(value) in control.choices):
