@@ -28,6 +28,16 @@ def validate_one_of(value: Any, supported: Collection[Any], path: Path) -> Error
         yield field.not_supported(path, value, supported)
 
 
+def validate_version_names(versions: list[str], path: Path) -> Errors:
+    seen = set()
+    for position, version in enumerate(versions):
+        if version in seen:
+            yield field.invalid(path.index(position), version, "is listed twice")
+        else:
+            yield from validate_syntax(syntax.dns_1035_label, version, path.index(position))
+        seen.add(version)
+
+
 def validate_non_negative(value: int | None, path: Path) -> Errors:
     if value is not None and value < 0:
         yield field.invalid(path, value, "must be greater than or equal to 0")

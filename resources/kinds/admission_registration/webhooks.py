@@ -14,7 +14,12 @@ from resources.machinery import field, syntax
 from resources.machinery.field import Path
 from resources.machinery.meta import Object
 from resources.machinery.names import MUTATING_WEBHOOK_CONFIGURATIONS, VALIDATING_WEBHOOK_CONFIGURATIONS
-from resources.machinery.validation import Errors, validate_label_selector, validate_one_of, validate_syntax
+from resources.machinery.validation import (
+    Errors,
+    validate_label_selector,
+    validate_one_of,
+    validate_version_names,
+)
 from resources.registry.columns import AGE, NAME, Column
 from resources.registry.strategy import Options, Strategy
 from resources.schema.cel.admission import REQUEST_INPUTS
@@ -90,14 +95,8 @@ def _validate_versions(versions: list[str], path: Path) -> Errors:
     if not versions:
         yield field.required(path, needed)
         return
-    seen = set()
-    for position, version in enumerate(versions):
-        if version in seen:
-            yield field.invalid(path.index(position), version, "is listed twice")
-        else:
-            yield from validate_syntax(syntax.dns_1035_label, version, path.index(position))
-        seen.add(version)
-    if seen.isdisjoint(REVIEW_VERSIONS):
+    yield from validate_version_names(versions, path)
+    if set(versions).isdisjoint(REVIEW_VERSIONS):
         yield field.invalid(path, versions, needed)
 
 

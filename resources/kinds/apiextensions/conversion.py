@@ -3,10 +3,10 @@
 import base64
 
 from resources.kinds.client_config import validate_client_config
-from resources.machinery import field, meta, syntax
+from resources.machinery import field, meta
 from resources.machinery.field import Path
 from resources.machinery.meta import Object
-from resources.machinery.validation import Errors, validate_one_of, validate_syntax
+from resources.machinery.validation import Errors, validate_one_of, validate_version_names
 
 REVIEW_VERSIONS = ("v1", "v1beta1")
 
@@ -41,14 +41,8 @@ def _validate_review_versions(versions: list[str] | None) -> Errors:
     if not versions:
         yield field.required(_VERSIONS)
         return
-    seen = set()
-    for position, version in enumerate(versions):
-        if version in seen:
-            yield field.invalid(_VERSIONS.index(position), version, "is listed twice")
-        else:
-            yield from validate_syntax(syntax.dns_1035_label, version, _VERSIONS.index(position))
-        seen.add(version)
-    if seen.isdisjoint(REVIEW_VERSIONS):
+    yield from validate_version_names(versions, _VERSIONS)
+    if set(versions).isdisjoint(REVIEW_VERSIONS):
         yield field.invalid(_VERSIONS, versions, f"must include {' or '.join(REVIEW_VERSIONS)}")
 
 
