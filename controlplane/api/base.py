@@ -6,7 +6,6 @@ import time
 from typing import Any
 
 from django.http import HttpRequest
-from django.utils.functional import cached_property
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -40,15 +39,8 @@ class KubernetesView(APIView):
     public = False  # whether it answers a caller with no token
     forms: frozenset[GroupVersionKind] = frozenset()  # the other kinds in which it can answer
     form: GroupVersionKind | None = None  # the one that the caller chose
-
-    @cached_property
-    def context(self) -> Context:
-        context: Context = self.request._request.context  # type: ignore[attr-defined]
-        return context
-
-    @cached_property
-    def parameters(self) -> Parameters:
-        return Parameters(self.request.META["QUERY_STRING"])
+    context: Context
+    parameters: Parameters
 
     @property
     def pretty(self) -> bool:
@@ -58,7 +50,7 @@ class KubernetesView(APIView):
 
     @property
     def default_response_headers(self) -> dict[str, str]:
-        return {"Cache-Control": "no-cache, private"}
+        return {}
 
     def access(self) -> Access:
         """What the request asks to do."""
@@ -67,14 +59,16 @@ class KubernetesView(APIView):
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         """Unlike DRF's own, this looks at the caller first, so a stranger learns nothing from the other errors."""
         self.format_kwarg = None
-        self.context.access = self.access()
+        context = self.context = request._request.context  # type: ignore[attr-defined]
+        self.parameters = Parameters(request._request.META["QUERY_STRING"])
+        context.access = self.access()
         self.perform_authentication(request)
-        self.context.annotations[DECISION] = "forbid"
+        context.annotations[DECISION] = "forbid"
         self.check_permissions(request)
-        self.context.annotations[DECISION] = "allow"
-        self.context.finished("access")
+        context.annotations[DECISION] = "allow"
+        context.finished("access")
         seconds = min(self.parameters.timeout() or LONGEST_REQUEST_SECONDS, LONGEST_REQUEST_SECONDS)
-        self.context.deadline = time.monotonic() + seconds
+        context.deadline = time.monotonic() + seconds
         request.accepted_renderer, request.accepted_media_type = self.perform_content_negotiation(request)
 
     def perform_content_negotiation(self, request: Request, force: bool = False) -> tuple[BaseRenderer, str]:
@@ -87,7 +81,7 @@ class KubernetesView(APIView):
         return renderer, renderer.media_type
 
     def finalize_response(self, request: Request, response: Any, *args: Any, **kwargs: Any) -> Any:
-        self.headers = {name: value for name, value in self.headers.items() if name not in response}
+        response.headers.setdefault("Cache-Control", "no-cache, private")
         return super().finalize_response(request, response, *args, **kwargs)
 
     def http_method_not_allowed(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Response:

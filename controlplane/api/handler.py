@@ -5,17 +5,14 @@ Django's own ASGI handler starts a thread for each request and holds it for as l
 
 import asyncio
 import contextlib
-import io
-import re
 import time
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
-from django.core.handlers.asgi import ASGIRequest
-from django.core.handlers.base import BaseHandler
 from django.http import HttpResponseBase, StreamingHttpResponse
 
 from controlplane import metrics
+from controlplane.api.django_handler import DjangoHandler
 from controlplane.api.middleware import refuse, status_response
 from controlplane.api.outlets import PIECE_BYTES, Outlet, Outlets, Unread
 from controlplane.api.parameters import Parameters
@@ -38,16 +35,14 @@ Send = Callable[[Message], Awaitable[None]]
 THREADS = 32
 _PROBE_THREADS = 4
 _UPLOAD_PATIENCE_SECONDS = 60
-_FORM = re.compile(rb"multipart/form-data; boundary=[-\w]+")
 _QUICK_PATHS = ("/api/", "/apis/")  # their views say themselves when they need a thread
 # A client that is still sending may never see the 413, so this much of a body past the limit is read and dropped.
 _DRAINED_BYTES = 8 * limits.BODY_BYTES
 
 
-class ApiHandler(BaseHandler):
+class ApiHandler:
     def __init__(self) -> None:
-        super().__init__()
-        self.load_middleware()
+        self._respond = DjangoHandler().respond
         self._pool = Pool(THREADS, "request", release_connection)
         self._probe_pool = Pool(_PROBE_THREADS, "probe", release_connection)
         self._hub = Hub(self._pool)
@@ -62,7 +57,7 @@ class ApiHandler(BaseHandler):
         scope["request_id"], scope["received"] = new_request_id(), time.time()
         is_probe = PROBE_PATH.match(scope["path"]) is not None
         try:
-            body = await self._read_body(receive)
+            body = await (self._skip_body() if scope["method"] == "GET" else self._read_body(receive))
             if body is None:
                 return
             seat = self._rooms.enter(scope, len(body), self._probe_pool if is_probe else self._pool, is_probe=is_probe)
@@ -125,23 +120,6 @@ class ApiHandler(BaseHandler):
             if isinstance(response, WatchResponse):
                 record_request(scope, context, COMPLETE, {"code": code})
 
-    def _respond(self, scope: Message, body: bytes) -> HttpResponseBase:
-        # Only a form's boundary means anything in a body's type, and Django raises on what it cannot decode there.
-        headers = [
-            (name, value.partition(b";")[0] if name == b"content-type" and not _FORM.fullmatch(value) else value)
-            for name, value in scope["headers"]
-        ]
-        try:
-            request = ASGIRequest(scope | {"headers": headers}, io.BytesIO(body))
-        except UnicodeDecodeError:
-            return refuse(scope, BadRequest("the query string is not valid UTF-8"))
-        if "HTTP_COOKIE" in request.META:  # HTTP/2 sends each in a header of its own, which Django joins with commas
-            request.META["HTTP_COOKIE"] = b"; ".join(value for name, value in headers if name == b"cookie").decode(
-                "latin-1"
-            )
-        request.META["CONTENT_LENGTH"] = str(len(body))  # a chunked body comes without one
-        return self.get_response(request)
-
     async def _send_stream(self, scope: Message, pieces: Iterator[bytes], send: Send) -> None:
         loop, outlet = asyncio.get_running_loop(), Outlet(self._outlets, scope, send)
         while (piece := await loop.run_in_executor(self._pool, next, pieces, None)) is not None:
@@ -151,7 +129,7 @@ class ApiHandler(BaseHandler):
     async def _send_watch(self, scope: Message, response: WatchResponse, receive: Receive, send: Send) -> None:
         await send({"type": "http.response.body", "body": b"", "more_body": True})  # flushes the headers
         outlet = Outlet(self._outlets, scope, send, response.watcher)
-        hung_up = asyncio.ensure_future(receive())
+        hung_up = asyncio.ensure_future(_hang_up(receive))
         hung_up.add_done_callback(lambda _: response.watcher.end())
         metrics.watchers(+1)
         try:
@@ -162,6 +140,15 @@ class ApiHandler(BaseHandler):
         finally:
             metrics.watchers(-1)
             hung_up.cancel()
+
+    async def _skip_body(self) -> bytes:
+        """A GET has none to speak of, and asking for it would go by two other threads."""
+        self._arriving += 1
+        try:
+            await asyncio.sleep(0)
+        finally:
+            self._arriving -= 1
+        return b""
 
     async def _read_body(self, receive: Receive) -> bytes | None:
         """None if the client has gone. A body past the limit is cut short, still past it, for the view to refuse."""
@@ -193,6 +180,11 @@ class ApiHandler(BaseHandler):
         if refused:
             raise overloaded()
         return b"".join(pieces)
+
+
+async def _hang_up(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass
 
 
 async def _within_timeout(answer: Awaitable[HttpResponseBase], scope: Message) -> HttpResponseBase:

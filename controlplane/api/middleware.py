@@ -51,7 +51,7 @@ class RequestContextMiddleware:
         response = self.get_response(request)
         response.context = context  # type: ignore[attr-defined]  # for the handler, which reports on it too
         # Django holds one value for each header, and clients expect one line for each warning.
-        response.repeated_headers = _warning_headers(context.warnings)  # type: ignore[attr-defined]
+        response.repeated_headers = context.warnings and _warning_headers(context.warnings)  # type: ignore[attr-defined]
         if self._audits:
             _audit(scope, context, response)
         if time.monotonic() - began > SLOW_SECONDS:

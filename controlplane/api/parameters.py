@@ -36,10 +36,12 @@ class Parameters:
         return int(text)
 
     def timeout(self) -> float | None:
+        if not (text := self.text("timeout")):
+            return None
         try:
-            seconds = parse_duration(self.text("timeout") or "0")
+            seconds = parse_duration(text)
         except ValueError as error:
-            raise BadRequest(f"the parameter timeout {error}, not {show(self.text('timeout'))}") from None
+            raise BadRequest(f"the parameter timeout {error}, not {show(text)}") from None
         return seconds if seconds > 0 else None
 
     def write_options(self) -> WriteOptions:

@@ -79,8 +79,14 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         """A request that may take long leaves the event loop."""
         deletes_many = request.method == "DELETE" and "name" not in kwargs
         if deletes_many or int(request.META["CONTENT_LENGTH"]) > _QUICK_BODY_BYTES:
-            return off_loop(partial(super().dispatch, request, *args, **kwargs))
-        return super().dispatch(request, *args, **kwargs)
+            response = off_loop(partial(super().dispatch, request, *args, **kwargs))
+        else:
+            response = super().dispatch(request, *args, **kwargs)
+        if not isinstance(response, Response):
+            # DRF's objects refer to each other, and so would keep the body until the next garbage collection.
+            self.request.parser_context.clear()
+            vars(self).clear()
+        return response
 
     def access(self) -> Access:
         path, method = self.kwargs, self.request.method or ""
@@ -129,27 +135,27 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         self.context.finished("storage")
         self.context.check_deadline()
         if self.form is None and self.subresource is None:
-            return Response(codec.to_json(self.resource, [row])[0])
+            return self._rendered(codec.to_json(self.resource, [row])[0])
         obj = codec.decode(self.resource, row)
         projection = self.subresource and self.subresource.projection
         return self._reply(projection.read(obj) if projection else obj)
 
-    def create(self, request: Request, **path: str) -> Response:
+    def create(self, request: Request, **path: str) -> HttpResponse:
         document = self._document()
         return self._reply(self._execute(self._options("CreateOptions"), lambda call: create(call, document)), 201)
 
-    def update(self, request: Request, **path: str) -> Response:
+    def update(self, request: Request, **path: str) -> HttpResponse:
         document = self._document()
         return self._updated(self._execute(self._options("UpdateOptions"), lambda call: update(call, document)))
 
-    def partial_update(self, request: Request, **path: str) -> Response:
+    def partial_update(self, request: Request, **path: str) -> HttpResponse:
         refused = None if Gate.SERVER_SIDE_APPLY.enabled else PatchType.APPLY
         request.parsers = [PATCH_PARSERS[each] for each in self.resource.patch_types if each is not refused]
         document, patch_type = self._document(), PatchType(media_type_of(request))
         options = self._options("PatchOptions", patch_type)
         return self._updated(self._execute(options, lambda call: patch(call, patch_type, document)))
 
-    def destroy(self, request: Request, **path: str) -> Response:
+    def destroy(self, request: Request, **path: str) -> HttpResponse:
         options = self._delete_options()
         deleted = self._execute(WriteOptions(dry_run=options.dry_run), lambda call: delete(call, options))
         accepted = options.orphan_dependents is False and not deleted.gone
@@ -263,14 +269,20 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
             columns = SCALE_COLUMNS if self.body_kind == SCALE else (NAME, CREATED_AT)
         return Form(self.form, columns, self.parameters.text("includeObject"))
 
-    def _updated(self, outcome: Updated) -> Response:
+    def _updated(self, outcome: Updated) -> HttpResponse:
         return self._reply(outcome.object, 201 if outcome.created else 200)
 
-    def _reply(self, obj: Object, status: int = 200) -> Response:
+    def _reply(self, obj: Object, status: int = 200) -> HttpResponse:
         if self._form and (obj["kind"], obj["apiVersion"]) != ("Status", "v1"):
             self._form.require(forms.METADATA)
             obj = self._form.of_object(obj)
-        return Response(obj, status=status)
+        return self._rendered(obj, status)
+
+    def _rendered(self, content: Object | bytes, status: int = 200) -> HttpResponse:
+        renderer = self.request.accepted_renderer
+        return HttpResponse(
+            renderer.render(content, None, {"view": self}), renderer.media_type, status, charset="utf-8"
+        )
 
     def _list_reply(self, page: Page) -> HttpResponseBase:
         if self._form or self.pretty or self.request.accepted_renderer is not renderers.JSON:
@@ -278,7 +290,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         pieces = forms.list_json(self.resource, page)
         first = list(islice(pieces, 2))
         if len(first) == 1:
-            return Response(first[0])
+            return self._rendered(first[0])
         return StreamingHttpResponse(chain(first, pieces), content_type=renderers.JSON.media_type)
 
     def _rendered_list(self, page: Page) -> HttpResponse:
@@ -289,8 +301,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
             content = self._form.of_list(codec.decode_all(self.resource, page.rows), page.metadata)
         else:
             content = b"".join(forms.list_json(self.resource, page))
-        renderer = self.request.accepted_renderer
-        return HttpResponse(renderer.render(content, None, {"view": self}), content_type=renderer.media_type)
+        return self._rendered(content)
 
 
 @lru_cache(256)

@@ -8,32 +8,59 @@ Code on the loop must not hold a thread's lock across either call.
 """
 
 import asyncio
+import threading
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, Future
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from greenlet import getcurrent, greenlet
 
 T = TypeVar("T")
 
+_MOST_IDLE_FIBERS = 64
+
 
 class _Fiber(greenlet):
+    """It serves one call after another, because each new one has to map the memory for its frames."""
+
     pool: Executor
+    result: Any
+    job: tuple[Callable[..., Any], tuple[Any, ...]] | None = None
+
+    def run(self) -> None:
+        assert self.parent is not None
+        while self.job:
+            self.result, self.job = self.job[0](*self.job[1]), None
+            self.parent.switch()
+
+
+class _Idle(threading.local):
+    def __init__(self) -> None:
+        self.fibers: list[_Fiber] = []
+
+
+_idle = _Idle()
 
 
 async def on_loop(pool: Executor, work: Callable[..., T], *arguments: Any) -> T:
     """Run `work` here. Its calls of `off_loop` use the pool. Do not cancel it: a commit may be under way."""
-    fiber = _Fiber(work)
-    fiber.pool = pool
-    outcome = fiber.switch(*arguments)
-    while not fiber.dead:
+    idle = _idle.fibers
+    fiber = idle.pop() if idle else _Fiber()
+    fiber.pool, fiber.job = pool, (work, arguments)
+    awaited = fiber.switch()
+    while fiber.job:
         try:
-            value = await outcome
+            value = await awaited
         except BaseException as error:
-            outcome = fiber.throw(type(error), error, error.__traceback__)
+            awaited = fiber.throw(type(error), error, error.__traceback__)
         else:
-            outcome = fiber.switch(value)
-    result: T = outcome
+            awaited = fiber.switch(value)
+    result: T = fiber.result
+    del fiber.pool, fiber.result
+    if len(idle) < _MOST_IDLE_FIBERS:
+        fiber.gr_context = None
+        idle.append(fiber)
     return result
 
 
@@ -51,7 +78,70 @@ def wait(future: Future[T], thread_seconds: float | None = None) -> T:
     return _suspend(fiber, asyncio.wrap_future(future)) if isinstance(fiber, _Fiber) else future.result(thread_seconds)
 
 
-def _suspend(fiber: _Fiber, awaited: Awaitable[T]) -> T:
+def _suspend(fiber: greenlet, awaited: Awaitable[T]) -> T:
     assert fiber.parent is not None
     result: T = fiber.parent.switch(awaited)
     return result
+
+
+class Signal:
+    """Its maker waits for it once, and any thread sets it once. It is for hand-overs that a Future would slow down."""
+
+    def __init__(self) -> None:
+        self._future: asyncio.Future[None] | None = None
+        if isinstance(getcurrent(), _Fiber):
+            self._future, self._thread = asyncio.get_running_loop().create_future(), threading.get_ident()
+        else:
+            self._unset = threading.Lock()
+            self._unset.acquire()
+
+    def wait(self) -> None:
+        if self._future is None:
+            self._unset.acquire()
+        else:
+            _suspend(getcurrent(), self._future)
+
+    def set(self) -> None:
+        if self._future is None:
+            self._unset.release()
+        elif threading.get_ident() == self._thread:
+            self._wake()
+        else:
+            self._future.get_loop().call_soon_threadsafe(self._wake)
+
+    def _wake(self) -> None:
+        if self._future and not self._future.cancelled():
+            self._future.set_result(None)
+
+
+class Lane:
+    """A thread for the waits of one caller at a time. It starts on first use, and so after any fork."""
+
+    def __init__(self, name: str) -> None:
+        self._jobs: SimpleQueue[tuple[Callable[[], object], Signal]] = SimpleQueue()
+        self._thread: threading.Thread | None = None
+        self._name = name
+        self._failure: BaseException | None = None
+
+    def run(self, work: Callable[[], object]) -> None:
+        """As `off_loop`, at a fraction of its cost."""
+        if not isinstance(getcurrent(), _Fiber):
+            work()
+            return
+        if self._thread is None:
+            self._thread = threading.Thread(target=self._serve, name=self._name, daemon=True)
+            self._thread.start()
+        self._jobs.put((work, done := Signal()))
+        done.wait()
+        failure, self._failure = self._failure, None
+        if failure:
+            raise failure
+
+    def _serve(self) -> None:
+        while True:
+            work, done = self._jobs.get()
+            try:
+                work()
+            except BaseException as error:
+                self._failure = error
+            done.set()

@@ -1,6 +1,8 @@
 """Objects are plain JSON dicts. These functions read and change their metadata."""
 
+import time
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 import orjson
@@ -91,7 +93,14 @@ def now() -> datetime:
 
 def timestamp(moment: datetime | None = None) -> str:
     """A time as the API writes it, by default the present."""
-    return (moment or now()).astimezone(UTC).isoformat(timespec="seconds").removesuffix("+00:00") + "Z"
+    if moment is None:
+        return _timestamp_of_second(int(time.time()))
+    return moment.astimezone(UTC).isoformat(timespec="seconds").removesuffix("+00:00") + "Z"
+
+
+@lru_cache(1)
+def _timestamp_of_second(second: int) -> str:
+    return timestamp(datetime.fromtimestamp(second, UTC))
 
 
 def parse_timestamp(text: str) -> datetime:

@@ -1,7 +1,7 @@
 """Who is making a request, and what admission is told about each of its writes."""
 
+import os
 import time
-import uuid
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Protocol
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 
 
 def new_request_id() -> str:
-    return str(uuid.uuid4())
+    """A UUID of version 7. It begins with the time, so the log's indexes of these ids grow at their ends."""
+    time_part, rest = f"{time.time_ns() // 1_000_000:012x}", os.urandom(9).hex()
+    return f"{time_part[:8]}-{time_part[8:]}-7{rest[:3]}-a{rest[3:6]}-{rest[6:]}"
 
 
 class Operation(StrEnum):

@@ -4,9 +4,10 @@ import asyncio
 from concurrent.futures import Future
 
 import pytest
+from greenlet import getcurrent
 
 from resources.machinery import places
-from resources.machinery.blocking import off_loop, on_loop, wait
+from resources.machinery.blocking import Lane, off_loop, on_loop, wait
 from tests.support.waiting import PATIENCE_SECONDS
 
 
@@ -52,3 +53,24 @@ def test_a_job_that_fails_frees_its_place():
 
     assert isinstance(pool.submit(int, "x").exception(PATIENCE_SECONDS), ValueError)
     assert pool.submit(take_turn).result(PATIENCE_SECONDS) == "done"
+
+
+def test_a_fiber_that_is_used_again_keeps_nothing_of_its_last_call():
+    pool, lane = places.Pool(1, "test"), Lane("test")
+
+    def leave_a_place_and_fail_on_the_lane():
+        places.held.set(("a place",))
+        with pytest.raises(ZeroDivisionError):
+            lane.run(lambda: 1 / 0)
+        return getcurrent()
+
+    def look():
+        lane.run(lambda: None)
+        return getcurrent(), places.held.get()
+
+    async def in_turn():
+        return await on_loop(pool, leave_a_place_and_fail_on_the_lane), await on_loop(pool, look)
+
+    first, second = asyncio.run(in_turn())
+
+    assert second == (first, ())

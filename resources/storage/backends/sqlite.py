@@ -12,7 +12,7 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
 
-from resources.machinery.blocking import off_loop
+from resources.machinery.blocking import Lane, off_loop
 from resources.storage.backends import Unavailable
 from resources.storage.backends.pipes import Listener, Notifier
 
@@ -78,11 +78,11 @@ class _Writer(_Connection):
     def __init__(self, lock: _FileLock, notifier: Notifier) -> None:
         super().__init__()
         self._lock, self._notifier = lock, notifier
-        self._disk = ThreadPoolExecutor(1, thread_name_prefix="commit")
+        self._disk = Lane("commit")
 
     def begin(self) -> None:
         if not self._lock.acquire(wait=False):
-            off_loop(self._lock.acquire, pool=self._disk)
+            self._disk.run(self._lock.acquire)
         self.fetch("BEGIN IMMEDIATE")
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None:
@@ -95,7 +95,7 @@ class _Writer(_Connection):
             raise Unavailable(error) from error
 
     def commit(self) -> None:
-        off_loop(self._make_durable, pool=self._disk)
+        self._disk.run(self._make_durable)
         self._notifier.notify()
 
     def close(self) -> None:
