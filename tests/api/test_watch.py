@@ -95,3 +95,16 @@ def test_a_watch_that_joins_after_the_hub_fell_behind_reads_what_the_hub_skipped
     reads_through, skipped = map(int, subprocess.check_output(command, cwd=ROOT, env=env, timeout=60).split())
 
     assert reads_through >= skipped
+
+
+def test_a_crowd_of_watchers_gets_a_burst_whole_and_in_order_and_then_a_lone_change(api, maps):
+    names = [f"m{n}" for n in range(30)]
+    since = api.must("GET", maps)["metadata"]["resourceVersion"]
+    with ExitStack() as stack:
+        watches = [stack.enter_context(api.watch(f"{maps}?watch=true&resourceVersion={since}")) for _ in range(40)]
+        for burst in (names, ["alone"]):
+            for name in burst:
+                add(api, maps, name)
+
+            for events in watches:
+                assert list(map(brief, islice(events, len(burst)))) == [("ADDED", name) for name in burst]

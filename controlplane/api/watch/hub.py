@@ -15,6 +15,12 @@ from resources.storage.follower import follower
 from resources.storage.rows import Change, ChangeType
 
 MOST_BUFFERED_BYTES = 16 * 1024 * 1024
+_EAGER_BYTES = 256 * 1024  # There is no gain in gathering more.
+# A send costs about the same for one event as for dozens, here and in the client. So once the watchers of a topic have
+# been sent something, it rests for a time in proportion to their number, and what comes meanwhile goes out together.
+REST_SECONDS_PER_WATCHER = 0.001
+LONGEST_REST_SECONDS = 0.1
+_MOST_WITHOUT_REST = 4  # watchers
 _DEFINITIONS = CUSTOM_RESOURCE_DEFINITIONS.group_resource
 
 # A resource, and a namespace or an object's path if the watch is confined to one.
@@ -34,6 +40,7 @@ class Watcher:
         self._size = 0
 
     def push(self, line: bytes | Change) -> None:
+        """It is sent once the watcher is stirred."""
         if self.ended:
             return
         if self._size > MOST_BUFFERED_BYTES:  # it has fallen behind; its client will resume from what it last saw
@@ -42,7 +49,8 @@ class Watcher:
             return
         self._lines.append(line)
         self._size += len(line if isinstance(line, bytes) else line.row.body)
-        self.stirred.set()
+        if self._size > _EAGER_BYTES:
+            self.stirred.set()
 
     def take(self) -> list[bytes | Change]:
         lines, self._lines, self._size = self._lines, [], 0
@@ -61,6 +69,7 @@ class Hub:
         self.pool = pool
         self.revision = 0  # every change up to this one has been pushed
         self._topics: dict[Topic, dict[Interest, set[Watcher]]] = {}
+        self._resting: dict[Topic, set[Watcher]] = {}  # with the watchers that have been pushed something since
         self._following: asyncio.Future[int] | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._closed = False
@@ -123,13 +132,28 @@ class Hub:
         self.revision = revision
         if not changes:
             self._end_all(error_line(Expired("too old resource version: the server fell behind its own log")))
+        pushed: dict[Topic, set[Watcher]] = {}
         for change in changes if self._topics else ():
             resource, path = change.row[:2]
             for topic in ((resource, None, None), (resource, change.key.namespace, None), (resource, None, path)):
                 for interest, watchers in self._topics.get(topic, {}).items():
-                    _push(interest, watchers, change)
+                    if _push(interest, watchers, change):
+                        pushed.setdefault(topic, set()).update(watchers)
             if resource == _DEFINITIONS:
                 self._end_outdated(change)
+        for each in pushed.items():
+            self._stir(*each)
+
+    def _stir(self, topic: Topic, watchers: set[Watcher]) -> None:
+        if topic in self._resting:
+            self._resting[topic] |= watchers
+            return
+        for watcher in watchers:
+            watcher.stirred.set()
+        if len(watchers) > _MOST_WITHOUT_REST:
+            self._resting[topic] = set()
+            seconds = min(len(watchers) * REST_SECONDS_PER_WATCHER, LONGEST_REST_SECONDS)
+            asyncio.get_running_loop().call_later(seconds, lambda: self._stir(topic, self._resting.pop(topic)))
 
     def _end_outdated(self, change: Change) -> None:
         """A watch shows objects as its definition had them, so it ends there. Its client resumes under the new one."""
@@ -165,15 +189,17 @@ def _topic(interest: Interest) -> Topic:
     return selection.resource.storage_name, selection.namespace, None
 
 
-def _push(interest: Interest, watchers: set[Watcher], change: Change) -> None:
+def _push(interest: Interest, watchers: set[Watcher], change: Change) -> bool:
+    """Whether they see the change."""
     try:
         line = change if interest.blocks else interest.change_line(change)
     except Exception as error:  # a watch that cannot show a change must not go on without it
         failure = error_line(as_status_error(error))
         for watcher in watchers:
             watcher.end(failure)
-        return
+        return False
     revision = change.revision
     for watcher in watchers if line else ():
         if revision > watcher.after:
             watcher.push(line)
+    return bool(line)
