@@ -23,12 +23,13 @@ from resources.registry.options import DeleteOptions, PatchType, WriteOptions
 from resources.registry.patch import patch
 from resources.registry.selection import Selection
 from resources.registry.update import update
-from resources.storage.query import Guard, Query
+from resources.storage.query import Guard, Identity, Query
 from resources.storage.store import store
 from resources.storage.transaction import Transaction
 
 T = TypeVar("T")
 Item = TypeVar("Item")
+Target = tuple[GroupVersionResource, ObjectKey]
 
 _EVERYTHING = Selector()
 _WRITE = WriteOptions()
@@ -100,7 +101,7 @@ class Client:
             if (resource := catalog.for_storage(row.resource))
         ]
 
-    def keys(self, query: Query, limit: int | None = None) -> builtins.list[tuple[GroupVersionResource, ObjectKey]]:
+    def keys(self, query: Query, limit: int | None = None) -> builtins.list[Target]:
         """As `select`, without reading the objects."""
         catalog = self.catalog
         return [
@@ -195,12 +196,38 @@ class Client:
             return work(self)
         return execute(self.new_context(), lambda transaction: work(replace(self, transaction=transaction)))
 
-    def each(self, items: Iterable[Item], work: Callable[["Client", Item], T]) -> builtins.list[T | StatusError]:
-        """`atomically` for each item, at the cost of few commits. An item that fails has its error in the result."""
+    def each(
+        self,
+        items: Iterable[Item],
+        work: Callable[["Client", Item], T],
+        *,
+        about: Callable[[Item], Target] | None = None,
+    ) -> builtins.list[T | StatusError]:
+        """`atomically` for each item, at the cost of few commits. An item that fails has its error in the result.
+
+        `about` names the object that an item's work reads or writes, so that many can be read at once.
+        """
         context = self.new_context()
-        return execute_each(
-            context, items, lambda item, transaction: work(Client(lambda: context, self.cause, transaction), item)
-        )
+
+        def run(item: Item, transaction: Transaction) -> T:
+            return work(Client(lambda: context, self.cause, transaction), item)
+
+        def identity(target: Target) -> Identity:
+            return target[0].group_resource, str(target[1])
+
+        return execute_each(context, items, run, reads=(lambda item: identity(about(item))) if about else None)
+
+    def delete_each(
+        self, targets: Iterable[Target], options: DeleteOptions = _DELETE, *, guards: Iterable[Guard] = ()
+    ) -> builtins.list[StatusError]:
+        """Returns the refusals. An object that has already gone is none."""
+        guards = tuple(guards)
+
+        def delete_one(client: Client, target: Target) -> None:
+            client.delete(*target, options, guards=guards)
+
+        outcomes = self.each(targets, delete_one, about=lambda target: target)
+        return [each for each in outcomes if each and not isinstance(each, NotFound)]
 
     def _reader(self) -> Transaction:
         return self.transaction or Transaction()

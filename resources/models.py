@@ -101,4 +101,18 @@ class IndexTerm(models.Model):
 
     class Meta:
         db_table = "terms"
-        indexes = [models.Index(name="terms_by_object", fields=["resource", "path", "key", "value"])]
+        # On an expression, so that it serves only the statements that name it. Given an index on the columns, PostgreSQL
+        # takes it for searches by label too while its statistics lag, and then reads the terms of a whole namespace.
+        indexes = [
+            models.Index(
+                models.Func(
+                    "resource",
+                    models.Value(" "),
+                    "path",
+                    template="%(expressions)s",
+                    arg_joiner=" || ",
+                    output_field=models.TextField(),
+                ),
+                name="terms_of_object",
+            )
+        ]

@@ -39,16 +39,15 @@ _ranges = Derived(_by_namespace, Mirror(LIMIT_RANGES.group_resource, Row.parse))
 
 class LimitRanger(MutatingPlugin, ValidatingPlugin):
     reads = frozenset({LIMIT_RANGES})
-    # What it adds is in normal form, and a pod's own requests must not be defaulted again from it.
-    changes_objects = False
 
     def handles(self, operation: Operation, resource: GroupVersionResource, subresource: str) -> bool:
         return (operation, resource, subresource) in _ROUTES
 
-    def admit(self, attributes: Attributes) -> None:
-        if attributes.resource == PODS:
-            for limit_range in _ranges_for(attributes):
-                _give_defaults(attributes.object, limit_range)
+    def admit(self, attributes: Attributes) -> bool:
+        ranges = _ranges_for(attributes) if attributes.resource == PODS else ()
+        for limit_range in ranges:
+            _give_defaults(attributes.object, limit_range)
+        return bool(ranges)
 
     def validate(self, attributes: Attributes) -> None:
         for limit_range in _ranges_for(attributes):

@@ -80,11 +80,12 @@ class Form:
 def list_json(resource: Resource, page: Page) -> Iterator[bytes]:
     """A list in its own form, a chunk of the page at a time."""
     head = {"kind": resource.list_kind, "apiVersion": resource.api_version, "metadata": page.metadata}
-    pending, separator = orjson.dumps(head)[:-1] + b',"items":[', b""
+    opening, pending = orjson.dumps(head)[:-1] + b',"items":[', list[bytes]()
     for rows in filter(None, page.chunks):
-        if separator:  # held back until now, so that a short list goes out in one piece
-            yield pending
-            pending = b""
-        pending += separator + b",".join(codec.to_json(resource, rows, typed=resource.definition is not None))
-        separator = b","
-    yield pending + b"]}\n"
+        if pending:  # held back until now, so that a short list goes out in one piece
+            yield b",".join(pending)
+        pending = codec.to_json(resource, rows, typed=resource.definition is not None)
+        pending[0], opening = opening + pending[0], b","
+    pending = pending or [opening]
+    pending[-1] += b"]}\n"
+    yield b",".join(pending)

@@ -8,6 +8,8 @@ import logging
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
 from queue import SimpleQueue
 
 from django.db import close_old_connections
@@ -19,15 +21,29 @@ from controlplane.controllers.discretion import Discretion, noting_secrets
 from controlplane.controllers.settling import MOST_KEYS_REPORTED, Answerer, Progress
 from controlplane.controllers.work_queue import Job, Outcome, Work, WorkQueue
 from controlplane.runtime import system_client
+from resources.client import Client
 from resources.machinery.names import SECRETS, ObjectKey
 from resources.storage.database import release_connection
 from resources.storage.follower import follower
+from resources.storage.query import Query
 from resources.storage.rows import Change
 
 SWEEP_SECONDS = 300.0
 LARGEST_BACKLOG = 1000  # batches of changes that wait to be mapped
 
 logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class _BatchClient(Client):
+    """For mapping one batch of changes. They are all committed, so an answer that is good for one is good for all."""
+
+    _answers: dict[Query, bool] = field(default_factory=dict)
+
+    def exists(self, query: Query) -> bool:
+        if (answer := self._answers.get(query)) is None:
+            answer = self._answers[query] = super().exists(query)
+        return answer
 
 
 class Dispatcher:
@@ -102,7 +118,7 @@ class Dispatcher:
             release_connection()
 
     def _keys_for(self, changes: list[Change]) -> dict[Work, str]:
-        causes = {}
+        causes, client = {}, _BatchClient(cache(self._client.new_context))
         for change in changes:
             watching = self._watching.get(change.resource)
             if watching is None or events.is_about_failure(change):
@@ -110,7 +126,7 @@ class Dispatcher:
             discretion = Discretion(change.resource == SECRETS.group_resource)
             for name, keys_for in watching:
                 try:
-                    for key in keys_for(self._client, change):
+                    for key in keys_for(client, change):
                         if not isinstance(key, ObjectKey) or not all(isinstance(part, str) for part in key):
                             raise TypeError("each key must be an ObjectKey of two strings")
                         causes[Work(name, key)] = change.cause

@@ -74,7 +74,8 @@ def reconcile(client: Client, key: ObjectKey) -> None:
 
 def _for_each(client: Client, dependents: list[Found], work: Callable[[Client, Found], None]) -> None:
     """Every dependent gets its turn before a failure is raised."""
-    for dependent, outcome in zip(dependents, client.each(dependents, work), strict=True):
+    outcomes = client.each(dependents, work, about=lambda found: (found.resource, meta.key_of(found.object)))
+    for dependent, outcome in zip(dependents, outcomes, strict=True):
         if isinstance(outcome, protection.Protected):  # Trying again is of no use until the protection is lifted.
             message = "its owners are gone or going, but it is protected, or a protected object would go with it"
             events.record(client, NAME, dependent.object, events.EventType.WARNING, "DeletionProtected", message)

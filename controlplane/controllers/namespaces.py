@@ -11,13 +11,13 @@ from admission import chain
 from admission.plugins.namespace_lifecycle import NamespaceLifecycle
 from controlplane.controllers.base import Controller
 from controlplane.controllers.pacing import paced
-from resources.client import Client, Found
+from resources.client import Client, Found, Target
 from resources.kinds.core.namespaces import CONTENTS_FINALIZER
 from resources.machinery import meta
 from resources.machinery.conditions import set_condition
 from resources.machinery.errors import NotFound, StatusError
 from resources.machinery.meta import Object
-from resources.machinery.names import NAMESPACES, PODS, GroupVersionResource, ObjectKey
+from resources.machinery.names import NAMESPACES, PODS, ObjectKey
 from resources.registry.options import DeleteOptions, Propagation
 from resources.storage import history, inventory
 from resources.storage.query import Guard, Query, any_of, none_of
@@ -27,8 +27,6 @@ MOST_LISTED = 20
 STORED = NAMESPACES.group_resource
 GRACEFULLY = DeleteOptions(propagation_policy=Propagation.BACKGROUND)
 AT_ONCE = DeleteOptions(propagation_policy=Propagation.BACKGROUND, grace_period_seconds=0)
-
-Target = tuple[GroupVersionResource, ObjectKey]
 
 
 def deletion_order(namespace: str) -> tuple[Query, Query]:
@@ -65,8 +63,7 @@ def _finish(client: Client, namespace: Object) -> list[StatusError]:
             for found in client.select(stage._replace(terminating=True))
             if meta.FOREGROUND_FINALIZER in meta.finalizers(found.object)
         ]
-        outcomes = client.each(targets, lambda each, target: each.delete(*target, GRACEFULLY, guards=[same_namespace]))
-        refusals += _refusals(outcomes)
+        refusals += client.delete_each(targets, GRACEFULLY, guards=[same_namespace])
         if client.exists(stage):
             break
 

@@ -22,6 +22,8 @@ from resources.storage.database import release_connection
 
 CONFLICT_RETRIES = 4
 TAKEN_RETRY_SECONDS = 0.25  # for a key that is still held by a job of which the dispatcher knows nothing
+# Neither transport needs its queue declared, and no log shows the arguments.
+_SEND_OPTIONS: dict[str, Any] = {"declare": [], "argsrepr": "", "kwargsrepr": ""}
 
 logger = logging.getLogger(__name__)
 
@@ -40,7 +42,7 @@ exchange = _exchange()
 def send(job: Job) -> None:
     """A job that cannot be sent is like any message that is lost: the work queue hands it out again."""
     try:
-        reconcile.apply_async(job.flat())
+        reconcile.apply_async(job.flat(), task_id=str(job.ticket), **_SEND_OPTIONS)
     except OperationalError as error:
         outages.note("Redis", error)
 

@@ -15,7 +15,7 @@ from resources.registry.redaction import discreet
 from resources.registry.resource import Projection, Resource, Subresource
 from resources.registry.strategy import Strategy
 from resources.schema.base import Schema
-from resources.storage.commits import Author, Write
+from resources.storage.batches import Author, Write
 from resources.storage.query import Term
 from resources.storage.rows import ChangeType, Row, encode_body
 from resources.storage.transaction import Transaction

@@ -9,7 +9,7 @@ from resources.machinery.meta import Object
 from resources.registry.resource import Resource
 from resources.storage import query
 from resources.storage.query import Term
-from resources.storage.rows import Row
+from resources.storage.rows import Row, spliced
 
 
 def decode(resource: Resource, row: Row) -> Object:
@@ -32,10 +32,8 @@ def decode_all(resource: Resource, rows: Sequence[Row]) -> list[Object]:
 
 def to_json(resource: Resource, rows: Sequence[Row], *, typed: bool = True) -> list[bytes]:
     """Each object's JSON, with no parsing where the row is already in the resource's form."""
-    encoding, type_fields = resource.encoding, resource.type_fields if typed else b""
-    spliced = [row.splice(type_fields) for row in rows if row.encoding == encoding]
-    if len(spliced) == len(rows):
-        return spliced
+    if {row.encoding for row in rows} <= {resource.encoding}:
+        return spliced(rows, resource.type_fields if typed else b"")
     return [orjson.dumps(obj if typed else untyped(obj)) for obj in decode_all(resource, rows)]
 
 

@@ -65,11 +65,14 @@ def admit(call: Call, attributes: Attributes) -> Object:
 
 def with_defaults(call: Call, body: Object) -> tuple[Object, list[str]]:
     """The object, and the paths of its unknown fields. Raises WrongShape."""
-    obj, unknown = call.schema.decode(body)
-    obj["kind"], obj["apiVersion"] = call.kind.kind, call.kind.api_version
+    kind, schema = call.kind, call.schema
+    obj, unknown = schema.decode(body)
+    decoded = orjson.dumps(obj)
+    obj["kind"], obj["apiVersion"] = kind.kind, kind.api_version
     if call.subresource is None or call.subresource.strategy:
         call.strategy.default(obj)
-        obj = call.schema.normalize(obj)
+        if orjson.dumps(obj) != decoded:  # An object that was read and sent back has its defaults already.
+            obj = schema.normalize(obj)
     return obj, unknown
 
 

@@ -71,7 +71,9 @@ def delete_collection(context: Context, resource: Resource, page: Page, options:
     def delete_item(row: Row, transaction: Transaction) -> None:
         delete(Call(context, transaction, resource, row.key), options)
 
-    for outcome in execute_each(context, page.rows, delete_item, dry_run=bool(options.dry_run)):
+    for outcome in execute_each(
+        context, page.rows, delete_item, reads=lambda row: row[:2], dry_run=bool(options.dry_run)
+    ):
         if isinstance(outcome, StatusError) and not isinstance(outcome, NotFound):
             raise outcome
 

@@ -4,22 +4,26 @@ A verb reads, decides and stages with no lock held. If a guard then fails, the v
 what changed, and either succeeds or raises the error that now fits. So guards need no errors of their own.
 """
 
-from collections.abc import Callable, Iterable
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
-from itertools import islice
 from typing import TypeVar
 
 from resources.machinery import places
 from resources.machinery.errors import Conflict, InternalError, StatusError
 from resources.registry.context import Context
-from resources.storage.query import Guard
-from resources.storage.transaction import Transaction, commit
+from resources.storage.query import Guard, Identity
+from resources.storage.transaction import Seen, Transaction, commit
 
 T = TypeVar("T")
 Item = TypeVar("Item")
 
 _MOST_ATTEMPTS = 1000
-_COMMITTED_TOGETHER = 250
+_READ_TOGETHER = 64
+_COMMITTED_TOGETHER = 1024
+_COMMITTED_BYTES = 16 * 1024 * 1024
+_LONGEST_GROUP_SECONDS = 0.5
 
 
 class ExtensionFailure(InternalError):
@@ -64,15 +68,24 @@ def _retry(attempt: Callable[[], tuple[T, Guard | None]], failed: Guard) -> T:
 
 
 def execute_each(
-    context: Context, items: Iterable[Item], work: Callable[[Item, Transaction], T], *, dry_run: bool = False
+    context: Context,
+    items: Iterable[Item],
+    work: Callable[[Item, Transaction], T],
+    *,
+    reads: Callable[[Item], Identity] | None = None,
+    dry_run: bool = False,
 ) -> list[T | StatusError]:
-    """Each item has a transaction of its own and fails alone, but many share one trip to the disk."""
+    """Each item has a transaction of its own and fails alone, but many share one trip to the disk.
+
+    `reads` names the object that an item's work will get, so that those can be fetched together too.
+    """
     results: list[T | StatusError] = []
-    remaining = iter(items)
-    while some := list(islice(remaining, _COMMITTED_TOGETHER)):
+    waiting = deque(items)
+    while waiting:
         staged: list[tuple[int, Item, Transaction]] = []
-        for item in some:
-            transaction = Transaction()
+        seen = Seen()
+        for item in _next_group(waiting, seen, reads):
+            transaction = Transaction(seen)
             results.append(_caught(partial(work, item, transaction)))
             if not dry_run and isinstance(failure := results[-1], ExtensionFailure):
                 failure.report()
@@ -84,6 +97,16 @@ def execute_each(
                 results[position] = _caught(partial(execute, context, partial(work, item)))
         context.finished("storage")
     return results
+
+
+def _next_group(waiting: deque[Item], seen: Seen, reads: Callable[[Item], Identity] | None) -> Iterator[Item]:
+    """As many as may commit together. Slow work, such as a webhook's, must not keep what is done from its commit."""
+    taken, latest = 0, time.monotonic() + _LONGEST_GROUP_SECONDS
+    while waiting and taken < _COMMITTED_TOGETHER and seen.size < _COMMITTED_BYTES and time.monotonic() < latest:
+        some = [waiting.popleft() for _ in range(min(_READ_TOGETHER, len(waiting)))]
+        seen.read_ahead(list(map(reads, some)) if reads else ())
+        taken += len(some)
+        yield from some
 
 
 def _caught(work: Callable[[], T]) -> T | StatusError:

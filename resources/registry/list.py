@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import orjson
 
+from resources.machinery.blocking import off_loop
 from resources.machinery.errors import BadRequest, Expired, NotFound, Timeout
 from resources.machinery.field import show
 from resources.machinery.meta import Object
@@ -15,7 +16,7 @@ from resources.machinery.names import ObjectKey
 from resources.registry.options import ListOptions, parse_revision
 from resources.registry.resource import Resource
 from resources.registry.selection import Selection
-from resources.storage import reads
+from resources.storage import reads, totals
 from resources.storage.rows import Row
 
 
@@ -111,11 +112,18 @@ def list_page(selection: Selection, options: ListOptions) -> Page:
         rows.pop()
         remaining = None
         if not selection.requirement_count:
-            snapshot = reads.Snapshot(selection.resource.storage_name, start.revision, selection.namespace)
-            remaining = start.remaining - limit if start.remaining else snapshot.count(rows[-1].path)
-            metadata["remainingItemCount"] = remaining
+            remaining = metadata["remainingItemCount"] = _objects_from(start, selection) - limit
         metadata["continue"] = Position(start.revision, rows[-1].path, remaining).token()
     return Page(metadata, iter([rows]))
+
+
+def _objects_from(start: Position, selection: Selection) -> int:
+    resource, namespace = selection.resource.storage_name, selection.namespace
+    if start.remaining:
+        return start.remaining
+    if not start.after:
+        return totals.total(resource, namespace, start.revision)
+    return off_loop(reads.Snapshot(resource, start.revision, namespace).count, start.after)
 
 
 def scan(selection: Selection, at: int, after: str = "", first_chunk: int | None = None) -> Iterator[list[Row]]:

@@ -6,10 +6,9 @@ from resources.machinery.selectors import Operator, Requirement, Selector
 from resources.storage import database, reads
 from resources.storage.query import Query, label
 from resources.storage.rows import Row
-from resources.storage.statements import Statement
+from resources.storage.statements import HAS_KEY, Statement
 
 _BODIES = " CROSS JOIN log l ON l.revision = o.revision"
-_LABEL = "EXISTS (SELECT 1 FROM terms x WHERE x.resource = o.resource AND x.path = o.path AND x.key = ?{})"
 _NUMBER = "CASE WHEN x.value <> '' AND LTRIM(x.value, '0123456789') = '' THEN CAST(x.value AS NUMERIC) END"
 _COMPARISONS = {
     Operator.GREATER_THAN: f" AND {_NUMBER} > ? AND {_NUMBER} <= {2**63 - 1}",
@@ -68,8 +67,8 @@ def _statement(search: Search, after: str = "", before: str = "") -> Statement:
 def _require(statement: Statement, requirement: Requirement) -> None:
     key, values = label(requirement.key, "").key, sorted(requirement.values)
     if comparison := _COMPARISONS.get(requirement.operator):
-        statement.where(_LABEL.format(comparison), key, int(values[0]))
+        statement.where(HAS_KEY.format(comparison), key, int(values[0]))
     else:
         among = f" AND x.value IN ({', '.join('?' * len(values))})" if values else ""
         negated = requirement.operator in (Operator.NOT_IN, Operator.DOES_NOT_EXIST)
-        statement.where(f"{'NOT ' if negated else ''}{_LABEL.format(among)}", key, *values)
+        statement.where(f"{'NOT ' if negated else ''}{HAS_KEY.format(among)}", key, *values)

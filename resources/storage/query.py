@@ -46,6 +46,10 @@ def metadata_terms(obj: Object) -> Iterator[Term]:
         yield PROTECTED
 
 
+Identity = tuple[str, str]  # of an object: its resource and its path
+State = tuple[bool, str, int]  # of an object: whether it is terminating, its uid and its revision
+
+
 class Query(NamedTuple):
     """Objects that satisfy every part that is given. Give at least a resource, a namespace, a term or `terminating`."""
 
@@ -58,6 +62,22 @@ class Query(NamedTuple):
     uid: str | None = None
     revision: int | None = None
     newer_than: int | None = None  # a revision
+
+    @property
+    def identity(self) -> Identity | None:
+        """Of the one object that it names, if that object's `State` is enough to answer it."""
+        resource, namespace, name, terms, having = self[:5]
+        if resource is None or name is None or terms or having or self.newer_than is not None:
+            return None
+        return resource, f"{namespace}/{name}" if namespace else name
+
+    def accepts(self, state: State | None) -> bool:
+        return (
+            state is not None
+            and self.terminating in (None, state[0])
+            and self.uid in (None, state[1])
+            and self.revision in (None, state[2])
+        )
 
 
 class Guard(NamedTuple):

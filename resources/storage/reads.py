@@ -9,9 +9,9 @@ from resources.machinery.errors import Expired
 from resources.machinery.names import ObjectKey
 from resources.storage import database, encryption
 from resources.storage.backends import Reader
-from resources.storage.query import Query, Term
+from resources.storage.query import Identity, Query, Term
 from resources.storage.rows import Change, ChangeType, Row
-from resources.storage.statements import ROW_COLUMNS, Statement, indexable, path_range
+from resources.storage.statements import NAMED_OBJECTS, ROW_COLUMNS, Statement, in_bulk, indexable, path_range
 
 CHUNK_ROWS = 500
 _LAST_PATH = "\U0010ffff"
@@ -19,6 +19,7 @@ _GET = (
     f"SELECT {ROW_COLUMNS} FROM objects o CROSS JOIN log l ON l.revision = o.revision"
     " WHERE o.resource = ? AND o.path = ?"
 )
+_GET_MANY = f"SELECT {ROW_COLUMNS} FROM {NAMED_OBJECTS} CROSS JOIN log l ON l.revision = o.revision"
 _STATE = "SELECT terminating, uid, revision FROM objects WHERE resource = ? AND path = ?"
 # The revisions that were current at a given one and have been replaced or removed since.
 _SUPERSEDED = (
@@ -29,6 +30,7 @@ _CHANGES = (
     f"SELECT l.type, l.uid, l.cause, {ROW_COLUMNS}, p.revision, p.time, p.deletion, p.encoding, p.body"
     " FROM log l LEFT JOIN log p ON p.revision = l.previous WHERE {} ORDER BY l.revision LIMIT ?"
 )
+_new_row: Callable[[Sequence[Any]], Row] = partial(tuple.__new__, Row)
 
 
 def revision(connection: Reader | None = None) -> int:
@@ -44,8 +46,8 @@ def require_retained(since: int) -> None:
 
 
 def opened(columns: Sequence[Any]) -> Row:
-    """Every body leaves the database through here."""
-    row = Row._make(columns)
+    """A Secret's body is decrypted as it leaves the database."""
+    row = _new_row(columns)
     if row.resource != encryption.RESOURCE or columns[-1] is None:
         return row
     try:
@@ -57,9 +59,19 @@ def opened(columns: Sequence[Any]) -> Row:
         raise
 
 
+def _all_opened(found: list[Any]) -> list[Row]:
+    """As `opened`, with no call in Python for a row that is not sealed."""
+    return [opened(row) if row[0] == encryption.RESOURCE else row for row in map(_new_row, found)]
+
+
 def get(resource: str, key: ObjectKey) -> Row | None:
     found = database.fetch(_GET, (resource, str(key)))
     return opened(found[0]) if found else None
+
+
+def get_many(identities: Sequence[Identity]) -> dict[Identity, Row]:
+    statements = in_bulk(_GET_MANY, identities)
+    return {columns[:2]: opened(columns) for statement in statements for columns in database.fetch(*statement)}
 
 
 def _limited(sql: str, statement: Statement, limit: int | None) -> list[Any]:
@@ -70,7 +82,7 @@ def _limited(sql: str, statement: Statement, limit: int | None) -> list[Any]:
 
 def select(query: Query, limit: int | None = None) -> list[Row]:
     statement = Statement(query)
-    return list(map(opened, _limited(statement.select_rows(), statement, limit)))
+    return _all_opened(_limited(statement.select_rows(), statement, limit))
 
 
 def paths(query: Query, limit: int | None = None) -> list[tuple[str, str]]:
@@ -86,14 +98,13 @@ def revisions(resource: str) -> dict[str, int]:
 
 def exists(query: Query, connection: Reader | None = None) -> bool:
     connection = connection or database.backend()
-    resource, namespace, name, terms, having, terminating, uid, revision, newer_than = query
-    if name is None or terms or having or newer_than is not None:
-        statement = Statement(query)
-        return bool(connection.fetch(f"{statement.select('1')} LIMIT 1", statement.parameters))
-    # Nearly every guard is about one object, and building its statement would cost more than running it.
-    for found in connection.fetch(_STATE, (resource, f"{namespace}/{name}" if namespace else name)):
-        return terminating in (None, found[0]) and uid in (None, found[1]) and revision in (None, found[2])
-    return False
+    if (
+        identity := query.identity
+    ):  # as nearly every guard is, and building its statement would cost more than running it
+        found = connection.fetch(_STATE, identity)
+        return query.accepts(found[0] if found else None)
+    statement = Statement(query)
+    return bool(connection.fetch(f"{statement.select('1')} LIMIT 1", statement.parameters))
 
 
 def rarest(resource: str, terms: list[Term]) -> Term:
@@ -129,11 +140,11 @@ class Snapshot:
         """The current rows, the superseded ones, and the last path that they cover."""
         statement = self._current(first, term)
         sql = f"{statement.select_rows()} ORDER BY {statement.driver}.path"
-        rows = list(map(opened, _limited(sql, statement, size)))
+        rows = _all_opened(_limited(sql, statement, size))
         last = rows[-1].path if len(rows) == size else self._last
         past = database.fetch(f"SELECT {ROW_COLUMNS} {_SUPERSEDED}", self._window(first, last))
         require_retained(self.at)
-        return rows, list(map(opened, past)), last
+        return rows, _all_opened(past), last
 
     def count(self, after: str) -> int:
         first = self._start(after)

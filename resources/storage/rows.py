@@ -4,6 +4,7 @@ A body is an object's JSON with sorted keys, `metadata` first, and without `apiV
 `resourceVersion`. Equal objects have equal bodies, and a reply can be spliced together without parsing.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
@@ -15,7 +16,6 @@ from resources.machinery.meta import Object
 from resources.machinery.names import ObjectKey
 
 _OPENING = b'{"metadata":{'
-_SKIPPED = len(_OPENING)
 
 
 def encode_body(obj: Object) -> bytes:
@@ -53,9 +53,11 @@ class Row(NamedTuple):
             obj["metadata"]["resourceVersion"] = str(self.revision)
         return obj
 
-    def splice(self, type_fields: bytes) -> bytes:
-        """The object's JSON. `type_fields` are members that end with a comma, or nothing."""
-        return b'{%b"metadata":{"resourceVersion":"%d",%b' % (type_fields, self.revision, self.body[_SKIPPED:])
+
+def spliced(rows: Iterable[Row], type_fields: bytes) -> list[bytes]:
+    """Each object's JSON. `type_fields` are members that end with a comma, or nothing."""
+    opening = b'{%b"metadata":{"resourceVersion":"%%d",' % type_fields.replace(b"%", b"%%")
+    return [row.body.replace(_OPENING, opening % row.revision, 1) for row in rows]
 
 
 class ChangeType(StrEnum):

@@ -1,6 +1,9 @@
 """Turns a Query into SQL. Values are always parameters, so the text depends only on the query's shape."""
 
 import hashlib
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 from resources.storage.query import Query
@@ -8,6 +11,16 @@ from resources.storage.query import Query
 ROW_COLUMNS = "l.resource, l.path, l.revision, l.time, l.deletion, l.encoding, l.body"
 _LONGEST_VALUE = 256
 _SAME_OBJECT = "{0}.resource = o.resource AND {0}.path = o.path"
+# That `o` has a term with a key, and any further condition on it. Only the index `terms_of_object` can serve this.
+HAS_KEY = (
+    "EXISTS (SELECT 1 FROM terms x"
+    " WHERE x.resource || ' ' || x.path = o.resource || ' ' || o.path AND x.key || '' = ?{})"
+)
+_HAS_TERM = f"EXISTS (SELECT 1 FROM terms x WHERE {_SAME_OBJECT.format('x')} AND x.key = ? AND x.value = ?)"
+# For `in_bulk`: the objects whose resources and paths are given, as `o`.
+NAMED_OBJECTS = "(VALUES {}) k CROSS JOIN objects o ON o.resource = k.column1 AND o.path = k.column2"
+# Rows in one statement: this many, or up to a few. Each size is a statement of its own to prepare and to keep.
+_MANY_ROWS, _FEW_ROWS = 64, 8
 
 
 def indexable(value: str) -> str:
@@ -20,6 +33,20 @@ def indexable(value: str) -> str:
 def path_range(namespace: str) -> tuple[str, str]:
     """Exclusive bounds on the paths in a namespace."""
     return f"{namespace}/", f"{namespace}0"
+
+
+def in_bulk(template: str, rows: Sequence[tuple[Any, ...]]) -> Iterator[tuple[str, tuple[Any, ...]]]:
+    """Statements and their parameters, which between them put every row into the template's `{}`."""
+    done = 0
+    while done < len(rows):
+        some = rows[done : done + (_MANY_ROWS if len(rows) - done >= _MANY_ROWS else _FEW_ROWS)]
+        yield _with_places(template, len(some), len(some[0])), tuple(chain.from_iterable(some))
+        done += len(some)
+
+
+@lru_cache(128)
+def _with_places(template: str, rows: int, columns: int) -> str:
+    return template.format(", ".join([f"({', '.join('?' * columns)})"] * rows))
 
 
 class Statement:
@@ -47,11 +74,10 @@ class Statement:
             self.where(f"{self.driver}.path > ? AND {self.driver}.path < ?", *path_range(namespace))
         elif namespace is not None:
             self.where("o.namespace = ?", namespace)
-        has_term = f"EXISTS (SELECT 1 FROM terms x WHERE {_SAME_OBJECT.format('x')} AND x.key = ?"
         for key, value in terms:
-            self.where(f"{has_term} AND x.value = ?)", key, indexable(value))
+            self.where(_HAS_TERM, key, indexable(value))
         if having is not None:
-            self.where(f"{has_term})", having)
+            self.where(HAS_KEY.format(""), having)
         if terminating is not None:
             self.where("o.terminating" if terminating else "NOT o.terminating")
         if uid is not None:

@@ -11,7 +11,8 @@ from resources.machinery.names import ObjectKey
 from resources.models import Counter, LogEntry
 from resources.storage import database, reads, retention
 from resources.storage.backends import Listener
-from resources.storage.commits import Batch, Committer
+from resources.storage.batches import Batch
+from resources.storage.commits import Committer
 from resources.storage.query import Guard
 from resources.storage.rows import ChangeType
 

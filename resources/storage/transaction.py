@@ -8,12 +8,25 @@ from itertools import product
 from resources.machinery.meta import Object
 from resources.machinery.names import ObjectKey
 from resources.storage import encryption, reads
-from resources.storage.commits import Write
-from resources.storage.query import Guard, Query, any_of, none_of
+from resources.storage.batches import Write
+from resources.storage.query import Guard, Identity, Query, any_of, none_of
 from resources.storage.rows import ChangeType, Row
 from resources.storage.store import store
 
 _MOST_SCANNED = 16  # staged writes, beyond which an index pays for itself
+
+
+class Seen:
+    """What transactions that are about to commit together have read, so that each need not ask again."""
+
+    def __init__(self) -> None:
+        self.held: set[Guard] = set()
+        self.rows: dict[Identity, Row] = {}
+        self.size = 0  # of all the bodies that it has read
+
+    def read_ahead(self, wanted: Sequence[Identity]) -> None:
+        self.rows = reads.get_many(wanted)
+        self.size += sum(len(row.body) for row in self.rows.values())
 
 
 class Transaction:
@@ -23,7 +36,8 @@ class Transaction:
     _index: dict[object, dict[tuple[str, str], None]] | None = None
     _indexed = 0
 
-    def __init__(self) -> None:
+    def __init__(self, seen: Seen | None = None) -> None:
+        self._seen = seen
         self._steps: list[Guard | Write] = []
         self._latest: dict[tuple[str, str], Write] = {}
         self._replies: list[tuple[Write, Object]] = []
@@ -53,7 +67,7 @@ class Transaction:
     def get(self, resource: str, key: ObjectKey) -> Row | None:
         if self._latest and (write := self._latest.get((resource, str(key)))):
             return None if write.type is ChangeType.DELETED else write.row
-        return reads.get(resource, key)
+        return (self._seen and self._seen.rows.get((resource, str(key)))) or reads.get(resource, key)
 
     def latest_write(self, resource: str, key: ObjectKey) -> Write | None:
         return self._latest.get((resource, str(key)))
@@ -83,10 +97,13 @@ class Transaction:
 
     def holds(self, guard: Guard) -> bool:
         """Whether the guard holds now. If so, it must still hold at commit."""
-        held = self.exists(guard.query) == guard.exists
-        if held:
-            self.guard(guard)
-        return held
+        seen = self._seen.held if self._seen and not self._latest else None
+        if not (seen and guard in seen) and self.exists(guard.query) != guard.exists:
+            return False
+        if seen is not None:
+            seen.add(guard)
+        self.guard(guard)
+        return True
 
     def stage(self, write: Write) -> None:
         """The write commits only if its object is still at the revision that it replaces."""

@@ -11,7 +11,6 @@ from resources.client import Client
 from resources.kinds.apiextensions.strategy import CLEANUP_FINALIZER
 from resources.machinery import meta
 from resources.machinery.conditions import find_condition, set_condition
-from resources.machinery.errors import NotFound, StatusError
 from resources.machinery.meta import Object
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, ObjectKey
 from resources.storage import inventory, reads
@@ -38,12 +37,9 @@ def _finish(client: Client, definition: Object) -> None:
     same_definition = any_of(Query(STORED, "", name, uid=definition["metadata"]["uid"]))
     if client.catalog.for_storage(name) is None:
         leftovers.discard(client, name, same_definition)
-    targets = client.keys(Query(name, terminating=False))
-    outcomes = client.each(targets, lambda each, target: each.delete(*target, guards=[same_definition]))
-    for outcome in outcomes:
-        if isinstance(outcome, StatusError) and not isinstance(outcome, NotFound):
-            _report(client, definition, "InstanceDeletionFailed", f"an object could not be deleted: {outcome}")
-            raise outcome
+    if refusals := client.delete_each(client.keys(Query(name, terminating=False)), guards=[same_definition]):
+        _report(client, definition, "InstanceDeletionFailed", f"an object could not be deleted: {refusals[0]}")
+        raise refusals[0]
 
     if client.exists(Query(name)):  # the removal of the last one brings this key back
         _report(client, definition, "InstanceDeletionInProgress", "waiting for the finalizers of its objects")

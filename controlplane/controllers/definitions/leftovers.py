@@ -12,7 +12,7 @@ from resources.kinds.catalog import built_in_resources
 from resources.machinery.errors import Conflict, StatusError
 from resources.machinery.names import ObjectKey
 from resources.registry.execution import execute_each
-from resources.storage.commits import Author, Write
+from resources.storage.batches import Author, Write
 from resources.storage.query import Guard, Query
 from resources.storage.rows import ChangeType
 from resources.storage.transaction import Transaction

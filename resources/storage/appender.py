@@ -1,0 +1,150 @@
+"""Applies batches inside an open transaction, in as few statements as their guards allow.
+
+The objects that guards name are read together and then followed in memory. Writes wait until a guard has to ask the
+database, and then go out together.
+"""
+
+import time
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from resources.storage import encryption, reads
+from resources.storage.backends import Writer
+from resources.storage.batches import Batch, Write
+from resources.storage.query import Guard, Identity, State
+from resources.storage.rows import ChangeType
+from resources.storage.statements import NAMED_OBJECTS, in_bulk, indexable
+
+_STATES = f"SELECT o.resource, o.path, o.terminating, o.uid, o.revision FROM {NAMED_OBJECTS}"
+_INSERT_LOG = (
+    "INSERT INTO log (revision, resource, path, uid, type, previous, time, username, request_id, cause, deletion,"
+    " encoding, body) VALUES {}"
+)
+_INSERT_OBJECTS = "INSERT INTO objects (resource, path, namespace, uid, revision, terminating) VALUES {}"
+_INSERT_TERMS = "INSERT INTO terms (key, value, resource, path) VALUES {}"
+_UPDATE_OBJECT = "UPDATE objects SET revision = ?, terminating = ? WHERE resource = ? AND path = ?"
+_DELETE_OBJECTS = "DELETE FROM objects WHERE resource = ? AND path IN ({})"
+_DELETE_TERMS = "DELETE FROM terms WHERE resource || ' ' || path IN ({})"
+
+
+class Appender:
+    def __init__(self, connection: Writer, batches: Sequence[Batch]) -> None:
+        self._connection = connection
+        self._first = self._revision = reads.revision(connection)
+        self._time = time.time()
+        self._mirrored = False
+        self._pending: dict[Identity, Write] = {}
+        self._states: dict[Identity, State | None] = {}
+        # Other guards that are known to hold, by resource and by what they ask for.
+        self._held: defaultdict[tuple[str | None, bool], set[Guard]] = defaultdict(set)
+        guards = (step for batch in batches for step in batch if isinstance(step, Guard))
+        self._read_states(filter(None, (guard.query.identity for guard in guards)))
+
+    def apply(self, batch: Batch) -> Guard | None:
+        start, saved = self._revision, False
+        last_guard = max((position for position, step in enumerate(batch) if isinstance(step, Guard)), default=0)
+        failed = None
+        for position, step in enumerate(batch):
+            if isinstance(step, Write):
+                if position < last_guard and not saved:
+                    self._flush()
+                    self._connection.execute("SAVEPOINT batch")
+                    saved = True
+                self._write(step)
+            elif not self._holds(step):
+                failed, self._revision = step, start
+                break
+        if saved:
+            if failed:
+                self._connection.execute("ROLLBACK TO SAVEPOINT batch")
+                for known in (self._pending, self._states, self._held):
+                    known.clear()
+            self._connection.execute("RELEASE SAVEPOINT batch")
+        return failed
+
+    def finish(self) -> None:
+        self._flush()
+        if self._mirrored:
+            self._connection.execute("UPDATE counter SET revision = ?, mirrored = mirrored + 1", (self._revision,))
+        elif self._revision != self._first:
+            self._connection.execute("UPDATE counter SET revision = ?", (self._revision,))
+
+    def _holds(self, guard: Guard) -> bool:
+        query = guard.query
+        if identity := query.identity:
+            if identity not in self._states:
+                self._read_states([identity])
+            return query.accepts(self._states[identity]) == guard.exists
+        held = self._held[query.resource, guard.exists]
+        if guard not in held:
+            self._flush()
+            if reads.exists(query, self._connection) == guard.exists:
+                held.add(guard)
+        return guard in held
+
+    def _read_states(self, identities: Iterable[Identity]) -> None:
+        unknown = dict.fromkeys(identities)
+        self._states |= unknown
+        for sql, parameters in in_bulk(_STATES, list(unknown)):
+            for found in self._connection.fetch(sql, parameters):
+                self._states[found[:2]] = found[2:]
+
+    def _write(self, write: Write) -> None:
+        write.revision = self._revision = self._revision + 1
+        self._mirrored |= write.mirrored
+        identity, is_removal = write.row[:2], write.type is ChangeType.DELETED
+        if identity in self._pending:
+            self._flush()
+        self._pending[identity] = write
+        self._states[identity] = None if is_removal else (write.terminating, write.uid, write.revision)
+        for resource in (write.row.resource, None) if self._held else ():
+            self._held.pop((resource, True), None)
+            if not is_removal:  # which cannot make a query find something
+                self._held.pop((resource, False), None)
+
+    def _flush(self) -> None:
+        """No two pending writes are to one object, so their order does not matter."""
+        if not self._pending:
+            return
+        log, added, modified, unindexed, terms = [], [], [], [], []
+        removed: defaultdict[str, list[tuple[str]]] = defaultdict(list)
+        for (resource, path), write in self._pending.items():
+            log.append(self._log_row(write))
+            reindexed = write.terms != write.old_terms
+            if write.type is ChangeType.ADDED:
+                added.append((resource, path, write.namespace, write.uid, write.revision, write.terminating))
+            elif write.type is ChangeType.MODIFIED:
+                modified.append((write.revision, write.terminating, resource, path))
+            else:
+                removed[resource].append((path,))
+            if write.type is ChangeType.DELETED or (reindexed and write.type is ChangeType.MODIFIED):
+                unindexed.append((f"{resource} {path}",))
+            if reindexed:
+                terms += [(key, indexable(value), resource, path) for key, value in write.terms]
+        self._pending = {}
+        for resource, paths in removed.items():
+            self._execute(_DELETE_OBJECTS, paths, resource)
+        if unindexed:
+            self._execute(_DELETE_TERMS, unindexed)
+        if modified:
+            self._connection.execute_many(_UPDATE_OBJECT, modified)
+        for template, rows in ((_INSERT_LOG, log), (_INSERT_OBJECTS, added), (_INSERT_TERMS, terms)):
+            if rows:
+                self._execute(template, rows)
+
+    def _execute(self, template: str, rows: Sequence[tuple[Any, ...]], *leading: Any) -> None:
+        for sql, parameters in in_bulk(template, rows):
+            self._connection.execute(sql, (*leading, *parameters))
+
+    def _log_row(self, write: Write) -> tuple[Any, ...]:
+        row, author = write.row, write.author
+        # A rotation changes the key under the write lock, so the key that is present now is not about to be retired.
+        body = encryption.keyring.seal(row, write.sealed) if write.sealed else row.body
+        previous = write.follows.revision if write.follows else row.revision
+        return (
+            *(write.revision, row.resource, row.path, write.uid, str(write.type)),
+            None if write.type is ChangeType.ADDED else previous,
+            *(self._time, author.username, author.request_id, author.cause, row.deletion, row.encoding),
+            None if write.type is ChangeType.DELETED else body,
+        )

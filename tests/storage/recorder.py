@@ -1,0 +1,31 @@
+"""An extension that appends each of the server's own SQL statements, with its parameters, to a file."""
+
+import os
+import pickle
+
+from resources.storage import database
+from resources.storage.backends import postgresql, sqlite
+
+PLUGINS = []
+
+
+def record(sql, parameters):
+    with open(os.environ["STATEMENTS"], "ab", buffering=0) as statements:
+        statements.write(pickle.dumps((sql, tuple(parameters))))
+
+
+def recording(original, many=False):
+    def call(subject, sql, parameters=()):
+        record(sql, parameters[0] if many else parameters)
+        return original(subject, sql, parameters)
+
+    return call
+
+
+sqlite._Connection.fetch = recording(sqlite._Connection.fetch)
+postgresql._fetch = recording(postgresql._fetch)
+postgresql._Writer.execute = recording(postgresql._Writer.execute)
+if (backend := database.backend()).is_local:
+    backend.fetch = backend._reader.fetch
+for writer in (sqlite._Writer, postgresql._Writer):
+    writer.execute_many = recording(writer.execute_many, many=True)
