@@ -5,54 +5,45 @@ Each figure is the median of its rounds, taken alternately. It needs Linux, wrk,
 
 import argparse
 import shutil
-import statistics
 import sys
 import tempfile
 import time
-from collections.abc import Iterable
 from contextlib import ExitStack
+from operator import methodcaller
 from pathlib import Path
 
-from benchmarks import reference
+from benchmarks import reference, report
+from benchmarks.processes import AS_BY_DEFAULT, memory_mb, pids_of
 from benchmarks.workloads import WORKLOADS, Bench
-from controlplane.management.commands.serve import default_workers
 from tests.support.server import Server
 
 IDLE_SECONDS = 5
 
 
-def memory_mb(pids: Iterable[int]) -> float:
-    """The proportional set size, so that pages which forked workers share count once."""
-    lines = (line for pid in pids for line in Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines())
-    return sum(int(line.split()[1]) for line in lines if line.startswith("Pss:")) / 1024
-
-
-def report(name: str, theirs: float, ours: float) -> None:
-    speed_up = ours / theirs if name.endswith("_per_s") else theirs / ours
-    print(f"| `{name}` | {theirs:,.1f} | {ours:,.1f} | {speed_up:.2f} |", flush=True)
+def compare(name: str, theirs: float, ours: float) -> None:
+    report.row(name, theirs, ours, report.speed_up(name, theirs, ours))
 
 
 def run(arguments: argparse.Namespace, stack: ExitStack) -> None:
     folders = [Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in range(2)]
     peer = reference.Reference(folders[0])
     began = time.perf_counter()
-    product = stack.enter_context(Server(folders[1], "--workers", str(default_workers())))
+    product = stack.enter_context(Server(folders[1], *AS_BY_DEFAULT))
     ready = time.perf_counter()
     stack.enter_context(peer.started())
-    print("| Row | kube-apiserver | controlplane | Speed-up |\n|---|--:|--:|--:|")
-    report("start_ms", (time.perf_counter() - ready) * 1000, (ready - began) * 1000)
+    report.heading("kube-apiserver", "controlplane", "Speed-up")
+    compare("start_ms", (time.perf_counter() - ready) * 1000, (ready - began) * 1000)
     peer.add_controllers()
 
-    def report_memory(name: str) -> None:
-        report(name, memory_mb(peer.pids), memory_mb([product.process.pid, *product.workers()]))
+    def compare_memory(name: str) -> None:
+        compare(name, memory_mb(peer.pids), memory_mb(pids_of(product)))
 
     time.sleep(IDLE_SECONDS)
-    report_memory("memory_idle_mb")
+    compare_memory("memory_idle_mb")
     benches = [Bench(server.kubeconfig, arguments.objects, arguments.seconds) for server in (peer, product)]
     for name in arguments.only:
-        rounds = [[getattr(bench, name)() for bench in benches] for _ in range(arguments.rounds)]
-        report(name, *map(statistics.median, zip(*rounds, strict=True)))
-    report_memory("memory_after_mb")
+        compare(name, *report.medians(methodcaller(name), benches, arguments.rounds))
+    compare_memory("memory_after_mb")
 
 
 def main() -> None:

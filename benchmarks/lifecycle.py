@@ -3,11 +3,11 @@
 import statistics
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+from benchmarks.workloads import milliseconds
 from tests.support.api import Api
 from tests.support.server import Server
 
@@ -33,12 +33,7 @@ def add_dependents(server: Server, count: int) -> None:
 
 
 def median_ms(action: Callable[[], object]) -> float:
-    samples = []
-    for _ in range(5):
-        began = time.perf_counter()
-        action()
-        samples.append((time.perf_counter() - began) * 1000)
-    return statistics.median(samples)
+    return statistics.median(milliseconds(action) for _ in range(5))
 
 
 def settle(api: Api) -> None:

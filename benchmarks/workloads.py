@@ -10,14 +10,17 @@ import time
 import uuid
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
 from tests.support.api import Api
+from tests.support.waiting import eventually
 
 Object = dict[str, Any]
 PATIENCE_SECONDS = 120
+SELECTED = 100  # objects with each label
 CRDS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 # Lists take the reference's fastest path, its cache: with this etcd, other lists bypass it.
 CACHED = "resourceVersion=0"
@@ -40,6 +43,8 @@ SPEC_SCHEMA = {
         },
     },
 }
+
+until = partial(eventually, seconds=PATIENCE_SECONDS, pause=0.01)
 
 
 def definition(kind: str) -> Object:
@@ -78,14 +83,6 @@ def widgets(namespace: str, plural: str = "widgets") -> str:
     return f"/apis/bench.example.com/v1/namespaces/{namespace}/{plural}"
 
 
-def until(condition: Callable[[], object], pause: float = 0.01) -> None:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"not reached in {PATIENCE_SECONDS} s")
-        time.sleep(pause)
-
-
 def milliseconds(action: Callable[[], object]) -> float:
     began = time.perf_counter()
     action()
@@ -95,11 +92,12 @@ def milliseconds(action: Callable[[], object]) -> float:
 class Bench:
     def __init__(self, kubeconfig: Path, objects: int, seconds: int) -> None:
         self.kubeconfig, self.objects, self.seconds = kubeconfig, objects, seconds
+        self.shards = objects // SELECTED
         self.api = Api(kubeconfig, PATIENCE_SECONDS)
         self.api.request("POST", CRDS, definition("Widget"))
         until(lambda: self.api.request("GET", widgets("default")).code == 200)
         self.home = widgets(self.namespace())
-        self.load(self.home, [widget(name=f"w{n}", labels={"shard": f"s{n % 100}"}) for n in range(objects)])
+        self.load(self.home, [widget(name=f"w{n}", labels={"shard": f"s{n % self.shards}"}) for n in range(objects)])
         until(lambda: self.count(f"{self.home}?{CACHED}") == objects, pause=1)
 
     def namespace(self) -> str:
@@ -150,8 +148,8 @@ class Bench:
         return took
 
     def list_by_label_per_s(self) -> float:
-        assert self.count(f"{self.home}?{CACHED}&labelSelector=shard%3Ds0") == self.objects // 100
-        return self.wrk("GET", f'"{self.home}?{CACHED}&labelSelector=shard%3Ds" .. (n % 100)')
+        assert self.count(f"{self.home}?{CACHED}&labelSelector=shard%3Ds0") == SELECTED
+        return self.wrk("GET", f'"{self.home}?{CACHED}&labelSelector=shard%3Ds" .. (n % {self.shards})')
 
     def patch_per_s(self) -> float:
         fresh = time.time_ns() // 1000  # no two rounds write the same value

@@ -9,10 +9,10 @@ T = TypeVar("T")
 PATIENCE_SECONDS = 30
 
 
-def eventually(probe: Callable[[], T], seconds: float = PATIENCE_SECONDS) -> T:
+def eventually(probe: Callable[[], T], seconds: float = PATIENCE_SECONDS, pause: float = 0.02) -> T:
     """Return the probe's first true answer."""
     deadline = time.monotonic() + seconds
     while not (answer := probe()):
         assert time.monotonic() < deadline, f"still {answer!r} after {seconds} s"
-        time.sleep(0.02)
+        time.sleep(pause)
     return answer

@@ -1,0 +1,118 @@
+"""Compares a server of 100,000 objects and 500 definitions with one of 10,000 and 5, and then leaves them idle."""
+
+import argparse
+import resource
+import socket
+import statistics
+import tempfile
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from operator import methodcaller
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from benchmarks import report
+from benchmarks.processes import AS_BY_DEFAULT, cpu_seconds, memory_mb, pids_of, threads
+from benchmarks.workloads import CRDS, Bench, definition, milliseconds, widgets
+from tests.support.server import Server
+from tests.support.services import Postgres
+from tests.support.waiting import eventually
+
+SIZES = ((10_000, 5), (100_000, 500))
+# Creates come last, since they change the sizes.
+ROWS = ("get_per_s", "list_by_label_per_s", "first_page_ms", "later_page_ms", "list_all_ms", "claim_release_ms")
+WRITES = ("patch_per_s", "create_per_s")
+WATCHES = 10_000
+IDLE_SECONDS = 60
+
+
+class Sized(Bench):
+    def __init__(self, server: Server, objects: int, definitions: int, seconds: int) -> None:
+        super().__init__(server.kubeconfig, objects, seconds)
+        self.pids = pids_of(server)
+        self.load(CRDS, [definition(f"Kind{n}") for n in range(1, definitions)])
+        for n in range(1, definitions):
+            eventually(lambda n=n: self.api.get(widgets("default", f"kind{n}s")).code == 200)
+
+    def first_page_ms(self) -> float:
+        return self._page_ms("")
+
+    def later_page_ms(self) -> float:
+        return self._page_ms(self.api.must("GET", f"{self.home}?limit={self.objects // 2}")["metadata"]["continue"])
+
+    def _page_ms(self, token: str) -> float:
+        path = f"{self.home}?limit=500&continue={token}"
+        return statistics.median(milliseconds(lambda: self.api.get(path)) for _ in range(50))
+
+    def listing_mb(self) -> float:
+        """The most that the memory rises during a full list."""
+        before = peak = memory_mb(self.pids)
+        with self.api.stream(self.home) as reply:
+            while reply.read(4 << 20):
+                peak = max(peak, memory_mb(self.pids))
+        return peak - before
+
+    def idle_cpu_percent(self) -> float:
+        before = cpu_seconds(self.pids)
+        time.sleep(IDLE_SECONDS)
+        return (cpu_seconds(self.pids) - before) / IDLE_SECONDS * 100
+
+    def open_watch(self, path: str) -> socket.socket:
+        address = urlsplit(self.api.url)
+        plain = socket.create_connection((address.hostname, address.port))
+        stream = self.api.tls.wrap_socket(plain, server_hostname=address.hostname)
+        headers = "".join(f"{name}: {value}\r\n" for name, value in self.api.headers({"Host": "localhost"}).items())
+        stream.sendall(f"GET {path} HTTP/1.1\r\n{headers}\r\n".encode())
+        assert stream.recv(4096).startswith(b"HTTP/1.1 200")
+        return stream
+
+
+def compare_sizes(benches: list[Sized], rounds: int) -> None:
+    report.heading(*(f"{objects:,} and {definitions}" for objects, definitions in SIZES), "Cost")
+    report.row("listing_mb", *(bench.listing_mb() for bench in benches))
+    for name in (*ROWS, *WRITES):
+        small, large = report.medians(methodcaller(name), benches, rounds)
+        report.row(name, small, large, 1 / report.speed_up(name, small, large))
+    with ThreadPoolExecutor() as together:
+        report.row("idle_cpu_percent", *together.map(Sized.idle_cpu_percent, benches))
+
+
+def compare_watched(plain: Sized, watched: Sized, rounds: int, stack: ExitStack) -> None:
+    """Each watch has a connection and a selector of its own, and is on another kind than the writes."""
+    resource.setrlimit(resource.RLIMIT_NOFILE, (resource.getrlimit(resource.RLIMIT_NOFILE)[1],) * 2)
+    before = threads(watched.pids), memory_mb(watched.pids)
+    for n in range(WATCHES):
+        path = f"/api/v1/namespaces/default/configmaps?watch=true&allowWatchBookmarks=true&labelSelector=n%3D{n}"
+        stack.enter_context(watched.open_watch(path))
+    report.heading("No watches", f"{WATCHES:,} watches")
+    report.row("threads", before[0], threads(watched.pids))
+    report.row("memory_mb", before[1], memory_mb(watched.pids))
+    for name in (*WRITES, "create_alone_ms"):
+        report.row(name, *report.medians(methodcaller(name), (plain, watched), rounds))
+    with ThreadPoolExecutor() as together:
+        report.row("idle_cpu_percent", *together.map(Sized.idle_cpu_percent, (plain, watched)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.growth", description=__doc__)
+    parser.add_argument("--postgresql", action="store_true", help="in place of SQLite")
+    parser.add_argument("--seconds", type=int, default=3, help="of each round that counts requests")
+    parser.add_argument("--rounds", type=int, default=5)
+    arguments = parser.parse_args()
+    with ExitStack() as outer:
+        postgres = outer.enter_context(Postgres()) if arguments.postgresql else None
+
+        def start(size: tuple[int, int], stack: ExitStack) -> Sized:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            env = {"DATABASE_URL": postgres.new_database()} if postgres else {}
+            return Sized(stack.enter_context(Server(folder, *AS_BY_DEFAULT, env=env)), *size, arguments.seconds)
+
+        with ExitStack() as stack:
+            compare_sizes([start(size, stack) for size in SIZES], arguments.rounds)
+        print()
+        compare_watched(start(SIZES[0], outer), start(SIZES[0], outer), arguments.rounds, outer)
+
+
+if __name__ == "__main__":
+    main()
