@@ -101,8 +101,8 @@ class IndexTerm(models.Model):
 
     class Meta:
         db_table = "terms"
-        # On an expression, so that it serves only the statements that name it. Given an index on the columns, PostgreSQL
-        # takes it for searches by label too while its statistics lag, and then reads the terms of a whole namespace.
+        # On an expression, so that it serves only the statements that name it. While its statistics lag, PostgreSQL
+        # would take an index on the columns for searches by label too, and read the terms of a whole namespace.
         indexes = [
             models.Index(
                 models.Func(

@@ -15,6 +15,7 @@ CLAIMS = "/api/v1/namespaces/default/persistentvolumeclaims"
 FILLERS = 10_000
 MOST_SQLITE_STEPS = 5_000
 MOST_POSTGRESQL_PAGES = 60
+LOG_COLUMNS = "revision, uid, type, time, username, request_id, cause, deletion, encoding, body"
 NUMBERS = f"WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < {FILLERS})"
 
 
@@ -29,7 +30,7 @@ def fill(connection):
             ("terms (resource, path, key, value)", "'label:app', 'other' || n"),
             ("terms (resource, path, key, value)", "'owner', 'other' || n"),
             (
-                "log (resource, path, revision, uid, type, time, username, request_id, cause, deletion, encoding, body)",
+                f"log (resource, path, {LOG_COLUMNS})",
                 f"{revision}, 'u' || n, 'ADDED', 0, '', 'r' || n, 'r' || n, '', 'v1', '{{}}'",
             ),
         ):
