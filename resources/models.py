@@ -109,9 +109,9 @@ class IndexTerm(models.Model):
                     "resource",
                     models.Value(" "),
                     "path",
-                    template="%(expressions)s",
-                    arg_joiner=" || ",
+                    arg_joiner=" || ",  # Django compares these with the migration's in order, and writes them sorted.
                     output_field=models.TextField(),
+                    template="%(expressions)s",
                 ),
                 name="terms_of_object",
             )
