@@ -52,8 +52,6 @@ def _manage() -> None:
     from django.core.exceptions import ImproperlyConfigured
     from django.core.management import execute_from_command_line, load_command_class
 
-    from controlplane.server import configuration, folder
-
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "controlplane.settings")
     try:
         match sys.argv[1:2]:
@@ -63,9 +61,29 @@ def _manage() -> None:
                 # Django's own dispatch would read the settings first. These decide them, or need none.
                 load_command_class("controlplane", name).run_from_argv(sys.argv)
             case ["migrate"]:
-                with folder.occupied(configuration.data_dir()):
-                    execute_from_command_line(sys.argv)
+                _migrate()
             case _:
                 execute_from_command_line(sys.argv)
     except ImproperlyConfigured as error:
         sys.exit(f"error: {error}")
+
+
+def _migrate() -> None:
+    """Django's command, on a data folder that no server is using."""
+    from argparse import ArgumentParser
+
+    from django.core.management import execute_from_command_line
+
+    from controlplane.server import configuration, folder
+
+    parser = ArgumentParser(
+        prog="controlplane migrate",
+        description="Bring the database up to this release, as `serve` does. Other arguments go to Django's `migrate`.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("--data-dir", metavar="DIR", help="the server's data folder (default: ./.controlplane)")
+    options, others = parser.parse_known_args(sys.argv[2:])
+    if options.data_dir is not None:
+        os.environ[configuration.Variable.DATA_DIR] = options.data_dir
+    with folder.occupied(configuration.data_dir()):
+        execute_from_command_line([*sys.argv[:2], *others])

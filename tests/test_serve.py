@@ -268,3 +268,14 @@ def test_django_finds_nothing_amiss(server, command):
     result = subprocess.run([*MANAGE, *command], env=env, capture_output=True, text=True, timeout=60)
 
     assert result.returncode == 0, result.stdout + result.stderr
+
+
+def test_migrate_takes_a_data_folder_but_not_one_that_is_served(server, tmp_path):
+    def migrate(*flags):
+        env = environment({"CONTROLPLANE_DATA_DIR": str(server.data_dir)})
+        return subprocess.run([*MANAGE, "migrate", *flags], env=env, capture_output=True, text=True, timeout=60)
+
+    assert "another server is using the data folder" in migrate().stderr
+    assert "--data-dir DIR" in migrate("--help").stdout
+    assert "Applying resources.0001_initial... OK" in migrate("--data-dir", tmp_path, "resources").stdout
+    assert (tmp_path / "db.sqlite3").exists()
