@@ -1,4 +1,4 @@
-"""Run with `pytest examples/kopf_operator`, after `pip install kopf lightkube`."""
+"""Run with `pytest examples/kopf_operator`, after `pip install . pytest kopf lightkube`."""
 
 import time
 from pathlib import Path
