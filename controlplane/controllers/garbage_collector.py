@@ -22,7 +22,7 @@ from controlplane.controllers.ownership import (
     propagation_for,
     state_of,
 )
-from controlplane.controllers.pacing import paced
+from controlplane.controllers.pacing import paced, unless_idle
 from resources.client import Client, Found
 from resources.kinds import protection
 from resources.machinery import meta
@@ -31,9 +31,9 @@ from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, ObjectKey
 from resources.registry.options import DeleteOptions
+from resources.storage import reads
 from resources.storage.query import Query, none_of
-from resources.storage.rows import Change, ChangeType
-from resources.storage.transaction import Transaction
+from resources.storage.rows import Change, ChangeType, Row
 
 NAME = "garbage-collector"
 FINALIZING = frozenset({OwnerState.ORPHANING, OwnerState.WAITING})
@@ -207,7 +207,9 @@ def sweep(client: Client) -> Iterator[ObjectKey]:
 
 def _as_stored(query: Query) -> Iterator[Object]:
     """Metadata needs no conversion, so a conversion webhook that is down cannot stop a sweep."""
-    return (row.parse() for row in Transaction().select(query))
+    identities = reads.paths(query)
+    for start in range(0, len(identities), reads.CHUNK_ROWS):
+        yield from map(Row.parse, reads.get_many(identities[start : start + reads.CHUNK_ROWS]).values())
 
 
 def _all_unsettled_owners(client: Client) -> Iterator[ObjectKey]:
@@ -235,7 +237,7 @@ def keys_for_definition(client: Client, change: Change) -> Iterator[ObjectKey]:
 
 
 CONTROLLERS = [
-    Controller(name=NAME, reconcile=reconcile, watches_all=keys_for_change, sweep=sweep),
+    Controller(name=NAME, reconcile=reconcile, watches_all=keys_for_change, sweep=unless_idle(sweep)),
     Controller(
         name=f"{NAME}-kinds",
         reconcile=paced(reconsider),

@@ -151,9 +151,7 @@ def keys_for_change(client: Client, change: Change) -> Iterator[ObjectKey]:
 
 
 def sweep(client: Client) -> Iterator[ObjectKey]:
-    named = {key.name for _, key in client.keys(Query(STORED, terminating=True))}
-    for resource in inventory.resources():
-        named.update(key.namespace for _, key in client.keys(Query(resource)) if key.namespace)
+    named = {key.name for _, key in client.keys(Query(STORED, terminating=True))} | inventory.namespaces()
     named.difference_update(key.name for _, key in client.keys(Query(STORED, terminating=False)))
     return (ObjectKey("", name) for name in named)
 

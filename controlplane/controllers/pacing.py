@@ -1,4 +1,4 @@
-"""Rest between costly runs of one key.
+"""Rest between costly runs of one key, and between costly sweeps.
 
 A reconciler that reads n objects whenever one of them changes does n² work over a burst. With a rest in proportion
 to its cost, the changes of that time share one run, and its work is a fixed share of the burst's length.
@@ -6,9 +6,10 @@ to its cost, the changes of that time share one run, and its work is a fixed sha
 
 import time
 
-from controlplane.controllers.base import Reconciler
+from controlplane.controllers.base import Reconciler, Sweep
 from resources.client import Client
 from resources.machinery.names import ObjectKey
+from resources.storage.store import store
 
 COSTLY_SECONDS = 0.01  # of the processor's time
 REST_PER_SECOND_OF_WORK = 4
@@ -35,5 +36,20 @@ def paced(reconcile: Reconciler) -> Reconciler:
                     resting_until.pop(other, None)
             resting_until[key] = now + min(cost * REST_PER_SECOND_OF_WORK, LONGEST_REST_SECONDS)
         return again_after
+
+    return run
+
+
+def unless_idle(sweep: Sweep) -> Sweep:
+    """For a sweep that looks only at the objects: once it has found nothing, it can find nothing until one changes."""
+    clean_at = 0
+
+    def run(client: Client) -> list[ObjectKey]:
+        nonlocal clean_at
+        revision = store.revision()
+        keys = [] if revision == clean_at else list(sweep(client))
+        if not keys:
+            clean_at = revision
+        return keys
 
     return run

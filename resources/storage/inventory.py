@@ -11,6 +11,11 @@ def resources() -> set[str]:
     return {resource for (resource,) in database.fetch("SELECT DISTINCT resource FROM objects")}
 
 
+def namespaces() -> set[str]:
+    """Those that have objects, whether or not they exist."""
+    return {name for (name,) in database.fetch("SELECT DISTINCT namespace FROM objects WHERE namespace > ''")}
+
+
 def counts(namespace: str | None) -> list[tuple[str, str, int]]:
     """Each namespace and resource that has objects, and how many."""
     statement = Statement(Query(namespace=namespace))
