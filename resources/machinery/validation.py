@@ -110,27 +110,27 @@ def validate_finalizer_domains(finalizers: list[str] | None, path: Path) -> Erro
             yield field.invalid(path.index(position), name, "needs a domain, as in example.com/name")
 
 
-def validate_object_meta(metadata: Object, check_name: syntax.Check, path: Path = METADATA) -> Errors:
+def validate_object_meta(metadata: Object, check_name: syntax.Check) -> Errors:
     if prefix := metadata.get("generateName"):
         completed = prefix[:-2] + "a" if prefix.endswith("-") and len(prefix) > 1 else prefix  # a suffix will follow
         if fault := check_name(completed):
-            yield field.invalid(path.child("generateName"), prefix, fault)
+            yield field.invalid(METADATA.child("generateName"), prefix, fault)
     if not (name := metadata.get("name")):
-        yield field.required(path.child("name"), "name or generateName is required")
+        yield field.required(METADATA.child("name"), "name or generateName is required")
     elif fault := check_name(name) or syntax.path_segment(name):
-        yield field.invalid(path.child("name"), name, fault)
+        yield field.invalid(METADATA.child("name"), name, fault)
     if namespace := metadata.get("namespace"):
-        yield from validate_syntax(syntax.dns_label, namespace, path.child("namespace"))
+        yield from validate_syntax(syntax.dns_label, namespace, METADATA.child("namespace"))
     if "generation" in metadata:
-        yield from validate_non_negative(metadata["generation"], path.child("generation"))
+        yield from validate_non_negative(metadata["generation"], METADATA.child("generation"))
     if "labels" in metadata:
-        yield from validate_labels(metadata["labels"], path.child("labels"))
+        yield from validate_labels(metadata["labels"], METADATA.child("labels"))
     if "annotations" in metadata:
-        yield from validate_annotations(metadata["annotations"], path.child("annotations"))
+        yield from validate_annotations(metadata["annotations"], METADATA.child("annotations"))
     if "ownerReferences" in metadata:
-        yield from _validate_owner_references(metadata["ownerReferences"], path.child("ownerReferences"))
+        yield from _validate_owner_references(metadata["ownerReferences"], METADATA.child("ownerReferences"))
     if "finalizers" in metadata:
-        yield from _validate_finalizers(metadata["finalizers"], path.child("finalizers"))
+        yield from _validate_finalizers(metadata["finalizers"], METADATA.child("finalizers"))
 
 
 def validate_object_meta_update(metadata: Object, old: Object) -> Errors:

@@ -6,7 +6,9 @@ import sys
 import pytest
 
 from resources.machinery.field import Path
-from resources.schema.cel.cost import RULE_BUDGET, estimate, validate_costs
+from resources.schema.cel.cost import RULE_BUDGET, validate_costs
+from resources.schema.cel.estimator import worst_cost
+from resources.schema.cel.sizes import Bounds
 
 TEXT = {"type": "string"}
 SCHEMA = {
@@ -33,12 +35,12 @@ SCHEMA = {
     ],
 )
 def test_estimate_follows_the_limits_of_the_schema(expression, cost):
-    assert estimate(expression, SCHEMA) == cost
+    assert worst_cost(expression, Bounds(SCHEMA)) == cost
 
 
 def test_a_list_without_a_limit_is_as_long_as_a_request_allows():
-    assert estimate("self.numbers.all(x, x > 0)", SCHEMA) < RULE_BUDGET
-    assert estimate("self.numbers.all(x, x in self.numbers)", SCHEMA) > RULE_BUDGET
+    assert worst_cost("self.numbers.all(x, x > 0)", Bounds(SCHEMA)) < RULE_BUDGET
+    assert worst_cost("self.numbers.all(x, x in self.numbers)", Bounds(SCHEMA)) > RULE_BUDGET
 
 
 def test_a_refusal_names_the_limits_to_add():

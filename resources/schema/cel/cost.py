@@ -20,11 +20,6 @@ _ADVICE = (
 )
 
 
-def estimate(expression: str, schema: Object) -> int:
-    """The worst cost of one evaluation on a value of this schema; 0 if the expression does not compile."""
-    return _worst_cost(expression, Bounds(schema))
-
-
 def validate_costs(schema: Object, path: Path) -> Iterator[FieldError]:
     """For a version's structural schema, which is at `path`."""
     costs = dict(_costs(Bounds(as_resource(schema)), path, 1))

@@ -48,7 +48,6 @@ class TooCostly(CelError):
 @dataclass(frozen=True, slots=True)
 class Program:
     reach: Mapping[str, Reach]  # the variables that it uses, and the fields that it reads of each
-    result_type: str  # as far as it is known before evaluation: `bool`, `string`, `dyn` and so on
     _expected: Result
     _expression: "cel.Expression"
 
@@ -89,7 +88,7 @@ def compile_in(environment: "Environment", expression: str, variables: tuple[str
     result_type = _result_type(compiled)
     if result is not None and result_type not in ("dyn", *_names(result)):
         raise _wrong_result(result, result_type)
-    return Program(reach_of(expression, variables), result_type, result, compiled)
+    return Program(reach_of(expression, variables), result, compiled)
 
 
 def check_expression(expression: str, variables: Mapping[str, "cel.Type"], descriptor_pool: Any, result: type) -> None:
