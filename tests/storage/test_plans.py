@@ -71,7 +71,7 @@ def sqlite_steps(connection, sql, parameters):
 
 def postgresql_pages(connection, sql, parameters):
     explained = f"EXPLAIN (ANALYZE, BUFFERS, FORMAT JSON) {postgresql._translated(sql)}"
-    plan = connection.execute(explained, parameters).fetchone()[0][0]["Plan"]
+    plan = psycopg.RawCursor(connection).execute(explained, parameters).fetchone()[0][0]["Plan"]
     connection.rollback()
     return plan["Shared Hit Blocks"] + plan["Shared Read Blocks"]
 

@@ -29,7 +29,13 @@ _SESSION = (
 
 @lru_cache(1024)
 def _translated(sql: str) -> Any:
-    return sql.replace("?", "%s").replace("CROSS JOIN", "JOIN")
+    first, *rest = sql.replace("CROSS JOIN", "JOIN").split("?")
+    return first + "".join(f"${number}{part}" for number, part in enumerate(rest, 1))
+
+
+def _run(connection: psycopg.Connection[Any], sql: str, parameters: Sequence[Any]) -> psycopg.RawCursor[Any]:
+    """An ordinary cursor would parse a long statement anew each time."""
+    return psycopg.RawCursor(connection).execute(_translated(sql), parameters, binary=True)
 
 
 def _options() -> dict[str, Any]:
@@ -57,18 +63,21 @@ def _unavailable(error: psycopg.Error) -> Unavailable:
 
 def _fetch(connection: psycopg.Connection[Any], sql: str, parameters: Sequence[Any]) -> list[Any]:
     try:
-        return connection.execute(_translated(sql), parameters, binary=True).fetchall()
+        return _run(connection, sql, parameters).fetchall()
     except psycopg.DataError as error:
         if error.sqlstate:
             raise
     # Text cannot hold a NUL here. No path or term holds one either, nor what stands in for it, so nothing matches.
     harmless = [each.replace("\0", "//") if isinstance(each, str) else each for each in parameters]
-    return connection.execute(_translated(sql), harmless, binary=True).fetchall()
+    return _run(connection, sql, harmless).fetchall()
 
 
 class _Writer:
+    """Statements that give no rows wait, and go out together, since every other writer waits for each round trip."""
+
     def __init__(self) -> None:
         self._raw: psycopg.Connection[Any] | None = None
+        self._unsent: list[tuple[str, Sequence[Any]]] = []
 
     def begin(self) -> None:
         # The second statement's snapshot is taken once the first has its lock.
@@ -82,25 +91,32 @@ class _Writer:
             connection.execute(start, prepare=False)
 
     def fetch(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        self._send()
         with self._connection() as connection:
             return _fetch(connection, sql, parameters)
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None:
-        with self._connection() as connection:
-            connection.execute(_translated(sql), parameters)
+        self._unsent.append((sql, parameters))
 
     def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        with self._connection() as connection:
-            connection.cursor().executemany(_translated(sql), rows)
+        self._unsent += ((sql, row) for row in rows)
 
     def commit(self) -> None:
-        with self._connection() as connection:
-            connection.execute(f"NOTIFY {_CHANNEL}; COMMIT", prepare=False)
+        self._unsent += [(f"NOTIFY {_CHANNEL}", ()), ("COMMIT", ())]
+        self._send()
 
     def close(self) -> None:
+        self._unsent = []
         raw, self._raw = self._raw, None
         if raw:
             raw.close()
+
+    def _send(self) -> None:
+        unsent, self._unsent = self._unsent, []
+        if unsent:
+            with self._connection() as connection, connection.pipeline():
+                for statement in unsent:
+                    _run(connection, *statement)
 
     @contextmanager
     def _connection(self) -> Iterator[psycopg.Connection[Any]]:
