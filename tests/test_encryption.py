@@ -13,6 +13,7 @@ from tests.admission.extra import WITH_BLUNT
 from tests.support.api import Api
 from tests.support.programs import Kubectl, require
 from tests.support.server import MANAGE, Server, environment
+from tests.support.waiting import eventually
 
 SECRETS = "/api/v1/namespaces/default/secrets"
 VALUE = "correct-horse-battery"
@@ -131,6 +132,23 @@ def test_a_body_moved_to_another_row_does_not_open(vault):
     sql(vault, "UPDATE log SET body = ? WHERE revision = ?", own, revision)
 
     assert (reply.code, "cannot be decrypted" in reply.body["message"]) == (500, True)
+
+
+def test_a_damaged_secret_holds_up_its_namespace_and_nothing_else_in_it(vault):
+    api, namespace = vault.api, f"/api/v1/namespaces/{vault.api.create_namespace()}"
+    revisions = [
+        api.must("POST", f"{namespace}/secrets", secret(name))["metadata"]["resourceVersion"] for name in "abc"
+    ]
+    [(whole,)] = sql(vault, "SELECT body FROM log WHERE revision = ?", revisions[1])
+
+    sql(vault, "UPDATE log SET body = ? WHERE revision = ?", whole[:-1], revisions[1])
+    api.must("DELETE", namespace)
+    try:
+        eventually(lambda: [api.get(f"{namespace}/secrets/{name}").code for name in "abc"] == [404, 500, 404])
+    finally:
+        sql(vault, "UPDATE log SET body = ? WHERE revision = ?", whole, revisions[1])
+
+    eventually(lambda: api.get(namespace).code == 404)
 
 
 def test_rotation_under_writes_changes_no_version_and_leaves_one_key(vault):

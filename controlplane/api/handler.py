@@ -9,7 +9,7 @@ import time
 from collections.abc import Awaitable, Callable, Iterator
 from typing import Any
 
-from django.http import HttpResponseBase, StreamingHttpResponse
+from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 
 from controlplane import metrics
 from controlplane.api.django_handler import DjangoHandler
@@ -35,6 +35,7 @@ Send = Callable[[Message], Awaitable[None]]
 THREADS = 32
 _PROBE_THREADS = 4
 _UPLOAD_PATIENCE_SECONDS = 60
+_BODY_HEADERS = (b"content-length", b"transfer-encoding", b"content-type")
 _QUICK_PATHS = ("/api/", "/apis/")  # their views say themselves when they need a thread
 # A client that is still sending may never see the 413, so this much of a body past the limit is read and dropped.
 _DRAINED_BYTES = 8 * limits.BODY_BYTES
@@ -57,7 +58,7 @@ class ApiHandler:
         scope["request_id"], scope["received"] = new_request_id(), time.time()
         is_probe = PROBE_PATH.match(scope["path"]) is not None
         try:
-            body = await (self._skip_body() if scope["method"] == "GET" else self._read_body(receive))
+            body = await (self._read_body(receive) if _may_have_body(scope) else self._skip_body())
             if body is None:
                 return
             seat = self._rooms.enter(scope, len(body), self._probe_pool if is_probe else self._pool, is_probe=is_probe)
@@ -101,11 +102,15 @@ class ApiHandler:
         headers = [(name.encode(), value.encode("latin-1")) for name, value in response.items()]
         headers.append((b"audit-id", scope["request_id"].encode()))
         headers += getattr(response, "repeated_headers", ())
+        if (is_head := scope["method"] == "HEAD") and isinstance(response, HttpResponse):
+            headers.append((b"content-length", b"%d" % len(response.content)))
         if response.cookies:
             headers += [(b"set-cookie", cookie.OutputString().encode()) for cookie in response.cookies.values()]
         try:
             await send({"type": "http.response.start", "status": code, "headers": headers})
-            if isinstance(response, WatchResponse):
+            if is_head:  # Over HTTP/2, granian would send the body.
+                await send({"type": "http.response.body"})
+            elif isinstance(response, WatchResponse):
                 await self._send_watch(scope, response, receive, send)
             elif isinstance(response, StreamingHttpResponse):
                 await self._send_stream(scope, iter(response), send)
@@ -142,7 +147,7 @@ class ApiHandler:
             hung_up.cancel()
 
     async def _skip_body(self) -> bytes:
-        """A GET has none to speak of, and asking for it would go by two other threads."""
+        """Asking for a body goes by two other threads, even if there is none."""
         self._arriving += 1
         try:
             await asyncio.sleep(0)
@@ -180,6 +185,10 @@ class ApiHandler:
         if refused:
             raise overloaded()
         return b"".join(pieces)
+
+
+def _may_have_body(scope: Message) -> bool:
+    return scope["method"] != "GET" or any(name in _BODY_HEADERS for name, _ in scope["headers"])
 
 
 async def _hang_up(receive: Receive) -> None:

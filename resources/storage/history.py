@@ -113,25 +113,15 @@ def origin_of(cause: str) -> Entry | None:
     return next((entry for entry in first if entry.request_id == cause), None)
 
 
-def recent_removals(limit: int, before: int | None = None) -> list[Entry]:
+def recent_changes(limit: int) -> list[Entry]:
     """Newest first, without Events and Leases."""
-    return _recent(f"l.type = 'DELETED' AND {_LASTING}", limit, before)
-
-
-def recent_changes(limit: int, before: int | None = None) -> list[Entry]:
-    """Newest first, without Events and Leases."""
-    return _recent(_LASTING, limit, before)
+    return _select(f"{_LASTING} ORDER BY l.revision DESC LIMIT ?", limit)
 
 
 def recent_changes_in(namespace: str, limit: int, after: int) -> list[Entry]:
     """As `recent_changes`, for one namespace. No index serves this, so it looks back only to the revision `after`."""
     condition = f"{_LASTING} AND l.path > ? AND l.path < ? AND l.revision > ? ORDER BY l.revision DESC LIMIT ?"
     return _select(condition, *reads.bounds(namespace), after, limit)
-
-
-def _recent(condition: str, limit: int, before: int | None) -> list[Entry]:
-    below = NEWEST if before is None else min(before, NEWEST)
-    return _select(f"{condition} AND l.revision < ? ORDER BY l.revision DESC LIMIT ?", below, limit)
 
 
 def recent_deletions(limit: int, before: int | None = None) -> list[tuple[int, str]]:

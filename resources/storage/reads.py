@@ -177,9 +177,9 @@ def changes(after: int, limit: int = CHUNK_ROWS) -> list[Change]:
     return list(map(_change, found))
 
 
-def changes_of(resource: str, namespace: str | None, after: int, through: int, limit: int = CHUNK_ROWS) -> list[Change]:
+def changes_of(resource: str, namespace: str | None, after: int, through: int) -> list[Change]:
     sql = _CHANGES.format("l.resource = ? AND l.revision > ? AND l.revision <= ? AND l.path BETWEEN ? AND ?")
-    found = database.fetch(sql, (resource, after, through, *bounds(namespace), limit))
+    found = database.fetch(sql, (resource, after, through, *bounds(namespace), CHUNK_ROWS))
     require_retained(after)
     return list(map(_change, found))
 

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
 
+from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
 from resources.machinery.names import ObjectKey
 from resources.storage import encryption, reads
@@ -25,7 +26,10 @@ class Seen:
         self.size = 0  # of all the bodies that it has read
 
     def read_ahead(self, wanted: Sequence[Identity]) -> None:
-        self.rows = reads.get_many(wanted)
+        try:
+            self.rows = reads.get_many(wanted)
+        except StatusError:  # such as for a damaged Secret. Each then reads its own row, and fails alone.
+            self.rows = {}
         self.size += sum(len(row.body) for row in self.rows.values())
 
 

@@ -3,8 +3,11 @@
 import base64
 import codecs
 import json
+import ssl
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
+import httpx
 import pytest
 import yaml
 
@@ -174,3 +177,22 @@ def test_concurrent_patches_all_land_and_one_concurrent_create_wins(server, api,
     assert sorted(created) == [201] + [409] * 7
     assert set(sum(patched, [])) == {200}  # noqa: RUF017
     assert len(api.must("GET", f"{maps}/a")["data"]) == 81
+
+
+def test_the_body_of_a_get_is_ignored_and_the_connection_goes_on(api):
+    with closing(api.connect()) as connection:
+        for size in (5_000_000, 2, 0):
+            connection.request("GET", "/api/v1/namespaces/default", b"x" * size, api.headers())
+            reply = connection.getresponse()
+
+            assert (reply.status, json.load(reply)["kind"], reply.will_close) == (200, "Namespace", False)
+
+
+@pytest.mark.parametrize("version", ["HTTP/1.1", "HTTP/2"])
+def test_the_reply_to_a_head_has_a_length_and_no_body(api, version):
+    trust = ssl.create_default_context(cadata=ssl.DER_cert_to_PEM_cert(api.tls.get_ca_certs(binary_form=True)[0]))
+    with httpx.Client(http2=version == "HTTP/2", verify=trust, headers=api.headers(), trust_env=False) as client:
+        head, get = (client.request(method, f"{api.url}/version") for method in ("HEAD", "GET"))
+
+    assert (head.http_version, head.status_code, head.content) == (version, 200, b"")
+    assert int(head.headers["Content-Length"]) == len(get.content)

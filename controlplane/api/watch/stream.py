@@ -21,6 +21,7 @@ from resources.storage.database import run_reading
 from resources.storage.rows import ChangeType
 
 BOOKMARK_SECONDS = 60
+_BOOKMARK_TICK_SECONDS = 2  # Many bookmarks at one moment cost less than each at a moment of its own.
 _LAST_BOOKMARK_SECONDS = 2  # before the watch's end, so that the client resumes from as late as it can
 _LONGEST_SECONDS = 10**8
 _DEFAULT_SECONDS = (1800, 3600)  # spread out, so that clients do not all come back at once
@@ -125,7 +126,7 @@ class WatchResponse(HttpResponseBase):
 def _bookmark_times(now: float, deadline: float) -> Iterator[float]:
     last = deadline - _LAST_BOOKMARK_SECONDS
     while now < last:
-        now = min(now + BOOKMARK_SECONDS, last)
+        now = min((now + BOOKMARK_SECONDS) // _BOOKMARK_TICK_SECONDS * _BOOKMARK_TICK_SECONDS, last)
         yield now
 
 
