@@ -22,7 +22,7 @@ from controlplane.api.watch import WatchResponse
 from controlplane.api.watch.hub import Hub
 from controlplane.audit.events import COMPLETE, record_request
 from resources.machinery import limits
-from resources.machinery.blocking import on_loop
+from resources.machinery.blocking import note_crowd, on_loop
 from resources.machinery.errors import BadRequest, StatusError, Timeout
 from resources.machinery.places import Pool
 from resources.registry.context import new_request_id
@@ -87,6 +87,8 @@ class ApiHandler:
 
     async def _answer(self, seat: Seat, scope: Message, body: bytes) -> HttpResponseBase:
         path = scope["path"]
+        if self._arriving or self._rooms.ordinary.count > 1:
+            note_crowd()
         if path.startswith(_QUICK_PATHS):
             if self._arriving:
                 # A read would be over before the next took its seat, and their queue would then go uncounted.

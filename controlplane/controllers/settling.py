@@ -18,6 +18,7 @@ from controlplane.controllers.work_queue import Work
 from controlplane.models import FailingKey, SettleQuestion
 from resources.machinery import meta
 from resources.machinery.meta import Object
+from resources.storage import database
 from resources.storage.database import release_connection
 from resources.storage.follower import follower
 from resources.storage.store import store
@@ -27,6 +28,7 @@ MOST_KEYS_REPORTED = 50
 _LOOK_SECONDS = 0.005
 _GRACE_SECONDS = 5.0  # for the answer to a question whose time has run out
 _ABANDONED_AFTER = timedelta(hours=1)
+_ANY_QUESTION = f"SELECT 1 FROM {SettleQuestion._meta.db_table} LIMIT 1"
 
 logger = logging.getLogger(__name__)
 
@@ -93,6 +95,10 @@ class Answerer:
             release_connection()
 
     def _collect(self) -> None:
+        if not database.fetch(
+            _ANY_QUESTION
+        ):  # Nearly every epoch is about something else, and the ORM is slow to say so.
+            return
         for question in SettleQuestion.objects.filter(answer__isnull=True).exclude(pk__in=list(self._deadlines)):
             self._deadlines[question.pk] = time.monotonic() + question.seconds
             self._retry_failing()  # The asker may have cured them in a way that no watch sees.

@@ -4,11 +4,12 @@ Most requests are a few hundred microseconds of Python and an indexed read. On t
 SQLite hands the interpreter's lock over at every statement. So they run on the loop, each in a greenlet, and only what
 really waits goes to a thread. On an ordinary thread, `off_loop` and `wait` simply block.
 
-Code on the loop must not hold a thread's lock across either call.
+Code on the loop must not hold a thread's lock across any wait in this module.
 """
 
 import asyncio
 import threading
+import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, Future
 from queue import SimpleQueue
@@ -19,6 +20,7 @@ from greenlet import getcurrent, greenlet
 T = TypeVar("T")
 
 _MOST_IDLE_FIBERS = 64
+_CROWD_SECONDS = 0.25
 
 
 class _Fiber(greenlet):
@@ -35,17 +37,28 @@ class _Fiber(greenlet):
             self.parent.switch()
 
 
-class _Idle(threading.local):
+class _Loop(threading.local):
     def __init__(self) -> None:
-        self.fibers: list[_Fiber] = []
+        self.idle_fibers: list[_Fiber] = []
+        self.crowded_until = 0.0
 
 
-_idle = _Idle()
+_loop = _Loop()
+
+
+def note_crowd() -> None:
+    """The loop has more than one request in hand, and so will probably have again soon."""
+    _loop.crowded_until = time.monotonic() + _CROWD_SECONDS
+
+
+def is_alone_on_loop() -> bool:
+    """If so, a short wait holds up nobody, and costs less where it is than on a thread."""
+    return isinstance(getcurrent(), _Fiber) and time.monotonic() > _loop.crowded_until
 
 
 async def on_loop(pool: Executor, work: Callable[..., T], *arguments: Any) -> T:
     """Run `work` here. Its calls of `off_loop` use the pool. Do not cancel it: a commit may be under way."""
-    idle = _idle.fibers
+    idle = _loop.idle_fibers
     fiber = idle.pop() if idle else _Fiber()
     fiber.pool, fiber.job = pool, (work, arguments)
     awaited = fiber.switch()

@@ -8,6 +8,7 @@ from typing import Any
 
 from controlplane.api.base import as_status_error
 from controlplane.api.watch.events import Interest, error_line
+from controlplane.api.watch.pacing import Pacer
 from controlplane.auth.permissions import Permit
 from resources.machinery.errors import Expired
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS
@@ -16,11 +17,6 @@ from resources.storage.rows import Change, ChangeType
 
 MOST_BUFFERED_BYTES = 16 * 1024 * 1024
 _EAGER_BYTES = 256 * 1024  # There is no gain in gathering more.
-# A send costs about the same for one event as for dozens, here and in the client. So once the watchers of a topic have
-# been sent something, it rests for a time in proportion to their number, and what comes meanwhile goes out together.
-REST_SECONDS_PER_WATCHER = 0.001
-LONGEST_REST_SECONDS = 0.1
-_MOST_WITHOUT_REST = 4  # watchers
 _DEFINITIONS = CUSTOM_RESOURCE_DEFINITIONS.group_resource
 
 # A resource, and a namespace or an object's path if the watch is confined to one.
@@ -69,7 +65,7 @@ class Hub:
         self.pool = pool
         self.revision = 0  # every change up to this one has been pushed
         self._topics: dict[Topic, dict[Interest, set[Watcher]]] = {}
-        self._resting: dict[Topic, set[Watcher]] = {}  # with the watchers that have been pushed something since
+        self._pacer = Pacer()
         self._following: asyncio.Future[int] | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
         self._closed = False
@@ -132,28 +128,17 @@ class Hub:
         self.revision = revision
         if not changes:
             self._end_all(error_line(Expired("too old resource version: the server fell behind its own log")))
-        pushed: dict[Topic, set[Watcher]] = {}
+        pushed: dict[Topic, set[asyncio.Event]] = {}
         for change in changes if self._topics else ():
             resource, path = change.row[:2]
             for topic in ((resource, None, None), (resource, change.key.namespace, None), (resource, None, path)):
                 for interest, watchers in self._topics.get(topic, {}).items():
                     if _push(interest, watchers, change):
-                        pushed.setdefault(topic, set()).update(watchers)
+                        pushed.setdefault(topic, set()).update([watcher.stirred for watcher in watchers])
             if resource == _DEFINITIONS:
                 self._end_outdated(change)
         for each in pushed.items():
-            self._stir(*each)
-
-    def _stir(self, topic: Topic, watchers: set[Watcher]) -> None:
-        if topic in self._resting:
-            self._resting[topic] |= watchers
-            return
-        for watcher in watchers:
-            watcher.stirred.set()
-        if len(watchers) > _MOST_WITHOUT_REST:
-            self._resting[topic] = set()
-            seconds = min(len(watchers) * REST_SECONDS_PER_WATCHER, LONGEST_REST_SECONDS)
-            asyncio.get_running_loop().call_later(seconds, lambda: self._stir(topic, self._resting.pop(topic)))
+            self._pacer.stir(*each)
 
     def _end_outdated(self, change: Change) -> None:
         """A watch shows objects as its definition had them, so it ends there. Its client resumes under the new one."""

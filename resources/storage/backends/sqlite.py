@@ -1,9 +1,11 @@
 """SQLite, shared by the processes of one machine. Writers queue on a file lock, because its busy handler sleeps."""
 
+import asyncio
 import fcntl
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -12,9 +14,11 @@ from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
 
-from resources.machinery.blocking import Lane, off_loop
+from resources.machinery.blocking import Lane, is_alone_on_loop, off_loop
 from resources.storage.backends import Unavailable
 from resources.storage.backends.pipes import Listener, Notifier
+
+_QUICK_COMMIT_SECONDS = 0.005
 
 # Threads of their own, because those of the request pool may all be waiting for the commit that needs one.
 _opener = ThreadPoolExecutor(1, thread_name_prefix="connect")  # Django will not connect on an event loop
@@ -73,12 +77,13 @@ class _FileLock:
 
 
 class _Writer(_Connection):
-    """Its statements run where they are called. Only the waits, for the lock and for the disk, leave the event loop."""
+    """Its statements run where they are called. Only the waits, for the lock and the disk, may leave the event loop."""
 
     def __init__(self, lock: _FileLock, notifier: Notifier) -> None:
         super().__init__()
         self._lock, self._notifier = lock, notifier
         self._disk = Lane("commit")
+        self._disk_is_quick = False
 
     def begin(self) -> None:
         if not self._lock.acquire(wait=False):
@@ -95,15 +100,21 @@ class _Writer(_Connection):
             raise Unavailable(error) from error
 
     def commit(self) -> None:
-        self._disk.run(self._make_durable)
-        self._notifier.notify()
+        if self._disk_is_quick and is_alone_on_loop():
+            self._make_durable()
+            asyncio.get_running_loop().call_soon(self._notifier.notify)  # which lets the reply go first
+        else:
+            self._disk.run(self._make_durable)
+            self._notifier.notify()
 
     def close(self) -> None:
         super().close()
         self._lock.release()
 
     def _make_durable(self) -> None:
+        began = time.monotonic()
         self.fetch("COMMIT")
+        self._disk_is_quick = time.monotonic() - began < _QUICK_COMMIT_SECONDS
         self._lock.release()  # here, so that other processes need not wait for this one's event loop
 
 
