@@ -18,7 +18,7 @@ from resources.registry.catalog import Catalog
 from resources.registry.context import Attributes, Context
 from resources.registry.create import create
 from resources.registry.delete import Deleted, delete
-from resources.registry.execution import execute, execute_each
+from resources.registry.execution import execute, execute_each, refusals_among
 from resources.registry.options import DeleteOptions, PatchType, WriteOptions
 from resources.registry.patch import patch
 from resources.registry.selection import Selection
@@ -220,14 +220,14 @@ class Client:
     def delete_each(
         self, targets: Iterable[Target], options: DeleteOptions = _DELETE, *, guards: Iterable[Guard] = ()
     ) -> builtins.list[StatusError]:
-        """Returns the refusals. An object that has already gone is none."""
+        """Returns the refusals."""
         guards = tuple(guards)
 
         def delete_one(client: Client, target: Target) -> None:
             client.delete(*target, options, guards=guards)
 
         outcomes = self.each(targets, delete_one, about=lambda target: target)
-        return [each for each in outcomes if each and not isinstance(each, NotFound)]
+        return refusals_among(outcomes)
 
     def _reader(self) -> Transaction:
         return self.transaction or Transaction()

@@ -5,7 +5,7 @@ namespace is empty, so there is nothing to wait out. If someone forces the names
 """
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 from admission import chain
 from admission.plugins.namespace_lifecycle import NamespaceLifecycle
@@ -15,9 +15,10 @@ from resources.client import Client, Found, Target
 from resources.kinds.core.namespaces import CONTENTS_FINALIZER
 from resources.machinery import meta
 from resources.machinery.conditions import set_condition
-from resources.machinery.errors import NotFound, StatusError
+from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
 from resources.machinery.names import NAMESPACES, PODS, ObjectKey
+from resources.registry.execution import refusals_among
 from resources.registry.options import DeleteOptions, Propagation
 from resources.storage import history, inventory
 from resources.storage.query import Guard, Query, any_of, none_of
@@ -86,7 +87,7 @@ def _purge(client: Client, name: str) -> list[StatusError]:
         client = client.caused_by(removal.row.deletion)  # so that a restore of the namespace finds them
     for stage in deletion_order(name):
         outcomes = client.each(client.keys(stage), lambda each, target: _force_out(each, target, no_successor))
-        if refusals := _refusals(outcomes):
+        if refusals := refusals_among(outcomes):
             return refusals
     return []
 
@@ -99,10 +100,6 @@ def _force_out(client: Client, target: Target, guard: Guard) -> None:
 def _objects_need_a_namespace() -> bool:
     """Without this plugin, objects may rightly be stored in a namespace that does not exist."""
     return any(isinstance(plugin, NamespaceLifecycle) for plugin in chain.installed().plugins)
-
-
-def _refusals(outcomes: Iterable[object]) -> list[StatusError]:
-    return [each for each in outcomes if isinstance(each, StatusError) and not isinstance(each, NotFound)]
 
 
 def _set_conditions(namespace: Object, remaining: list[Found], refusals: list[StatusError]) -> None:

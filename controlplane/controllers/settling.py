@@ -95,9 +95,8 @@ class Answerer:
             release_connection()
 
     def _collect(self) -> None:
-        if not database.fetch(
-            _ANY_QUESTION
-        ):  # Nearly every epoch is about something else, and the ORM is slow to say so.
+        # Nearly every epoch is about something else, and the ORM is slow to say so.
+        if not database.fetch(_ANY_QUESTION):
             return
         for question in SettleQuestion.objects.filter(answer__isnull=True).exclude(pk__in=list(self._deadlines)):
             self._deadlines[question.pk] = time.monotonic() + question.seconds

@@ -4,12 +4,12 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from resources.machinery import meta
-from resources.machinery.errors import Conflict, NotFound, StatusError, about, success
+from resources.machinery.errors import Conflict, about, success
 from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.registry.call import Call, Stored
 from resources.registry.context import Context, Operation
-from resources.registry.execution import execute_each
+from resources.registry.execution import execute_each, refusals_among
 from resources.registry.list import Page
 from resources.registry.options import DeleteOptions, Propagation
 from resources.registry.resource import Resource
@@ -71,11 +71,9 @@ def delete_collection(context: Context, resource: Resource, page: Page, options:
     def delete_item(row: Row, transaction: Transaction) -> None:
         delete(Call(context, transaction, resource, row.key), options)
 
-    for outcome in execute_each(
-        context, page.rows, delete_item, reads=lambda row: row[:2], dry_run=bool(options.dry_run)
-    ):
-        if isinstance(outcome, StatusError) and not isinstance(outcome, NotFound):
-            raise outcome
+    outcomes = execute_each(context, page.rows, delete_item, reads=lambda row: row[:2], dry_run=bool(options.dry_run))
+    if refusals := refusals_among(outcomes):
+        raise refusals[0]
 
 
 def check_preconditions(call: Call, obj: Object, options: DeleteOptions) -> None:

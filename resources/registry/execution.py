@@ -11,7 +11,7 @@ from functools import partial
 from typing import TypeVar
 
 from resources.machinery import places
-from resources.machinery.errors import Conflict, InternalError, StatusError
+from resources.machinery.errors import Conflict, InternalError, NotFound, StatusError
 from resources.registry.context import Context
 from resources.storage.query import Guard, Identity
 from resources.storage.transaction import Seen, Transaction, commit
@@ -97,6 +97,11 @@ def execute_each(
                 results[position] = _caught(partial(execute, context, partial(work, item)))
         context.finished("storage")
     return results
+
+
+def refusals_among(outcomes: Iterable[object]) -> list[StatusError]:
+    """For deletes, to which an object that has already gone is no refusal."""
+    return [each for each in outcomes if isinstance(each, StatusError) and not isinstance(each, NotFound)]
 
 
 def _next_group(waiting: deque[Item], seen: Seen, reads: Callable[[Item], Identity] | None) -> Iterator[Item]:
