@@ -2,14 +2,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test bench lint format
+.PHONY: run test test-slow bench lint format
 
 # Flags go in ARGS: make run ARGS="--port 0", make test ARGS="-k deletion".
 run: $(VENV)/.requirements
 	@exec $(BIN)/python manage.py serve $(ARGS)
 
 test: $(VENV)/.requirements-dev
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile $(ARGS)
+	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile -m "not slow" $(ARGS)
+
+test-slow: $(VENV)/.requirements-dev
+	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m slow $(ARGS)
 
 bench: $(VENV)/.requirements-dev
 	$(BIN)/python -m benchmarks $(ARGS)

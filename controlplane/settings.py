@@ -4,7 +4,7 @@ from pathlib import Path
 
 from django.utils.functional import lazy
 
-from controlplane.server import configuration, credentials
+from controlplane.server import configuration, credentials, database_url
 from controlplane.server.configuration import Variable
 from controlplane.version import KUBERNETES_RELEASE
 
@@ -17,6 +17,7 @@ HISTORY_SECONDS = configuration.seconds(Variable.HISTORY_SECONDS, default=7 * 24
 HISTORY_BYTES = configuration.size(Variable.HISTORY_BYTES, default=1 << 30)
 SIMULATED_NODES = configuration.simulated_nodes()
 EVENT_TTL_SECONDS = configuration.seconds(Variable.EVENT_TTL_SECONDS, default=3600)
+SHUTDOWN_GRACE_SECONDS = configuration.seconds(Variable.SHUTDOWN_GRACE_SECONDS, default=25)
 
 ADMISSION_PLUGINS = [
     "admission.plugins.namespace_lifecycle.NamespaceLifecycle",
@@ -65,7 +66,7 @@ CSRF_COOKIE_SECURE = CSRF_COOKIE_HTTPONLY = True
 DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024  # above the server's own limit
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a form has one for each field of a schema
 
-DATABASES = {"default": configuration.database()}
+DATABASES = {"default": database_url.database()}
 REDIS_URL = configuration.redis_url()
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 

@@ -28,6 +28,7 @@ class Variable(StrEnum):
     HISTORY_SECONDS = "CONTROLPLANE_HISTORY_SECONDS"
     KEYS_DIR = "CONTROLPLANE_KEYS_DIR"
     LOG_FORMAT = "CONTROLPLANE_LOG_FORMAT"
+    SHUTDOWN_GRACE_SECONDS = "CONTROLPLANE_SHUTDOWN_GRACE_SECONDS"
     SIMULATE_NODES = "CONTROLPLANE_SIMULATE_NODES"
     TLS_CA_FILE = "CONTROLPLANE_TLS_CA_FILE"
     TLS_CERT_FILE = "CONTROLPLANE_TLS_CERT_FILE"
@@ -138,25 +139,6 @@ def admission_configuration() -> dict[str, Any]:
         case [(dict(), [repeated, *_])]:
             raise refuse(f"{repeated} is given more than once")
     raise refuse("it must be one YAML document that maps the name of each plugin to its settings")
-
-
-def database() -> dict[str, Any]:
-    """PostgreSQL if DATABASE_URL is set, and otherwise SQLite in the data folder."""
-    if not (url := os.environ.get("DATABASE_URL")):
-        pragmas = "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON"
-        options = {"init_command": pragmas, "transaction_mode": "IMMEDIATE", "timeout": 30}
-        name = data_dir() / "db.sqlite3"
-        return {"ENGINE": "django.db.backends.sqlite3", "NAME": name, "CONN_MAX_AGE": None, "OPTIONS": options}
-    import dj_database_url
-
-    try:
-        found: dict[str, Any] = dict(dj_database_url.parse(url, conn_health_checks=True))
-    except ValueError:  # whose message may quote the password
-        found = {}
-    if found.get("ENGINE") != "django.db.backends.postgresql" or not found["NAME"]:
-        raise ImproperlyConfigured("DATABASE_URL must look like postgresql://USER:PASSWORD@HOST:PORT/DATABASE")
-    pool = {"min_size": 0, "max_size": 8, "timeout": 5, "reconnect_timeout": 2, "max_idle": 60}
-    return found | {"OPTIONS": {**found.get("OPTIONS", {}), "pool": pool}}
 
 
 def redis_url() -> str:

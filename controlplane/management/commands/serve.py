@@ -21,6 +21,7 @@ SETTING_FLAGS = {
     Variable.TLS_CA_FILE: ("FILE", "its authority, for kubeconfigs (default: clients trust their system's)"),
     Variable.AUDIT_LOG: ("FILE", "append a JSON line to this file for each request (default: no audit log)"),
     Variable.LOG_FORMAT: ("text|json", "the form of the server's own log (default: text)"),
+    Variable.SHUTDOWN_GRACE_SECONDS: ("N", "how long requests and jobs may take to finish at SIGTERM (default: 25)"),
     Variable.FEATURE_GATES: ("NAME=BOOL,...", "switch features, as in DryRun=false (default: all on)"),
     Variable.DISABLE_ADMISSION_PLUGINS: ("NAME,...", "admission plugins to switch off"),
     Variable.ADMISSION_CONTROL_CONFIG_FILE: ("FILE", "a YAML file with the admission plugins' configuration"),
