@@ -18,6 +18,7 @@ def compact(client: Client, key: ObjectKey) -> float:
     retention: float = settings.WATCH_RETENTION_SECONDS
     store.compact(store.revision_at(time.time() - retention))
     store.thin(time.time() - settings.HISTORY_SECONDS, settings.HISTORY_BYTES)
+    store.shrink()
     return max(retention / STEPS_PER_RETENTION, SHORTEST_STEP_SECONDS)
 
 

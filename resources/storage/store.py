@@ -10,14 +10,16 @@ from django.db.models import F
 from resources.machinery.names import ObjectKey
 from resources.models import Counter, LogEntry
 from resources.storage import database, reads, retention
-from resources.storage.backends import Listener
-from resources.storage.batches import Batch
+from resources.storage.backends import DiskFull, Listener, Unavailable
+from resources.storage.batches import Batch, Write
 from resources.storage.commits import Committer
 from resources.storage.query import Guard
 from resources.storage.rows import ChangeType
 
 
 class Store:
+    _failing = False  # whether the latest commit failed
+
     @cached_property
     def _committer(self) -> Committer:
         return Committer(database.backend().writer())
@@ -30,7 +32,35 @@ class Store:
         return database.backend().write_lock()
 
     def commit(self, batches: Sequence[Batch]) -> list[Guard | None]:
-        return self._committer.commit(batches)
+        if not database.backend().has_room(look=False) and not all(map(_helps_to_delete, batches)):
+            raise DiskFull
+        try:
+            return self._commit(batches)
+        except DiskFull:
+            if not all(map(_helps_to_delete, batches)):
+                raise
+        return self._commit(batches)  # in the space that the backend had in reserve
+
+    def _commit(self, batches: Sequence[Batch]) -> list[Guard | None]:
+        try:
+            outcomes = self._committer.commit(batches)
+        except Unavailable:
+            self._failing = True
+            raise
+        self._failing = False
+        return outcomes
+
+    def has_room(self) -> bool:
+        return database.backend().has_room(look=True)
+
+    def takes_writes(self) -> bool:
+        """After a commit has failed, each call tries an empty one until that succeeds. Raises Unavailable."""
+        if self._failing:
+            self._commit([])
+        return True
+
+    def shrink(self) -> None:
+        database.backend().shrink()
 
     @contextmanager
     def changing_mirrored(self) -> Iterator[None]:
@@ -92,6 +122,12 @@ class Store:
         connections.close_all()
         database.backend().close()
         self._committer.close()
+
+
+def _helps_to_delete(batch: Batch) -> bool:
+    """Whether it removes an object, changes one that is being deleted, or takes off an owner or a protection."""
+    writes = (step for step in batch if isinstance(step, Write))
+    return any(write.row.deletion or write.terms < write.old_terms for write in writes)
 
 
 store = Store()

@@ -6,12 +6,24 @@ from typing import Any, Protocol
 
 from resources.machinery.errors import ServiceUnavailable
 
+LOCK_PATIENCE_SECONDS = 20
+
 
 class Unavailable(ServiceUnavailable):
     """The database failed. If that was during a commit, the write may or may not have been stored."""
 
     def __init__(self, why: object) -> None:
         super().__init__(f"the database is unavailable: {why}", {"retryAfterSeconds": 1})
+
+
+class LockTimeout(Unavailable):
+    def __init__(self) -> None:
+        super().__init__(f"another process has kept it locked for {LOCK_PATIENCE_SECONDS} seconds")
+
+
+class DiskFull(Unavailable):
+    def __init__(self) -> None:
+        super().__init__("its disk is full, so it takes only deletes; free some space, or drop some history")
 
 
 class Reader(Protocol):
@@ -22,7 +34,7 @@ class Writer(Reader, Protocol):
     """A connection of its own, opened on first use. One thread at a time may use it."""
 
     def begin(self) -> None:
-        """Wait for the write lock, and start a transaction."""
+        """Wait for the write lock, and start a transaction. Raises LockTimeout."""
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None: ...
 
@@ -48,7 +60,13 @@ class Backend(Reader, Protocol):
     def writer(self) -> Writer: ...
 
     def write_lock(self) -> AbstractContextManager[None]:
-        """Keeps every commit out, for a write through the ORM."""
+        """Keeps every commit out, for a write through the ORM. Raises LockTimeout."""
+
+    def has_room(self, look: bool) -> bool:
+        """False once the disk has been found full, until it has room again. With `look`, it asks the disk."""
+
+    def shrink(self) -> None:
+        """Give the space of dropped rows back to the disk."""
 
     def notify(self) -> None: ...
 

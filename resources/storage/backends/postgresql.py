@@ -1,29 +1,47 @@
-"""PostgreSQL, shared by any number of machines. Commits are announced with NOTIFY."""
+"""PostgreSQL, shared by any number of machines. Commits are announced with NOTIFY.
+
+Every lock belongs to one schema, so that installations can share a database, and is taken from a holder that has been
+silent for `SILENCE_SECONDS`, so that a frozen replica cannot stop the others.
+"""
 
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
 import psycopg
-from django.db import DEFAULT_DB_ALIAS, connections
+from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from psycopg_pool import ConnectionPool
 
-from resources.storage.backends import Unavailable
+from resources.storage.backends import LOCK_PATIENCE_SECONDS, LockTimeout, Unavailable
 
 POOL_SIZE = 8  # for each process. A read holds one for a single statement.
 PATIENCE_SECONDS = 2  # for a connection
+SILENCE_SECONDS = 10
 _CHANNEL = "controlplane"
-_WRITE_LOCK = 0x63706C31  # an advisory lock, which writes through the ORM can take as well
+_LOOK_SECONDS = 0.25
+# The advisory lock serves writers in the order of their coming, which the row's lock alone would not.
+_WRITE_LOCK = "1668312113, 'counter'::regclass::oid::int"
+_TAKE_WRITE_LOCK = (
+    f"SET LOCAL idle_in_transaction_session_timeout = '{SILENCE_SECONDS}s'; SET LOCAL lock_timeout = '2s';"
+    f" SELECT pg_advisory_xact_lock({_WRITE_LOCK}); SELECT FROM counter FOR UPDATE;"
+    f" SET LOCAL lock_timeout = '{LOCK_PATIENCE_SECONDS}s'"
+)
+# PostgreSQL's own timeout misses a client that froze halfway through sending its statements or reading a reply.
+_END_SILENT_WRITER = (
+    "SELECT pg_terminate_backend(pid) FROM pg_locks l JOIN pg_stat_activity a USING (pid)"
+    f" WHERE l.locktype = 'advisory' AND l.granted AND (l.classid::int, l.objid::int) = ({_WRITE_LOCK})"
+    " AND a.datname = current_database() AND a.usename = session_user AND a.wait_event_type = 'Client'"
+    f" AND a.state_change < clock_timestamp() - interval '{SILENCE_SECONDS}s'"
+)
 _SESSION = (
     # Every statement names its tables in the right order and has an index. Left to its statistics, the planner would
     # prepare scans of tables that are empty at first, and keep those plans while they fill.
     "SET join_collapse_limit = 1; SET enable_seqscan = off; SET enable_bitmapscan = off; SET enable_hashjoin = off;"
-    " SET enable_mergejoin = off; SET jit = off; SET default_transaction_isolation = 'read committed';"
-    # A replica that freezes in mid-commit must not hold up the others for good.
-    " SET idle_in_transaction_session_timeout = '30s'"
+    " SET enable_mergejoin = off; SET jit = off; SET default_transaction_isolation = 'read committed'"
 )
 
 
@@ -72,6 +90,73 @@ def _fetch(connection: psycopg.Connection[Any], sql: str, parameters: Sequence[A
     return _run(connection, sql, harmless).fetchall()
 
 
+def _take_write_lock(attempt: Callable[[], object], fetch: Callable[[str], object]) -> None:
+    """`attempt` runs `_TAKE_WRITE_LOCK`, and can be called again after that has timed out."""
+    deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
+    while True:
+        with suppress(psycopg.errors.LockNotAvailable):
+            attempt()
+            return
+        if time.monotonic() > deadline:
+            raise LockTimeout
+        fetch(_END_SILENT_WRITER)
+
+
+class SessionLock:
+    """A lock that outlasts transactions. Its holder loses it by dying, freezing or being cut off."""
+
+    def __init__(self, name: str) -> None:
+        schema = "(SELECT oid::int FROM pg_namespace WHERE nspname = current_schema())"
+        self._try = f"SELECT pg_try_advisory_lock({zlib.crc32(name.encode()) >> 1}, coalesce({schema}, 0))"
+        self._released = threading.Event()
+        self._keeper: threading.Thread | None = None
+        self._held_until = 0.0
+
+    def __enter__(self) -> "SessionLock":
+        self.acquire()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+    def acquire(self) -> None:
+        """Wait until this process has it. Raises Unavailable."""
+        self.release()
+        try:
+            with ExitStack() as on_failure:
+                connection = on_failure.enter_context(closing(connect()))
+                connection.execute(f"SET idle_session_timeout = '{SILENCE_SECONDS}s'")
+                # A statement that waited for the lock would hold a snapshot, which keeps dead rows from being vacuumed.
+                while not self._ask(connection, self._try):
+                    time.sleep(_LOOK_SECONDS)
+                on_failure.pop_all()
+        except psycopg.Error as error:
+            raise _unavailable(error) from error
+        self._released.clear()
+        self._keeper = threading.Thread(target=self._keep, args=(connection,), name="lock", daemon=True)
+        self._keeper.start()
+
+    def is_held(self) -> bool:
+        return time.monotonic() < self._held_until
+
+    def release(self) -> None:
+        self._released.set()
+        if self._keeper:
+            self._keeper.join()
+
+    def _keep(self, connection: psycopg.Connection[Any]) -> None:
+        with closing(connection), suppress(psycopg.Error):
+            while not self._released.wait(1):
+                self._ask(connection, "SELECT true")
+        self._held_until = 0
+
+    def _ask(self, connection: psycopg.Connection[Any], sql: str) -> bool:
+        asked = time.monotonic()
+        if held := connection.execute(sql).fetchone() == (True,):
+            self._held_until = asked + SILENCE_SECONDS
+        return held
+
+
 class _Writer:
     """Statements that give no rows wait, and go out together, since every other writer waits for each round trip."""
 
@@ -80,15 +165,13 @@ class _Writer:
         self._unsent: list[tuple[str, Sequence[Any]]] = []
 
     def begin(self) -> None:
-        # The second statement's snapshot is taken once the first has its lock.
-        start = f"BEGIN; SELECT pg_advisory_xact_lock({_WRITE_LOCK}); SELECT FROM counter FOR UPDATE"
         if self._raw:
             with suppress(psycopg.OperationalError):  # it may have been lost while it was idle
-                self._raw.execute(start, prepare=False)
+                self._begin(self._raw)
                 return
             self.close()
         with self._connection() as connection:
-            connection.execute(start, prepare=False)
+            self._begin(connection)
 
     def fetch(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         self._send()
@@ -110,6 +193,17 @@ class _Writer:
         raw, self._raw = self._raw, None
         if raw:
             raw.close()
+
+    @staticmethod
+    def _begin(connection: psycopg.Connection[Any]) -> None:
+        def attempt() -> None:
+            try:
+                connection.execute(f"BEGIN; {_TAKE_WRITE_LOCK}", prepare=False)
+            except psycopg.errors.LockNotAvailable:
+                connection.rollback()
+                raise
+
+        _take_write_lock(attempt, connection.execute)
 
     def _send(self) -> None:
         unsent, self._unsent = self._unsent, []
@@ -173,13 +267,23 @@ class PostgreSql:
 
     @contextmanager
     def write_lock(self) -> Iterator[None]:
-        """On the ORM's own connection, so that the lock cannot be lost while the write goes on."""
-        with connections[DEFAULT_DB_ALIAS].cursor() as cursor:
-            cursor.execute(f"SELECT pg_advisory_lock({_WRITE_LOCK})")
-            try:
-                yield
-            finally:
-                cursor.execute(f"SELECT pg_advisory_unlock({_WRITE_LOCK})")
+        orm = connections[DEFAULT_DB_ALIAS]
+
+        def attempt() -> None:
+            with transaction.atomic():  # a savepoint, to go back to after a timeout
+                orm.connection.execute(_TAKE_WRITE_LOCK, prepare=False)
+
+        with transaction.atomic():
+            with orm.wrap_database_errors:
+                _take_write_lock(attempt, self.fetch)
+            yield
+
+    def has_room(self, look: bool) -> bool:
+        """PostgreSQL looks after its own disk."""
+        return True
+
+    def shrink(self) -> None:
+        """That is the job of PostgreSQL's autovacuum."""
 
     def notify(self) -> None:
         with suppress(Unavailable):

@@ -1,38 +1,62 @@
 """SQLite, shared by the processes of one machine. Writers queue on a file lock, because its busy handler sleeps."""
 
 import asyncio
-import fcntl
-import os
 import sqlite3
 import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
 
 from resources.machinery.blocking import Lane, is_alone_on_loop, off_loop
-from resources.storage.backends import Unavailable
+from resources.machinery.file_lock import FileLock
+from resources.storage.backends import LOCK_PATIENCE_SECONDS, DiskFull, LockTimeout, Unavailable
 from resources.storage.backends.pipes import Listener, Notifier
+from resources.storage.backends.reserve import Reserve
 
+LARGEST_IDLE_WAL_BYTES = 8 << 20
 _QUICK_COMMIT_SECONDS = 0.005
+# SQLite reports an exceeded quota or file size limit as a failed write.
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
+_INCREMENTAL = 2  # the value of the pragma auto_vacuum
+_SPARE_PAGES = 256  # free pages that are not worth giving back
+_PAGES_PER_STEP = 1024  # for each hold of the write lock
+_QUICK_REBUILD_PAGES = 4096
 
 # Threads of their own, because those of the request pool may all be waiting for the commit that needs one.
 _opener = ThreadPoolExecutor(1, thread_name_prefix="connect")  # Django will not connect on an event loop
 
 
+def _failure(error: Exception, reserve: Reserve) -> Unavailable:
+    if getattr(error.__cause__ or error, "sqlite_errorcode", None) not in _NO_ROOM:
+        return Unavailable(error)
+    reserve.release()
+    return DiskFull()
+
+
+def _acquire(lock: FileLock) -> None:
+    try:
+        lock.acquire(LOCK_PATIENCE_SECONDS)
+    except TimeoutError:
+        raise LockTimeout from None
+    except OSError as error:
+        raise Unavailable(error.strerror) from error
+
+
 class _Connection:
-    def __init__(self) -> None:
+    def __init__(self, reserve: Reserve) -> None:
         self._raw: Any = None
+        self._reserve = reserve
 
     def fetch(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         try:
             rows: list[Any] = (self._raw or self._open()).execute(sql, parameters).fetchall()
         except sqlite3.DatabaseError as error:
-            raise Unavailable(error) from error
+            raise _failure(error, self._reserve) from error
         return rows
 
     def close(self) -> None:
@@ -45,7 +69,7 @@ class _Connection:
         try:
             off_loop(wrapper.ensure_connection, pool=_opener)
         except DatabaseError as error:
-            raise Unavailable(error) from error
+            raise _failure(error, self._reserve) from error
         self._raw = wrapper.connection
         return self._raw
 
@@ -54,40 +78,17 @@ class _ConnectionPerThread(_Connection, threading.local):
     pass
 
 
-class _FileLock:
-    def __init__(self, path: Path) -> None:
-        self._path = os.fspath(path)
-        self._descriptor: int | None = None
-
-    def acquire(self, wait: bool = True) -> bool:
-        try:
-            if self._descriptor is None:
-                self._descriptor = os.open(self._path, os.O_RDWR | os.O_CREAT, 0o600)
-            fcntl.flock(self._descriptor, fcntl.LOCK_EX | (0 if wait else fcntl.LOCK_NB))
-        except BlockingIOError:
-            return False
-        except OSError as error:
-            raise Unavailable(error.strerror) from error
-        return True
-
-    def release(self) -> None:
-        descriptor, self._descriptor = self._descriptor, None
-        if descriptor is not None:
-            os.close(descriptor)
-
-
 class _Writer(_Connection):
     """Its statements run where they are called. Only the waits, for the lock and the disk, may leave the event loop."""
 
-    def __init__(self, lock: _FileLock, notifier: Notifier) -> None:
-        super().__init__()
+    def __init__(self, lock: FileLock, notifier: Notifier, reserve: Reserve) -> None:
+        super().__init__(reserve)
         self._lock, self._notifier = lock, notifier
         self._disk = Lane("commit")
         self._disk_is_quick = False
 
     def begin(self) -> None:
-        if not self._lock.acquire(wait=False):
-            self._disk.run(self._lock.acquire)
+        _acquire(self._lock)
         self.fetch("BEGIN IMMEDIATE")
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None:
@@ -97,7 +98,7 @@ class _Writer(_Connection):
         try:
             self._raw.executemany(sql, rows)
         except sqlite3.DatabaseError as error:
-            raise Unavailable(error) from error
+            raise _failure(error, self._reserve) from error
 
     def commit(self) -> None:
         if self._disk_is_quick and is_alone_on_loop():
@@ -109,7 +110,17 @@ class _Writer(_Connection):
 
     def close(self) -> None:
         super().close()
-        self._lock.release()
+        self._lock.close()
+
+    def run_alone(self, script: str) -> None:
+        """Under the write lock, for statements that cannot be part of a transaction."""
+        _acquire(self._lock)
+        try:
+            (self._raw or self._open()).executescript(script)
+        except sqlite3.DatabaseError as error:
+            raise Unavailable(error) from error
+        finally:
+            self._lock.release()
 
     def _make_durable(self) -> None:
         began = time.monotonic()
@@ -123,20 +134,50 @@ class Sqlite:
 
     def __init__(self, folder: Path) -> None:
         self._lock_file, self._pipes = folder / "write.lock", folder / "wakeups"
-        self._reader, self._notifier = _ConnectionPerThread(), Notifier(self._pipes)
+        self._reserve = Reserve(folder)
+        self._reader, self._notifier = _ConnectionPerThread(self._reserve), Notifier(self._pipes)
         self.fetch, self.close, self.notify = self._reader.fetch, self._reader.close, self._notifier.notify
 
     def writer(self) -> _Writer:
-        return _Writer(_FileLock(self._lock_file), self._notifier)
+        return _Writer(FileLock(self._lock_file), self._notifier, self._reserve)
 
     @contextmanager
     def write_lock(self) -> Iterator[None]:
-        lock = _FileLock(self._lock_file)
-        try:
-            lock.acquire()
-            yield
-        finally:
-            lock.release()
+        with closing(FileLock(self._lock_file)) as lock:
+            _acquire(lock)
+            try:
+                yield
+            except DatabaseError as error:
+                if isinstance(failure := _failure(error, self._reserve), DiskFull):
+                    raise failure from error
+                raise
+
+    def has_room(self, look: bool) -> bool:
+        if look:
+            self._reserve.release_if_full()
+        return self._reserve.is_in_place()
+
+    def shrink(self) -> None:
+        with closing(self.writer()) as writer:
+
+            def pragma(name: str) -> int:
+                writer.fetch("SELECT 1 FROM counter")  # or the answer may be that of an earlier transaction
+                return int(writer.fetch(f"PRAGMA {name}")[0][0])
+
+            # A checkpoint must not wait for a long reader, such as a backup, while writers wait for it.
+            checkpoint = "PRAGMA busy_timeout = 50; PRAGMA wal_checkpoint(TRUNCATE)"
+            if pragma("auto_vacuum") != _INCREMENTAL:
+                # Only a rebuild lets a file shrink step by step. It stops writes for as long as the data takes to copy.
+                free = pragma("freelist_count")
+                if pragma("page_count") - free < max(free, _QUICK_REBUILD_PAGES):
+                    with suppress(Unavailable):  # It needs room for the copy.
+                        writer.run_alone(f"PRAGMA auto_vacuum = {_INCREMENTAL}; VACUUM; {checkpoint}")
+                return
+            for _ in range(_SPARE_PAGES, pragma("freelist_count"), _PAGES_PER_STEP):
+                writer.run_alone(f"PRAGMA incremental_vacuum({_PAGES_PER_STEP}); {checkpoint}")
+            log = Path(f"{connections[DEFAULT_DB_ALIAS].settings_dict['NAME']}-wal")
+            if log.exists() and log.stat().st_size > LARGEST_IDLE_WAL_BYTES:
+                writer.run_alone(checkpoint)
 
     def listen(self) -> Listener:
         return Listener(self._pipes)
