@@ -23,12 +23,11 @@ PATIENCE_SECONDS = 2  # for a connection
 SILENCE_SECONDS = 10
 _CHANNEL = "controlplane"
 _LOOK_SECONDS = 0.25
-# The advisory lock serves writers in the order of their coming, which the row's lock alone would not.
-_WRITE_LOCK = "1668312113, 'counter'::regclass::oid::int"
+_SCHEMA = "coalesce((SELECT oid::int FROM pg_namespace WHERE nspname = current_schema()), 0)"
+_WRITE_LOCK = f"{0x63706C31}, {_SCHEMA}"  # an advisory lock, which serves writers in the order of their coming
 _TAKE_WRITE_LOCK = (
     f"SET LOCAL idle_in_transaction_session_timeout = '{SILENCE_SECONDS}s'; SET LOCAL lock_timeout = '2s';"
-    f" SELECT pg_advisory_xact_lock({_WRITE_LOCK}); SELECT FROM counter FOR UPDATE;"
-    f" SET LOCAL lock_timeout = '{LOCK_PATIENCE_SECONDS}s'"
+    f" SELECT pg_advisory_xact_lock({_WRITE_LOCK}); SET LOCAL lock_timeout = '{LOCK_PATIENCE_SECONDS}s'"
 )
 # PostgreSQL's own timeout misses a client that froze halfway through sending its statements or reading a reply.
 _END_SILENT_WRITER = (
@@ -106,8 +105,7 @@ class SessionLock:
     """A lock that outlasts transactions. Its holder loses it by dying, freezing or being cut off."""
 
     def __init__(self, name: str) -> None:
-        schema = "(SELECT oid::int FROM pg_namespace WHERE nspname = current_schema())"
-        self._try = f"SELECT pg_try_advisory_lock({zlib.crc32(name.encode()) >> 1}, coalesce({schema}, 0))"
+        self._try = f"SELECT pg_try_advisory_lock({zlib.crc32(name.encode()) >> 1}, {_SCHEMA})"
         self._released = threading.Event()
         self._keeper: threading.Thread | None = None
         self._held_until = 0.0
@@ -198,7 +196,7 @@ class _Writer:
     def _begin(connection: psycopg.Connection[Any]) -> None:
         def attempt() -> None:
             try:
-                connection.execute(f"BEGIN; {_TAKE_WRITE_LOCK}", prepare=False)
+                connection.execute(f"BEGIN; {_TAKE_WRITE_LOCK}; SELECT FROM counter FOR UPDATE", prepare=False)
             except psycopg.errors.LockNotAvailable:
                 connection.rollback()
                 raise
