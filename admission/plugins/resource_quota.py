@@ -1,7 +1,8 @@
 """Refuses a write that would exceed a quota, and charges one that does not.
 
-The charge is a write to the quota in the request's own transaction. It commits with the object or not at all, and
-only if the quota is still as it was read: of two requests for the last unit, one runs again and is refused.
+The charge is a write to the quota in the request's own transaction. It commits with the object or not at all. If
+the usage has changed since it was read, the commit adds the charge to the present usage, so a long transaction does not
+lose to every short one. If the charge no longer fits, the request runs again and is refused.
 """
 
 from collections.abc import Iterable, Mapping
@@ -20,6 +21,7 @@ from resources.machinery.quantity import Quantity
 from resources.registry import codec
 from resources.registry.call import Call, Stored
 from resources.registry.context import Attributes, Operation
+from resources.registry.merging import with_current_status
 from resources.storage.query import Query, any_of
 
 STORED_QUOTAS = RESOURCE_QUOTAS.group_resource
@@ -52,7 +54,23 @@ class ResourceQuota(ValidatingPlugin):
         for quota, used in charges:
             charged = meta.clone(quota.object)
             charged["status"]["used"].update((name, str(amount)) for name, amount in used.items())
+            transaction.merge_on_conflict(quota.row, _recharged)
             Call(context, transaction, quotas, quota.row.key).save(charged, quota)
+
+
+def _recharged(base: Object, ours: Object, current: Object) -> Object | None:
+    before, after, used = (resource_lists.amounts(each["status"].get("used")) for each in (base, ours, current))
+    if not base["status"].get("hard") == ours["status"].get("hard") == current["status"].get("hard"):
+        return None
+    if not before.keys() == after.keys() == used.keys():
+        return None
+    hard = resource_lists.amounts(current["status"].get("hard"))
+    totals = {name: used[name] + (after[name] - before[name]) for name in used if after[name] != before[name]}
+    if any(name not in hard or total > hard[name] for name, total in totals.items()):
+        return None
+    if merged := with_current_status(base, ours, current):
+        merged["status"]["used"].update((name, str(total)) for name, total in totals.items())
+    return merged
 
 
 def _leaves_pod_usage(attributes: Attributes) -> bool:

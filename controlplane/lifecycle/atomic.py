@@ -22,10 +22,11 @@ from resources.machinery.errors import (
 )
 from resources.machinery.field import show
 from resources.machinery.meta import Object
-from resources.machinery.names import NAMESPACES, ObjectKey
+from resources.machinery.names import NAMESPACES, POD_DISRUPTION_BUDGETS, RESOURCE_QUOTAS, ObjectKey
 from resources.registry.call import Call
 from resources.registry.context import Context
 from resources.registry.execution import ExtensionFailure
+from resources.registry.merging import with_current_status
 from resources.registry.options import PatchType, WriteOptions
 from resources.registry.patch import patch
 from resources.storage.query import Query, any_of
@@ -33,6 +34,8 @@ from resources.storage.query import Query, any_of
 MOST_OBJECTS = 5000
 _ERRORS_IN_MESSAGE = 20
 _RBAC = "rbac.authorization.k8s.io"
+# No rule ties the spec of these to their status, so a new spec can be stored with a status that admission never saw.
+_BUSY_STATUS = (RESOURCE_QUOTAS, POD_DISRUPTION_BUDGETS)
 
 _Name = tuple[str, str, str, str]  # a group, kind, namespace and name
 
@@ -148,6 +151,10 @@ class _Attempt:
     def _patch(self, call: Call, obj: Object) -> str:
         transaction, stored_as = call.transaction, call.resource.storage_name
         earlier = transaction.latest_write(stored_as, call.key)
+        # Controllers and quota charges rewrite a status all the time, which must not send the whole set round again.
+        stored = None if earlier or _text(obj, "metadata", "resourceVersion") else transaction.get(stored_as, call.key)
+        if stored and call.resource.name in _BUSY_STATUS:
+            transaction.merge_on_conflict(stored, with_current_status)
         try:
             updated = patch(call, PatchType.APPLY, Document(obj, []))
         except (NotFound, Forbidden) as error:
@@ -159,7 +166,10 @@ class _Attempt:
             return "created" if updated.created else "configured"
         if earlier is None:  # It must still be as the caller wants it when the others commit.
             revision = int(updated.object["metadata"]["resourceVersion"])
-            transaction.guard(any_of(Query(stored_as, *call.key, revision=revision)))
+            if stored and stored.revision == revision and "status" in call.resource.subresources:
+                transaction.merge_on_conflict(stored, with_current_status)
+            else:
+                transaction.guard(any_of(Query(stored_as, *call.key, revision=revision)))
         return "unchanged"
 
     def _note_failure(self, target: Target, obj: Object) -> None:

@@ -11,10 +11,10 @@ from typing import Any
 
 from resources.storage import encryption, reads
 from resources.storage.backends import Writer
-from resources.storage.batches import Batch, Write
+from resources.storage.batches import Batch, Rebase, Write, unchanged
 from resources.storage.query import Guard, Identity, State
-from resources.storage.rows import ChangeType
-from resources.storage.statements import NAMED_OBJECTS, in_bulk, indexable
+from resources.storage.rows import ChangeType, encode_body
+from resources.storage.statements import NAMED_OBJECTS, Statement, in_bulk, indexable
 
 _STATES = f"SELECT o.resource, o.path, o.terminating, o.uid, o.revision FROM {NAMED_OBJECTS}"
 _INSERT_LOG = (
@@ -43,16 +43,17 @@ class Appender:
 
     def apply(self, batch: Batch) -> Guard | None:
         start, saved = self._revision, False
-        last_guard = max((position for position, step in enumerate(batch) if isinstance(step, Guard)), default=0)
+        last_guard = max((position for position, step in enumerate(batch) if not isinstance(step, Write)), default=0)
         failed = None
-        for position, step in enumerate(batch):
+        for position, staged in enumerate(batch):
+            step = self._rebased(staged) if isinstance(staged, Rebase) else staged
             if isinstance(step, Write):
                 if position < last_guard and not saved:
                     self._flush()
                     self._connection.execute("SAVEPOINT batch")
                     saved = True
                 self._write(step)
-            elif not self._holds(step):
+            elif step and not self._holds(step):
                 failed, self._revision = step, start
                 break
         if saved:
@@ -69,6 +70,24 @@ class Appender:
             self._connection.execute("UPDATE counter SET revision = ?, mirrored = mirrored + 1", (self._revision,))
         elif self._revision != self._first:
             self._connection.execute("UPDATE counter SET revision = ?", (self._revision,))
+
+    def _rebased(self, step: Rebase) -> Write | Guard | None:
+        """The write to make, if any, or else the guard that fails."""
+        base, write, guard = step.base, step.write, unchanged(step.base)
+        if self._holds(guard):
+            return write
+        self._flush()
+        statement = Statement(guard.query._replace(revision=None))
+        if not (found := self._connection.fetch(statement.select_rows(), statement.parameters)):
+            return guard
+        current = reads.opened(found[0])
+        if (current.encoding, current.deletion) != (base.encoding, base.deletion):
+            return guard
+        if (merged := step.merge(base.parse(), (write.row if write else base).parse(), current.parse())) is None:
+            return guard
+        if write:
+            write.row = write.row._replace(revision=current.revision, body=encode_body(merged))
+        return write
 
     def _holds(self, guard: Guard) -> bool:
         query = guard.query

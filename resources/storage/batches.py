@@ -1,9 +1,10 @@
 """What a commit is made of."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from resources.storage.query import Guard, Term
+from resources.machinery.meta import Object
+from resources.storage.query import Guard, Query, Term, any_of
 from resources.storage.rows import ChangeType, Row
 
 
@@ -30,5 +31,23 @@ class Write:
     revision: int = 0  # set by the commit
 
 
+def unchanged(row: Row) -> Guard:
+    return any_of(Query(row.resource, *row.key, revision=row.revision))
+
+
+# Given an object as it was read, as the batch leaves it, and as it is now: what to store, or None for a conflict.
+# It runs under the write lock, so it only computes. It may change its arguments, but nothing that the index holds.
+Merge = Callable[[Object, Object, Object], Object | None]
+
+
+@dataclass(slots=True)
+class Rebase:
+    """Stands for the guard on an object's revision, and its write if any. A change since `base` is merged in."""
+
+    base: Row
+    merge: Merge
+    write: Write | None = None
+
+
 # Each guard is checked against the objects as the writes before it left them.
-Batch = Sequence[Guard | Write]
+Batch = Sequence[Guard | Write | Rebase]

@@ -9,7 +9,7 @@ from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
 from resources.machinery.names import ObjectKey
 from resources.storage import encryption, reads
-from resources.storage.batches import Write
+from resources.storage.batches import Batch, Merge, Rebase, Write
 from resources.storage.query import Guard, Identity, Query, any_of, none_of
 from resources.storage.rows import ChangeType, Row
 from resources.storage.store import store
@@ -42,7 +42,8 @@ class Transaction:
 
     def __init__(self, seen: Seen | None = None) -> None:
         self._seen = seen
-        self._steps: list[Guard | Write] = []
+        self._steps: list[Guard | Write | Rebase] = []
+        self._rebases = False  # whether any step may be a Rebase
         self._latest: dict[tuple[str, str], Write] = {}
         self._replies: list[tuple[Write, Object]] = []
 
@@ -121,10 +122,55 @@ class Transaction:
         self._steps.append(write)
         self._latest[resource, path] = write
 
+    def merge_on_conflict(self, row: Row, merge: Merge) -> None:
+        """Commit even if others change this object meanwhile, provided that `merge` can join their change with ours.
+
+        It is for an object that many write to, which would otherwise keep a long transaction from ever committing.
+        Call it before the first write to the object. After that, it only replaces an earlier `merge`.
+        """
+        self._steps.append(Rebase(row, merge))
+        self._rebases = True
+
+    @property
+    def is_large(self) -> bool:
+        return len(self._latest) > _MOST_SCANNED
+
     def stamp(self, resource: str, key: ObjectKey, reply: Object) -> None:
         """At commit, give a reply the resourceVersion of the latest write to this object, if there is one."""
         if write := self._latest.get((resource, str(key))):
             self._replies.append((write, reply))
+
+    def _batch(self) -> Batch:
+        """Each object that may be merged gets one step, which stands for its guard and for all the writes to it."""
+        if not self._rebases:
+            return self._steps
+        steps: list[Guard | Write | Rebase] = []
+        rebases: dict[Identity, Rebase] = {}
+        written: set[Identity] = set()
+        for step in self._steps:
+            if isinstance(step, Rebase):
+                identity = step.base[:2]
+                if identity in rebases:
+                    rebases[identity].merge = step.merge
+                elif identity not in written:
+                    steps.append(step)
+                    if (latest := self._latest.get(identity)) and _only_modifies(latest, step.base):
+                        step.write, rebases[identity] = latest, step
+            elif isinstance(step, Write) and (identity := step.row[:2]) in rebases:
+                if step.follows is None:
+                    steps.pop()  # the guard that `stage` put before it
+                    self._latest[identity].old_terms = step.old_terms
+            else:
+                steps.append(step)
+                if isinstance(step, Write):
+                    written.add(step.row[:2])
+        for identity in rebases:
+            self._latest[identity].follows = None
+        self._replies = [
+            (self._latest[write.row[:2]] if write.row[:2] in rebases else write, reply)
+            for write, reply in self._replies
+        ]
+        return steps
 
     def _widen(self, limit: int | None) -> int | None:
         return None if limit is None else limit + len(self._latest)
@@ -147,6 +193,13 @@ class Transaction:
         return filter(None, map(self._latest.get, fewest))
 
 
+def _only_modifies(write: Write | None, base: Row) -> bool:
+    """Whether this write and those that it follows all modify that revision of the object."""
+    while write and write.type is ChangeType.MODIFIED and write.row.revision == base.revision:
+        write = write.follows
+    return write is None
+
+
 def _selects(query: Query, write: Write) -> bool:
     return (
         write.type is not ChangeType.DELETED
@@ -164,7 +217,7 @@ def _selects(query: Query, write: Write) -> bool:
 def commit(transactions: Sequence[Transaction]) -> list[Guard | None]:
     """For each transaction, None once it is durable, or else the guard that did not hold."""
     writing = [transaction for transaction in transactions if transaction._latest]
-    outcomes = store.commit([transaction._steps for transaction in writing]) if writing else []
+    outcomes = store.commit([transaction._batch() for transaction in writing]) if writing else []
     failed = dict(zip(writing, outcomes, strict=True))
     for transaction, guard in failed.items():
         for write, reply in () if guard else transaction._replies:

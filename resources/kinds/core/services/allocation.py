@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 SERVICE_NETWORK = IPv4Network("10.96.0.0/16")
 API_SERVICE, API_ADDRESS = ObjectKey("default", "kubernetes"), SERVICE_NETWORK[1]
+_GUESSES = 64  # in the preferred half of a pool, before all of it is searched
 _NO_IPV6 = f"this cluster's only service network is {SERVICE_NETWORK}"
 
 
@@ -38,7 +39,11 @@ class Pool:
     def term(self, number: int) -> Term:
         return Term(self.noun, self.show(number))
 
-    def candidates(self) -> Iterator[int]:
+    def candidates(self, large: bool) -> Iterator[int]:
+        """A large transaction tries another half than short writes do, or one of them would always get in first."""
+        middle = (len(self.numbers) + self.sparing) // 2
+        half = self.numbers[self.sparing : middle] if large else self.numbers[middle:]
+        yield from (random.choice(half) for _ in range(_GUESSES))
         for band in (self.numbers[self.sparing :], self.numbers[: self.sparing]):
             start = random.randrange(len(band))  # so that concurrent writes seldom pick the same
             yield from chain(band[start:], band[:start])
@@ -61,7 +66,7 @@ class _Draw:
 
     def __init__(self, pool: Pool, transaction: "Transaction", unavailable: set[int]) -> None:
         self._pool, self._transaction, self._unavailable = pool, transaction, unavailable
-        self._candidates = pool.candidates()
+        self._candidates = pool.candidates(transaction.is_large)
 
     def take(self, wanted: int | None, path: Path) -> int:
         pool = self._pool
