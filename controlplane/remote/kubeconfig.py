@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from resources.machinery import documents
+from resources.machinery import documents, trust
 from resources.machinery.errors import StatusError
 
 # To ignore one of these would be to call as someone else, or by another way, than kubectl does.
@@ -114,7 +114,7 @@ def _token(user: _Entry) -> str:
 
 
 def _tls(cluster: _Entry, user: _Entry) -> ssl.SSLContext:
-    tls = ssl.create_default_context(cadata=cluster.content("certificate-authority").decode() or None)
+    tls = trust.client_context(cluster.content("certificate-authority"))
     if cluster.fields.get("insecure-skip-tls-verify") is True:
         tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
     if certificate := user.content("client-certificate"):

@@ -22,7 +22,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import orjson
 
-from resources.machinery import documents, limits, places
+from resources.machinery import documents, limits, places, trust
 from resources.machinery.blocking import wait
 from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
@@ -149,11 +149,9 @@ def _transport(ca_bundle: str, service: str) -> "httpx.AsyncHTTPTransport":
     import httpx
 
     try:
-        tls = ssl.create_default_context(cadata=base64.b64decode(ca_bundle).decode("ascii", "ignore") or None)
+        tls = trust.client_context(base64.b64decode(ca_bundle))
     except (ValueError, ssl.SSLError):
         raise WebhookError("its caBundle holds no certificate in PEM form") from None
-    tls.verify_flags &= ~ssl.VERIFY_X509_STRICT  # Kubernetes takes the plain certificates that charts generate
-    tls.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # and trusts any certificate in the bundle
     tls.hostname_checks_common_name = False
     return httpx.AsyncHTTPTransport(verify=tls, limits=httpx.Limits(max_keepalive_connections=IDLE_CONNECTIONS))
 
