@@ -5,6 +5,7 @@ x-controlplane: &controlplane
   build: .
   init: true
   restart: unless-stopped
+  stop_grace_period: 30s  # Requests and jobs get 25 s to finish, and Docker would kill them after 10.
   environment:
     DATABASE_URL: postgresql://controlplane:${POSTGRES_PASSWORD:?see docs/operating.md}@postgres/controlplane
     REDIS_URL: redis://:${REDIS_PASSWORD:?see docs/operating.md}@redis/0

@@ -3,6 +3,8 @@
 import os
 import sys
 
+from controlplane.version import VERSION_LINE
+
 _REMOTE = ("why", "preview", "history", "restore", "apply", "find")
 _USAGE = """\
 usage: controlplane COMMAND [--help]
@@ -28,6 +30,7 @@ Look after a store:
 
 Without a server:
   openapi      print the OpenAPI document of the definitions in some files
+  version      print the version of controlplane
 """
 
 
@@ -35,6 +38,9 @@ def main() -> None:
     match sys.argv[1:]:
         case [] | ["help" | "--help" | "-h"]:
             print(_USAGE, end="")
+            return
+        case ["version", *_] | ["--version"] | [_, "--version"] | ["help", "version"]:
+            print(VERSION_LINE)
             return
         case ["help", name] if not name.startswith("-"):
             sys.argv[1:] = [name, "--help"]

@@ -2,6 +2,8 @@
 
 from django.core.management.base import BaseCommand
 
+from controlplane.version import VERSION_LINE
+
 
 class PlainCommand(BaseCommand):
     """Without Django's system checks, which the tests run, and with Django's general flags kept out of the help."""
@@ -16,3 +18,6 @@ class PlainCommand(BaseCommand):
         "--no-color",
         "--force-color",
     }
+
+    def get_version(self) -> str:
+        return VERSION_LINE
