@@ -26,6 +26,8 @@ def environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
 class Server:
     """Keeps its data and its output under `folder`. One worker and a free port, unless the flags say otherwise."""
 
+    command: tuple[str, ...] = MANAGE
+    cwd: Path | None = None
     process: subprocess.Popen[bytes]
     api: Api
 
@@ -61,7 +63,8 @@ class Server:
         usual = ("--data-dir", str(self.data_dir), "--port", "0", "--workers", "1")
         with self._log.open("wb") as log:
             self.process = subprocess.Popen(
-                [*MANAGE, "serve", *usual, *self._flags, *flags],
+                [*self.command, "serve", *usual, *self._flags, *flags],
+                cwd=self.cwd,
                 env=self._env,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
