@@ -116,3 +116,14 @@ class IndexTerm(models.Model):
                 name="terms_of_object",
             )
         ]
+
+
+class KeysFolder(models.Model):
+    """One row, for the keys folder that the store belongs to. A backup leaves it out, to load beside other keys."""
+
+    id = models.TextField(primary_key=True)  # the folder's `keys.id`
+    location = models.TextField(db_default="")  # of the store when it was bound, so a copy finds another's here
+    binding = models.TextField(db_default="")  # the id in a `store.json` that is accepted though it names another store
+
+    class Meta:
+        db_table = "keys_folder"

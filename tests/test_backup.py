@@ -1,22 +1,26 @@
 import gzip
 import json
+import os
+import signal
 import sqlite3
-from contextlib import closing
+import subprocess
+from contextlib import closing, contextmanager
 from pathlib import Path
 from urllib.parse import quote
 
+import psycopg
 import pytest
 
 from tests.formats import sample
-from tests.support.server import Server
+from tests.support.server import MANAGE, Server, environment
 from tests.support.waiting import eventually
 
 SAVED = min(Path(sample.__file__).parent.glob("*/backup.gz"))
 MAPS = f"{sample.CORE}/configmaps"
 
 
-def refusal(data_dir, *arguments):
-    done = sample.command(data_dir, {}, *arguments)
+def refusal(data_dir, *arguments, env=None):
+    done = sample.command(data_dir, env, *arguments)
     assert done.returncode == 1
     (line,) = done.stderr.splitlines()
     return line
@@ -96,3 +100,51 @@ def test_loaded_history_is_thinned_in_its_turn(tmp_path, seconds, kept):
         eventually(lambda: database.execute(f"SELECT {mark} FROM counter").fetchone()[0] >= later)
         assert (len(database.execute("SELECT 1 FROM log WHERE path = 'sample/owner'").fetchall()) > 1) == kept
         assert server.api.must("GET", f"{MAPS}/owner")["data"] == {"edit": "3"}
+
+
+@pytest.fixture(scope="module")
+def on_postgresql(tmp_path_factory, postgres):
+    data_dir, env = sample.folder_with_key(tmp_path_factory.mktemp("store")), {"DATABASE_URL": postgres.new_database()}
+    (data_dir / "admin.token").write_text("as if it had been served")
+    sample.must(data_dir, env, "load", SAVED)
+    return data_dir, env
+
+
+@contextmanager
+def paused_backup(data_dir, env, file):
+    """It has its snapshot and its draft, and waits for a table until the block ends."""
+    command = [*MANAGE, "backup", file, "--data-dir", data_dir]
+    with psycopg.connect(env["DATABASE_URL"]) as database:
+        database.execute("LOCK TABLE auth_group")
+        backup = subprocess.Popen(command, env=environment(env), stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        waiting = "SELECT 1 FROM pg_locks WHERE relation = 'auth_group'::regclass AND NOT granted"
+        eventually(lambda: database.execute(waiting).fetchall())
+        yield backup
+
+
+def test_a_backup_that_overlaps_a_rotation_loads_with_the_key_file_as_it_is_afterwards(on_postgresql, tmp_path):
+    data_dir, env = on_postgresql
+    with paused_backup(data_dir, env, tmp_path / "backup") as backup:
+        sample.must(data_dir, env, "encryption", "rotate")
+    assert b"as it is now" in backup.communicate()[0]
+
+    restored = sample.folder_with_key(tmp_path, (data_dir / "encryption.keys").read_text())
+    assert "Loaded" in sample.must(restored, {}, "load", tmp_path / "backup")
+
+
+def test_a_backup_whose_key_is_pruned_meanwhile_fails_and_leaves_nothing(on_postgresql, tmp_path):
+    with paused_backup(*on_postgresql, tmp_path / "backup") as backup:
+        sample.must(*on_postgresql, "encryption", "rotate")
+        sample.must(*on_postgresql, "encryption", "prune", "--yes")
+
+    assert b"take the backup again" in backup.communicate()[0]
+    assert (backup.returncode, os.listdir(tmp_path)) == (1, [])
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name)
+def test_a_terminated_backup_leaves_nothing(on_postgresql, tmp_path, number):
+    with paused_backup(*on_postgresql, tmp_path / "backup") as backup:
+        backup.send_signal(number)
+        output, _ = backup.communicate(timeout=30)
+
+    assert (backup.returncode, output, os.listdir(tmp_path)) == (128 + number, b"", [])

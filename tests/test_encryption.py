@@ -151,7 +151,7 @@ def test_a_damaged_secret_holds_up_its_namespace_and_nothing_else_in_it(vault):
     eventually(lambda: api.get(namespace).code == 404)
 
 
-def test_rotation_under_writes_changes_no_version_and_leaves_one_key(vault):
+def test_rotation_under_writes_changes_no_version_and_leaves_one_key_in_use(vault):
     keys, done = vault.data_dir / "encryption.keys", threading.Event()
     old_key, kept = keys.read_text(), vault.api.must("GET", f"{SECRETS}/kept")
     first = vault.api.must("POST", SECRETS, secret("past"))["metadata"]["resourceVersion"]
@@ -170,6 +170,10 @@ def test_rotation_under_writes_changes_no_version_and_leaves_one_key(vault):
             done.set()
     assert [writer.result() for writer in writers] == [None] * 3
     assert (rotated.returncode, rotated.stderr) == (0, "")
+    assert keys.read_text().endswith(old_key)
+    assert "--yes" in manage(vault, "encryption", "prune").stdout
+    assert old_key in keys.read_text()
+    assert manage(vault, "encryption", "prune", "--yes").returncode == 0
     assert old_key not in keys.read_text()
     assert keys.stat().st_mode & 0o777 == 0o600
     assert (
@@ -194,8 +198,10 @@ def test_a_rotation_that_stopped_half_way_loses_nothing_and_can_be_run_again(vau
     _, active, retiring, advice = manage(vault, "encryption", "status").stdout.splitlines()
     assert (active.split()[1:], retiring.split()[1]) == (["active", "1"], "retiring")
     assert "has not finished" in advice
+    assert "no retired key" in manage(vault, "encryption", "prune", "--yes").stdout
     assert manage(vault, "encryption", "rotate").returncode == 0
-    assert len(keys.read_text().split()) == 1
+    _, *listed = manage(vault, "encryption", "status").stdout.splitlines()
+    assert [line.split()[1] for line in listed] == ["active", "retired", "retired"]
     assert [vault.api.must("GET", f"{SECRETS}/{name}")["data"]["key"] for name in ("kept", "between")] == [ENCODED] * 2
 
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterable
+from contextlib import nullcontext
 from typing import Any
 
 from django.conf import settings
@@ -12,28 +13,34 @@ from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import F
 
-from controlplane.backup import archive, tables
-from controlplane.server import database, folder
-from resources.machinery.errors import ServiceUnavailable
-from resources.models import Counter
+from controlplane.backup import archive, keys, tables
+from controlplane.server import binding, database, folder
+from resources.models import Counter, KeysFolder
 from resources.storage import retention
-from resources.storage.encryption import key_file, key_name, keyring
+from resources.storage.encryption import key_file
 from resources.storage.store import store
 
 _LEAST_GAP = 10**10  # revisions that loading skips
 _BATCH_ROWS = 100  # a body may be megabytes long
-_FILLED_BY_MIGRATING = {"counter", "django_content_type", "auth_permission"}
+_FILLED_IN_EMPTY_STORE = {"counter", KeysFolder._meta.db_table, "django_content_type", "auth_permission"}
 
 
-def load(backup: archive.Reader, advance: Callable[[int], None]) -> None:
-    """`advance` is told of each batch of rows. Raises ImproperlyConfigured."""
+def load(backup: archive.Reader, advance: Callable[[int], None]) -> str | None:
+    """Returns the store that the keys have left for this one, if any. `advance` is told of each batch of rows."""
     models = tables.models_after(backup.summary.migrations, "the backup")
-    _require_keys(backup.summary.keys)
+    if lacking := keys.missing(backup.summary.keys):
+        raise ImproperlyConfigured(
+            f"the backup's Secrets need the encryption key {lacking}, which is not in {key_file()};"
+            " copy that file from the server that was backed up"
+        )
     with (
         folder.occupied(settings.DATA_DIR),
-        store.write_lock(),
+        database.start_lock(),
+        # PostgreSQL's write lock is on a table, and until that exists there is no writer to keep out.
+        store.write_lock() if connection.vendor == "sqlite" or tables.applied() else nullcontext(),
         connection.constraint_checks_disabled(),  # or SQLite could not change tables within a transaction
         transaction.atomic(),
+        database.migration_timeouts(),
     ):
         _drop_empty_tables()
         _create_tables(backup.summary.migrations, models)
@@ -42,18 +49,7 @@ def load(backup: archive.Reader, advance: Callable[[int], None]) -> None:
         _execute(connection.ops.sequence_reset_sql(no_style(), list(models.values())))
         database.migrate()
         _leave_old_versions_behind()
-
-
-def _require_keys(needed: frozenset[str]) -> None:
-    try:
-        missing = needed - {key_name(key.label) for key in keyring.load()}
-    except ServiceUnavailable:
-        missing = needed
-    if missing:
-        raise ImproperlyConfigured(
-            f"the backup's Secrets need the encryption key {', '.join(sorted(missing))}, which is not in {key_file()};"
-            " copy that file from the server that was backed up"
-        )
+        return binding.take_over()
 
 
 def _drop_empty_tables() -> None:
@@ -61,7 +57,7 @@ def _drop_empty_tables() -> None:
     if not (migrations := tables.applied()):
         return
     models = tables.models_after(migrations, "the database")
-    if any(models[name]._base_manager.exists() for name in models.keys() - _FILLED_BY_MIGRATING):
+    if any(models[name]._base_manager.exists() for name in models.keys() - _FILLED_IN_EMPTY_STORE):
         raise ImproperlyConfigured("the store is not empty; load into a new data folder, or a new PostgreSQL database")
     statement = connection.SchemaEditorClass.sql_delete_table
     _execute(statement % {"table": connection.ops.quote_name(name)} for name in models)

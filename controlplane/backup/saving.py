@@ -7,9 +7,10 @@ from pathlib import Path
 from django.core.exceptions import ImproperlyConfigured
 from django.db import connection
 
-from controlplane.backup import archive, tables
+from controlplane.backup import archive, keys, tables
 from controlplane.server.folder import replacing
-from resources.storage.encryption import LABEL_BYTES, RESOURCE, key_name
+from resources.models import KeysFolder
+from resources.storage.encryption import LABEL_BYTES, RESOURCE, key_file, key_name
 
 _CHUNK_ROWS = 100  # a body may be megabytes long
 # Django's own transactions would take SQLite's write lock, and give each PostgreSQL statement a new snapshot.
@@ -23,10 +24,19 @@ def save(path: Path) -> archive.Summary:
         models = tables.models_after(migrations, "the database")
         with replacing(path) as file, closing(archive.Writer(file, migrations)) as writer:
             for name, model in sorted(models.items()):
+                if name == KeysFolder._meta.db_table:
+                    continue
                 fields = model._meta.concrete_fields
                 rows = model._base_manager.values_list(*(field.attname for field in fields))
                 writer.table(name, [field.column for field in fields], rows.iterator(_CHUNK_ROWS))
-            return writer.finish(_keys_in_use())
+            needed = _keys_in_use()
+            # A rotation keeps the snapshot's keys, but one that was followed by a prune does not.
+            if lacking := keys.missing(needed):
+                raise ImproperlyConfigured(
+                    f"the backup could not be loaded, since {key_file()} lacks the key {lacking};"
+                    " if it was pruned just now, take the backup again, and otherwise restore that file"
+                )
+            return writer.finish(needed)
 
 
 def _keys_in_use() -> frozenset[str]:

@@ -20,8 +20,6 @@ ACTOR = "system:command-line"  # in the audit log
 class FolderCommand(PlainCommand):
     """`--data-dir` decides the settings, so an action imports what needs Django's models only as it runs."""
 
-    needs_served_folder = True
-
     def add_arguments(self, parser: ArgumentParser) -> None:
         self._actions = parser.add_subparsers(metavar="ACTION", required=True)
         self.add_actions()
@@ -45,21 +43,30 @@ class FolderCommand(PlainCommand):
         if options.get("keys_dir") is not None:
             os.environ[Variable.KEYS_DIR] = options["keys_dir"]
         folder, keys = configuration.data_dir(), configuration.keys_dir()
+        # An action that binds the keys to a store is the way out for a folder that others refuse.
+        binds = options.get("binds_keys", False)
         os.umask(0o077)
         try:
-            if self.needs_served_folder and not (keys / "admin.token").exists():
+            if not binds and not (keys / "admin.token").exists():
                 raise ImproperlyConfigured(
                     f"no server has run on {keys}; start one, or name its folder with --data-dir or --keys-dir"
                 )
             django.setup(set_prefix=False)
             from controlplane.server import database
 
-            database.check()
+            if binds:
+                database.check_usable()
+            else:
+                database.check()
             options["run"](Namespace(**options))
         except StatusError as error:
             raise ImproperlyConfigured(error.message) from None
         except (DatabaseError, OSError) as error:
             raise ImproperlyConfigured(f"cannot use the data folder {folder}: {error}") from None
+
+    def report_binding(self, left: str | None) -> None:
+        if left:
+            self.stdout.write(f"The keys no longer belong to {left}, which is refused from now on.")
 
     def write_table(self, headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         lines = [headings, *rows]

@@ -1,83 +1,127 @@
-"""Brings the database's tables up to date, one replica at a time, and ties the database to its keys."""
+"""Checks the database and brings its tables up to date, one replica at a time."""
 
+import logging
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
 
 from django.apps import apps
-from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
-from controlplane.server import credentials
-
-if TYPE_CHECKING:
-    import psycopg
+from controlplane.server import binding
+from resources.storage.backends import Unavailable
 
 _DJANGO_APPS = ("contenttypes", "auth")
-_START_LOCK = 0x63706C53
+_QUIET_WAIT_SECONDS = 5
+# PostgreSQL ends the transaction of a replica that freezes in mid-migration, which frees the tables that it locked.
+# Queries queue behind a migration that waits for a table, so that wait is bounded too.
+_MIGRATION_TIMEOUTS = {"idle_in_transaction_session_timeout": "10s", "lock_timeout": "20s"}
+
+logger = logging.getLogger(__name__)
 
 
 @contextmanager
 def starting_alone() -> Iterator[None]:
-    """Wait for other replicas to finish starting. If this one starts, the database is tied to its keys folder."""
-    if connection.vendor != "postgresql":
+    """Wait for other replicas to finish starting. If this one starts, the store and its keys folder are bound."""
+    check_usable()
+    with start_lock():
+        with _explained():
+            binding.check()
         yield
-        return
-    with _session() as session:
-        session.execute("SELECT pg_advisory_lock(%s)", (_START_LOCK,))
-        # It has no model, since it is no part of the data: a backup may be loaded beside other keys.
-        session.execute("CREATE TABLE IF NOT EXISTS keys_folder (id text PRIMARY KEY)")
-        _check_keys(session)
-        yield
-        session.execute(
-            "INSERT INTO keys_folder VALUES (%s) ON CONFLICT DO NOTHING", (credentials.folder_id(create=True),)
-        )
+        with _explained():
+            binding.bind()
 
 
 def check() -> None:
-    """Raises ImproperlyConfigured if PostgreSQL is out of reach, or belongs to other keys."""
-    if connection.vendor == "postgresql":
-        with _session() as session:
-            if session.execute("SELECT 1 WHERE to_regclass('keys_folder') IS NOT NULL").fetchone():
-                _check_keys(session)
+    """Raises ImproperlyConfigured if the database is unusable, or is not the one that the keys belong to."""
+    check_usable()
+    with _explained():
+        binding.check()
+
+
+def check_usable() -> None:
+    """Raises ImproperlyConfigured if PostgreSQL is out of reach, or cannot hold all text."""
+    if connection.vendor != "postgresql":
+        return
+    import psycopg
+
+    from resources.storage.backends import postgresql
+
+    try:
+        with postgresql.connect() as session:  # Django's pool would hide the cause behind a timeout.
+            encoding = session.info.parameter_status("server_encoding")
+    except (psycopg.Error, Unavailable) as error:
+        raise ImproperlyConfigured(f"cannot use the database of DATABASE_URL: {_first_line(error)}") from None
+    if encoding != "UTF8":
+        raise ImproperlyConfigured(
+            f"the database of DATABASE_URL has the encoding {encoding}, and objects need UTF-8;"
+            " make one with `CREATE DATABASE name ENCODING 'UTF8' TEMPLATE template0`"
+        )
 
 
 @contextmanager
-def _session() -> Iterator["psycopg.Connection[Any]"]:
-    import psycopg
+def start_lock() -> Iterator[None]:
+    """Keeps other replicas from starting. SQLite needs none, since one server at a time occupies its folder."""
+    if connection.vendor != "postgresql":
+        yield
+        return
+    from resources.storage.backends.postgresql import SessionLock
 
-    from resources.storage.backends import Unavailable, postgresql
-
+    # The wait has no limit, since the holder may be migrating large tables. One that is frozen loses the lock.
+    notice = threading.Timer(_QUIET_WAIT_SECONDS, logger.warning, ["Waiting for another replica to start or load"])
+    lock = SessionLock("start")
+    notice.start()
     try:
-        with postgresql.connect() as session:
-            yield session
-    except (psycopg.Error, Unavailable) as error:
-        reason = str(error).partition("\n")[0]
-        raise ImproperlyConfigured(f"cannot use the database of DATABASE_URL: {reason}") from None
-
-
-def _check_keys(session: "psycopg.Connection[Any]") -> None:
-    if session.execute("SELECT 1 FROM keys_folder WHERE id <> %s", (credentials.folder_id(create=False),)).fetchone():
-        raise ImproperlyConfigured(
-            f"the keys in {settings.KEYS_DIR} do not belong to this database;"
-            " give --keys-dir the folder that its other servers use"
-        )
+        with _explained():
+            lock.acquire()
+    finally:
+        notice.cancel()
+        notice.join()
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 def migrate() -> None:
     """What `manage.py migrate` does, without the checks and signals that would slow every start."""
-    try:
+    with _explained(), migration_timeouts():
         executor = MigrationExecutor(connection)
         if not executor.loader.applied_migrations:
             _create_django_tables(executor)
         targets = executor.loader.graph.leaf_nodes()
         if plan := executor.migration_plan(targets):
             executor.migrate(targets, plan)
-    except DatabaseError as error:
-        reason = str(error).partition("\n")[0]
-        raise ImproperlyConfigured(f"cannot use the database {connection.settings_dict['NAME']}: {reason}") from None
+
+
+@contextmanager
+def migration_timeouts() -> Iterator[None]:
+    if connection.vendor != "postgresql":
+        yield
+        return
+    with connection.cursor() as cursor:
+        for name, value in _MIGRATION_TIMEOUTS.items():
+            cursor.execute("SELECT set_config(%s, %s, %s)", [name, value, connection.in_atomic_block])
+    yield
+    if not connection.in_atomic_block:
+        with connection.cursor() as cursor:
+            for name in _MIGRATION_TIMEOUTS:
+                cursor.execute(f"RESET {name}")
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except (DatabaseError, Unavailable) as error:
+        name = connection.settings_dict["NAME"]
+        raise ImproperlyConfigured(f"cannot use the database {name}: {_first_line(error)}") from None
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]
 
 
 def _create_django_tables(executor: MigrationExecutor) -> None:

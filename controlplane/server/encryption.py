@@ -1,6 +1,6 @@
-"""The life of the keys that seal Secrets: made at the first start, checked at each, and rotated.
+"""The life of the keys that seal Secrets: made at the first start, checked at each, rotated and pruned.
 
-Each step of a rotation leaves a key file that opens every stored body, so it may stop anywhere.
+A rotation only adds a key, so it may stop anywhere, and earlier backups still load. Only `prune` removes one.
 """
 
 import fcntl
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from django.core.exceptions import ImproperlyConfigured
 
+from controlplane.server import binding, database
 from controlplane.server.folder import making_keys, write_private
 from resources.machinery.errors import ServiceUnavailable
 from resources.storage import resealing
@@ -24,6 +25,11 @@ class Status(NamedTuple):
     keys: list[Key]  # the first seals
     bodies: dict[bytes, int]  # by the label of their key
 
+    @property
+    def retired(self) -> list[Key]:
+        """Those that no stored body needs, though a backup may."""
+        return [key for key in self.keys[1:] if key.label not in self.bodies]
+
 
 def prepare() -> None:
     """Make sure that every stored Secret can be opened. Raises ImproperlyConfigured."""
@@ -37,7 +43,7 @@ def prepare() -> None:
 def status() -> Status:
     """Raises ImproperlyConfigured unless the file has every key that is in use."""
     with _key_file_explained():
-        # A rotation may add a key or retire one while the bodies are counted.
+        # A rotation may add a key, or a prune remove one, while the bodies are counted.
         earlier, bodies, keys = keyring.load(), resealing.census(), keyring.load()
     if missing := bodies.keys() - {key.label for key in (*earlier, *keys)}:
         names = ", ".join(sorted(map(key_name, missing)))
@@ -46,15 +52,34 @@ def status() -> Status:
 
 
 def rotate() -> tuple[Key, int]:
-    """The new key, which is then the only one, and how many bodies were moved to it."""
-    with _only_rotation(), _resumable():
+    """The new key, which is then the only one that seals, and how many bodies were moved to it."""
+    with _changing_keys(), _resumable():
         keys, key = status().keys, Key.generate()
         # A commit checks its key under this lock, so none can store a body under an old key from here on.
         with store.write_lock():
             _store([key, *keys])
         moved = resealing.reseal(key)
-        _store([key])
     return key, moved
+
+
+def prune() -> list[Key]:
+    """Destroy the retired keys, and return them."""
+    with _changing_keys():
+        found = status()
+        if found.retired:
+            _store([key for key in found.keys if key not in found.retired])
+    return found.retired
+
+
+def adopt() -> str | None:
+    """Bind the keys to the configured store. Returns the store that is refused from now on, if any."""
+    if not key_file().parent.is_dir():
+        raise ImproperlyConfigured(f"there is no keys folder {key_file().parent}; name one with --keys-dir")
+    with database.start_lock():
+        database.migrate()
+        prepare()
+        with store.write_lock():
+            return binding.take_over()
 
 
 def _store(keys: Sequence[Key]) -> None:
@@ -78,10 +103,17 @@ def _resumable() -> Iterator[None]:
 
 
 @contextmanager
-def _only_rotation() -> Iterator[None]:
-    with key_file().with_suffix(".lock").open("a") as lock:
+def _changing_keys() -> Iterator[None]:
+    binding.check_owner()
+    try:
+        lock = key_file().with_suffix(".lock").open("a")
+    except OSError as error:
+        raise ImproperlyConfigured(f"cannot write to the keys folder {key_file().parent}: {error.strerror}") from None
+    with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise ImproperlyConfigured("another rotation is under way; wait for it to finish") from None
+            raise ImproperlyConfigured(
+                f"another rotation is under way and holds {lock.name}; wait for it, or end it, which loses nothing"
+            ) from None
         yield

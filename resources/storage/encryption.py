@@ -82,7 +82,7 @@ class Keyring:
     def __init__(self) -> None:
         self._file: Path | None = None
         self._last: tuple[bytes, list[Key]] = (b"", [])
-        self._by_label: dict[bytes, Key] = {}  # retired ones too, for rows that were read just before
+        self._by_label: dict[bytes, Key] = {}  # pruned ones too, for rows that were read just before
 
     def load(self) -> list[Key]:
         """As the file is at this moment. Raises ServiceUnavailable."""

@@ -28,6 +28,8 @@ def _build(folder, env, backup=None):
 def _sqlite_file(folder):
     with closing(sqlite3.connect(folder / "data" / "db.sqlite3")) as database:
         database.execute("VACUUM INTO ?", [str(folder / "copy")])
+    with closing(sqlite3.connect(folder / "copy")) as copy, copy:
+        copy.execute("DELETE FROM keys_folder")  # so that it opens beside a new keys folder
     return (folder / "copy").read_bytes()
 
 

@@ -1,5 +1,7 @@
 """`controlplane backup`: a copy of the store in one file."""
 
+import signal
+import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -22,6 +24,9 @@ class Command(FolderCommand):
         from resources.storage.encryption import key_file
 
         path: Path = options.file
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            if signal.getsignal(number) == signal.SIG_DFL:  # `nohup` has chosen to ignore SIGHUP.
+                signal.signal(number, lambda received, _: sys.exit(128 + received))  # Exiting removes the draft.
         try:
             if path.exists() and not path.is_file():
                 raise ImproperlyConfigured(f"{path} is not a regular file; name a file to write")
@@ -32,4 +37,7 @@ class Command(FolderCommand):
             raise ImproperlyConfigured(f"cannot write {path}: {error.strerror}") from None
         self.stdout.write(f"Wrote {summary.rows} rows to {path}.")
         if summary.keys:
-            self.stdout.write(f"Its Secrets are encrypted. To load it you need {key_file()} as it is now.")
+            names = ", ".join(sorted(summary.keys))
+            self.stdout.write(
+                f"Its Secrets are encrypted under {names}. To load it you need {key_file()} as it is now."
+            )

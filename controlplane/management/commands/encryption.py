@@ -6,23 +6,26 @@ from controlplane.management.folder_command import ACTOR, FolderCommand
 
 
 class Command(FolderCommand):
-    help = "Show or rotate the key that encrypts Secrets. The server may be running."
+    help = "Show, rotate or prune the keys that encrypt Secrets. The server may be running."
 
     def add_actions(self) -> None:
         self.action("status", self._status, "list the keys, and how many stored revisions each encrypts")
         self.action("rotate", self._rotate, "encrypt every Secret under a new key, and retire the others")
+        prune = self.action("prune", self._prune, "destroy the retired keys, which earlier backups need")
+        prune.add_argument("--yes", action="store_true", help="do it (default: only say what it would cost)")
+        adopt = self.action("adopt", self._adopt, "bind the keys to this store, and refuse their earlier one")
+        adopt.set_defaults(binds_keys=True)
 
     def _status(self, flags: Namespace) -> None:
         from controlplane.server import encryption
         from resources.storage.encryption import key_name
 
-        keys, bodies = encryption.status()
-        rows = (
-            (key_name(key.label), "active" if key is keys[0] else "retiring", str(bodies.get(key.label, 0)))
-            for key in keys
-        )
+        found = encryption.status()
+        states = dict.fromkeys(found.keys, "retiring") | dict.fromkeys(found.retired, "retired")
+        states[found.keys[0]] = "active"
+        rows = ((key_name(key.label), state, str(found.bodies.get(key.label, 0))) for key, state in states.items())
         self.write_table(("KEY", "STATE", "REVISIONS"), rows)
-        if len(keys) > 1:
+        if "retiring" in states.values():
             self.stdout.write("A rotation has not finished. If it was stopped, run `controlplane encryption rotate`.")
 
     def _rotate(self, flags: Namespace) -> None:
@@ -34,4 +37,33 @@ class Command(FolderCommand):
         name = key_name(key.label)
         audit.record_change(ACTOR, "rotate", "encryptionkeys", name, {})
         self.stdout.write(f"Key {name} now encrypts every Secret; stored revisions moved to it: {moved}.")
-        self.stdout.write(f"The earlier keys are retired. Back up {key_file()} again.")
+        self.stdout.write(f"The earlier keys are retired, and kept for earlier backups. Back up {key_file()} again.")
+
+    def _prune(self, flags: Namespace) -> None:
+        from controlplane import audit
+        from controlplane.server import encryption
+        from resources.storage.encryption import key_file, key_name
+
+        names = [key_name(key.label) for key in (encryption.prune() if flags.yes else encryption.status().retired)]
+        if not names:
+            self.stdout.write("There is no retired key to destroy.")
+            return
+        self.stdout.write(f"Retired keys, which no stored Secret needs: {', '.join(names)}.")
+        cost = f"A backup or a copy of the database from their time then needs an earlier copy of {key_file()}."
+        if not flags.yes:
+            self.stdout.write(f"Nothing was changed. Add --yes to destroy them. {cost}")
+            return
+        for name in names:
+            audit.record_change(ACTOR, "delete", "encryptionkeys", name, {})
+        self.stdout.write(f"They are destroyed. {cost}")
+
+    def _adopt(self, flags: Namespace) -> None:
+        from django.conf import settings
+
+        from controlplane import audit
+        from controlplane.server import binding, encryption
+
+        left = encryption.adopt()
+        audit.record_change(ACTOR, "adopt", "encryptionkeys", "", {})
+        self.stdout.write(f"The keys in {settings.KEYS_DIR} now serve {binding.location()}.")
+        self.report_binding(left)

@@ -14,12 +14,11 @@ from controlplane.management.folder_command import FolderCommand
 
 class Command(FolderCommand):
     help = "Fill an empty store, on SQLite or PostgreSQL, from a FILE that `backup` wrote."
-    needs_served_folder = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("file", type=Path, metavar="FILE")
         self.add_folder_arguments(parser)
-        parser.set_defaults(run=self._load)
+        parser.set_defaults(run=self._load, binds_keys=True)
 
     def _load(self, options: Namespace) -> None:
         from controlplane.backup import archive, loading
@@ -29,13 +28,14 @@ class Command(FolderCommand):
             with path.open("rb") as file:
                 backup = archive.Reader(path, file)
                 with _progress(backup.summary.rows) as advance:
-                    loading.load(backup, advance)
+                    left = loading.load(backup, advance)
         except OSError as error:
             raise ImproperlyConfigured(f"cannot read {path}: {error.strerror or error}") from None
         except DatabaseError as error:
             reason = str(error).partition("\n")[0]  # the rest may quote a row
             raise ImproperlyConfigured(f"cannot load into the database: {reason}") from None
         self.stdout.write(f"Loaded {backup.summary.rows} rows from {path}. Start the server with `controlplane serve`.")
+        self.report_binding(left)
 
 
 @contextmanager

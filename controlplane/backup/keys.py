@@ -1,0 +1,13 @@
+"""Whether the key file can open a backup's Secrets."""
+
+from resources.machinery.errors import ServiceUnavailable
+from resources.storage.encryption import key_name, keyring
+
+
+def missing(needed: frozenset[str]) -> str:
+    """The names of those that the file lacks, as a list for a message. Empty if it has them all."""
+    try:
+        present = {key_name(key.label) for key in keyring.load()}
+    except ServiceUnavailable:
+        present = set()
+    return ", ".join(sorted(needed - present))
