@@ -1,11 +1,13 @@
 """Refuses any deletion that would take a protected object, and decides who may protect one."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from functools import partial
 
 from admission.cascade import CONTAINERS, Cascade, Place
 from admission.plugin import ValidatingPlugin
 from resources.kinds.protection import ANNOTATION, EVERY_PROTECTED, VERB, Protected, is_protected, value_of
 from resources.machinery import field, meta
+from resources.machinery.blocking import off_loop
 from resources.machinery.errors import Forbidden, Invalid
 from resources.machinery.field import show
 from resources.machinery.meta import Object
@@ -23,6 +25,9 @@ from resources.storage.transaction import Transaction
 
 _NOTHING_PROTECTED = none_of(EVERY_PROTECTED)
 _NOTHING: Object = {}
+_FEW_PROTECTED = 8  # Up to this many, a look at each is cheaper than a search below what is deleted.
+_ROOTS_PER_QUERY = 64
+_MOST_EXEMPT = 10_000  # uids in one guard, which is within both databases' limits on parameters
 
 
 class DeletionProtection(ValidatingPlugin):
@@ -47,7 +52,7 @@ class DeletionProtection(ValidatingPlugin):
         transaction = Transaction()
         if transaction.exists(EVERY_PROTECTED):
             deleting = {Place(row.resource, row.key): _policy(resource, row.parse(), options) for row in page.rows}
-            if taken := _first_taken(context, transaction, EVERY_PROTECTED, deleting):
+            if taken := _first_taken(context, transaction, deleting):
                 raise Protected.of(resource.name, "", f"nothing was deleted, {_because_of(context, taken)}")
 
 
@@ -81,7 +86,7 @@ def _check_delete(attributes: Attributes, obj: Object, options: DeleteOptions) -
     place, policy = Place(resource.storage_name, meta.key_of(obj)), _policy(resource, obj, options)
     if place.resource not in CONTAINERS and (policy is Propagation.ORPHAN or transaction.holds(none_of(_owned(obj)))):
         return
-    if taken := _first_taken(context, transaction, _within_reach(place), {place: policy}):
+    if taken := _first_taken(context, transaction, {place: policy}):
         raise Protected.of(attributes.resource, attributes.name, f"it cannot be deleted, {_because_of(context, taken)}")
 
 
@@ -89,23 +94,42 @@ def _owned(obj: Object) -> Query:
     return Query(terms=(owned_by(obj["metadata"]["uid"]),))
 
 
-def _within_reach(place: Place) -> Query:
-    """The protected objects that could go with this one."""
-    if namespace := place.key.namespace:
-        return EVERY_PROTECTED._replace(namespace=namespace, having="owner")
-    return EVERY_PROTECTED
+def _protected_below(transaction: Transaction, places: Iterable[Place]) -> list[Query]:
+    """Between them, these find every protected object that could go with one of the places."""
+    # The database has yet to learn of the owners that this transaction has set, so their dependents are searched too.
+    staged = transaction.paths(Query(having="owner", below=()))
+    roots = (*(place.identity for place in places), *staged)
+    starts = range(0, len(roots), _ROOTS_PER_QUERY)
+    return [EVERY_PROTECTED._replace(below=roots[start : start + _ROOTS_PER_QUERY]) for start in starts]
 
 
-def _places(transaction: Transaction, query: Query) -> list[Place]:
-    return [Place(resource, ObjectKey.parse(path)) for resource, path in transaction.paths(query)]
+def _candidates(transaction: Transaction, searches: list[Query], limit: int | None = None) -> list[Place]:
+    """At least the protected objects that the searches find, up to the limit for each."""
+    found = transaction.paths(EVERY_PROTECTED, _FEW_PROTECTED + 1)
+    if len(found) > _FEW_PROTECTED:
+        found = off_loop(lambda: [identity for query in searches for identity in transaction.paths(query, limit)])
+    return [Place(resource, ObjectKey.parse(path)) for resource, path in found]
 
 
-def _first_taken(
-    context: Context, transaction: Transaction, candidates: Query, deleting: Mapping[Place, Propagation]
-) -> Place | None:
-    transaction.guard_first(none_of(candidates._replace(newer_than=reads.revision())))
-    cascade = Cascade(context.catalog, transaction, _places(transaction, candidates), deleting=deleting)
-    return next(cascade.protected_taken_by(deleting), None)
+def _first_taken(context: Context, transaction: Transaction, deleting: Mapping[Place, Propagation]) -> Place | None:
+    """If there is none, the transaction commits only while that stays so."""
+    revision, searches = reads.revision(), _protected_below(transaction, deleting)
+    for limit in (_FEW_PROTECTED, None):  # One is enough for a refusal, so the first few are judged before the rest.
+        candidates = _candidates(transaction, searches, limit)
+        judge = partial(Cascade, context.catalog, transaction, candidates, deleting=deleting)
+        cascade = off_loop(judge) if len(candidates) > _FEW_PROTECTED else judge()
+        if taken := next(cascade.protected_taken_by(deleting), None):
+            return taken
+        if len(candidates) < _FEW_PROTECTED:
+            break
+    # Those that stay, thanks to another owner or to orphaning, have guards of their own that a mere update passes.
+    staying = cascade.protected_below(deleting)
+    for guard in cascade.guards_for(staying):
+        transaction.guard(guard)
+    exempt = tuple(staying.values())[:_MOST_EXEMPT]
+    for query in searches:
+        transaction.guard_first(none_of(query._replace(newer_than=revision, other_than=exempt)))
+    return None
 
 
 def _because_of(context: Context, place: Place) -> str:
@@ -135,6 +159,8 @@ def _check_annotation(attributes: Attributes) -> None:
         return
     place = Place(resource.storage_name, key)
     cascade = Cascade(context.catalog, attributes.transaction, [place], written={place: obj})
+    for guard in cascade.guards_for([place]):
+        attributes.transaction.guard(guard)
     if place in cascade.going:
         if not is_new or cascade.goes_with_container(place):
             why = "it is too late to protect it: it, or its owner, namespace or definition, is already being deleted"
@@ -144,14 +170,13 @@ def _check_annotation(attributes: Attributes) -> None:
 
 def _warn_if_abandoned(attributes: Attributes) -> None:
     """An edit of owners or finalizers is allowed. It is the collector's delete that will be refused."""
-    context, obj = attributes.context, attributes.object
-    if not attributes.transaction.exists(EVERY_PROTECTED):
+    context, transaction, obj = attributes.context, attributes.transaction, attributes.object
+    if not transaction.exists(EVERY_PROTECTED):
         return
-    if not (is_protected(obj) or attributes.transaction.exists(_owned(obj))):
+    if not (is_protected(obj) or transaction.exists(_owned(obj))):
         return
-    unguarded = attributes.transaction.fork()
     place = Place(context.catalog[attributes.resource].storage_name, meta.key_of(obj))
-    subjects = [place, *_places(unguarded, _within_reach(place))]
-    cascade = Cascade(context.catalog, unguarded, subjects, written={place: obj})
+    subjects = [place, *_candidates(transaction, _protected_below(transaction, [place]))]
+    cascade = Cascade(context.catalog, transaction, subjects, written={place: obj})
     if taken := next(cascade.protected_taken_by([place]), None):
         context.warn(f"the garbage collector will not finish its work here, {_because_of(context, taken)}")

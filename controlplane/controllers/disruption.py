@@ -187,7 +187,8 @@ def _scalable(catalog: Catalog) -> frozenset[str]:
 
 def keys_for_definition(client: Client, change: Change) -> Iterator[ObjectKey]:
     """A kind may have gained its scale, or lost it."""
-    if any(row and b'"specReplicasPath"' in row.body for row in (change.row, change.previous)):
+    versions = (version for obj in (change.object, change.old) if obj for version in obj["spec"]["versions"])
+    if any(meta.dig(version, "subresources", "scale") for version in versions):
         yield from _budgets_that_need_scale(client, "")
 
 

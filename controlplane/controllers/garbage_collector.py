@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from urllib.parse import quote, unquote
 
+from admission.cascade import Place, containers_of, owner_place
 from controlplane.controllers import events
 from controlplane.controllers.base import Controller
 from controlplane.controllers.ownership import (
@@ -55,9 +56,7 @@ def owner_of(key: ObjectKey) -> Owner:
 def reconcile(client: Client, key: ObjectKey) -> None:
     owner = owner_of(key)
     found = next(iter(client.select(owner.query)), None)
-    cause = ""
-    if resource := client.catalog.for_storage(owner.resource):
-        cause = client.deletion_of(resource.name, ObjectKey(owner.namespace, owner.name), owner.uid)
+    cause = _deletion_of(client, owner)
     client = client.caused_by(cause)
 
     if found and state_of(found.object) is OwnerState.ORPHANING:
@@ -70,6 +69,11 @@ def reconcile(client: Client, key: ObjectKey) -> None:
     _for_each(client, dependents, partial(_collect, owners=Owners(client)))
     if found and state_of(found.object) is OwnerState.WAITING:
         _release(client, found, meta.FOREGROUND_FINALIZER, blockers_of(owner.uid))
+
+
+def _deletion_of(client: Client, owner: Owner) -> str:
+    resource = client.catalog.for_storage(owner.resource)
+    return client.deletion_of(resource.name, ObjectKey(owner.namespace, owner.name), owner.uid) if resource else ""
 
 
 def _for_each(client: Client, dependents: list[Found], work: Callable[[Client, Found], None]) -> None:
@@ -156,9 +160,8 @@ def keys_for_change(client: Client, change: Change) -> Iterator[ObjectKey]:
     """A write that has nothing to do with deletion or owners costs no parsing and no query."""
     if change.deletion and _owner_has_work(client, change):
         yield key_of(Owner(change.resource, *change.key, change.uid))
-    if change.previous and _PROTECTION_MARK in change.previous.body and _PROTECTION_MARK not in change.row.body:
-        yield from _all_unsettled_owners(client)  # What the protection held back may lie far above this object.
-    # The removal of a dependent concerns only the owners that it blocked.
+    # The removal of a dependent concerns only the owners that it blocked. A mark may be anywhere in a body, so only
+    # its absence proves anything.
     mark = b'"blockOwnerDeletion":true' if change.type is ChangeType.DELETED else b'"ownerReferences"'
     if not any(row and mark in row.body for row in (change.row, change.previous)):
         return
@@ -236,6 +239,42 @@ def keys_for_definition(client: Client, change: Change) -> Iterator[ObjectKey]:
         yield ObjectKey("", "")
 
 
+def keys_for_protection(client: Client, change: Change) -> Iterator[ObjectKey]:
+    """A protected object lost its protection or changed its owners: itself, and what was directly above it."""
+    if not (change.previous and _PROTECTION_MARK in change.previous.body):
+        return
+    old, new = change.old, change.object
+    if not (old and protection.is_protected(old)):  # The mark was in a label or in data.
+        return
+    is_protected = change.type is not ChangeType.DELETED and protection.is_protected(new)
+    if not is_protected or meta.owner_references(old) != meta.owner_references(new):
+        place = Place(change.resource, change.key)
+        for resource, (namespace, name) in (place, *_above(client, place, old)):
+            yield key_of(Owner(resource, namespace, name, uid=""))
+
+
+def _above(client: Client, place: Place, obj: Object) -> Iterator[Place]:
+    catalog = client.catalog
+    yield from containers_of(catalog, place)
+    yield from filter(None, (owner_place(catalog, each, place.key.namespace) for each in meta.owner_references(obj)))
+
+
+def resume(client: Client, key: ObjectKey) -> None:
+    """Collects what a protection held back, which is the object at this key or one above it, and never a sibling."""
+    start, owners = owner_of(key), Owners(client)
+    pending, seen = [Place(start.resource, ObjectKey(start.namespace, start.name))], set()
+    while pending:
+        if (place := pending.pop()) in seen or (row := reads.get(*place)) is None:
+            continue
+        seen.add(place)
+        obj = row.parse()
+        pending += _above(client, place, obj)
+        if fate_of(obj, owners.states(obj)) is not Fate.KEEP:
+            causes = (_deletion_of(client, owner_of(each)) for each in _unsettled_owners(owners, obj))
+            held = client.select(Query(place.resource, *place.key))
+            _for_each(client.caused_by(next(filter(None, causes), "")), held, partial(_collect, owners=Owners(client)))
+
+
 CONTROLLERS = [
     Controller(name=NAME, reconcile=reconcile, watches_all=keys_for_change, sweep=unless_idle(sweep)),
     Controller(
@@ -244,4 +283,5 @@ CONTROLLERS = [
         watches={CUSTOM_RESOURCE_DEFINITIONS: keys_for_definition},
         sweep=lambda client: (),  # the collector's own sweep covers it
     ),
+    Controller(name=f"{NAME}-protection", reconcile=resume, watches_all=keys_for_protection, sweep=lambda client: ()),
 ]

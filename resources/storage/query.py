@@ -62,12 +62,18 @@ class Query(NamedTuple):
     uid: str | None = None
     revision: int | None = None
     newer_than: int | None = None  # a revision
+    other_than: tuple[str, ...] = ()  # uids
+    # These objects and all that a delete of them could reach: dependents and contents, however far down.
+    # Only the database follows those links, so a transaction counts each of its staged objects as below.
+    below: tuple[Identity, ...] | None = None
 
     @property
     def identity(self) -> Identity | None:
         """Of the one object that it names, if that object's `State` is enough to answer it."""
         resource, namespace, name, terms, having = self[:5]
         if resource is None or name is None or terms or having or self.newer_than is not None:
+            return None
+        if self.other_than or self.below is not None:
             return None
         return resource, f"{namespace}/{name}" if namespace else name
 

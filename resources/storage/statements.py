@@ -6,7 +6,8 @@ from functools import lru_cache
 from itertools import chain
 from typing import Any
 
-from resources.storage.query import Query
+from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, NAMESPACES
+from resources.storage.query import Identity, Query
 
 ROW_COLUMNS = "l.resource, l.path, l.revision, l.time, l.deletion, l.encoding, l.body"
 _LONGEST_VALUE = 256
@@ -21,6 +22,20 @@ _HAS_TERM = f"EXISTS (SELECT 1 FROM terms x WHERE {_SAME_OBJECT.format('x')} AND
 NAMED_OBJECTS = "(VALUES {}) k CROSS JOIN objects o ON o.resource = k.column1 AND o.path = k.column2"
 # Rows in one statement: this many, or up to a few. Each size is a statement of its own to prepare and to keep.
 _MANY_ROWS, _FEW_ROWS = 64, 8
+_NAMESPACES, _DEFINITIONS = f"'{NAMESPACES.group_resource}'", f"'{CUSTOM_RESOURCE_DEFINITIONS.group_resource}'"
+# The objects that a first SELECT finds, and all below them. PostgreSQL allows a recursion one SELECT, so `link` takes
+# each object once for its dependents, and a namespace or a definition once more for its contents. UNION ends a cycle.
+_BELOW = (
+    "(WITH RECURSIVE reached AS ({} UNION SELECT o.* FROM reached r"
+    f" CROSS JOIN (VALUES (''), ({_NAMESPACES}), ({_DEFINITIONS})) link ON link.column1 IN ('', r.resource)"
+    " LEFT JOIN terms t ON t.key = 'owner' AND t.value = CASE link.column1 WHEN '' THEN r.uid END"
+    f" LEFT JOIN objects n ON n.namespace = CASE link.column1 WHEN {_NAMESPACES} THEN r.path END"
+    f" LEFT JOIN objects d ON d.resource = CASE link.column1 WHEN {_DEFINITIONS} THEN r.path END"
+    " CROSS JOIN objects o ON o.resource = COALESCE(t.resource, n.resource, d.resource)"
+    " AND o.path = COALESCE(t.path, n.path, d.path)) SELECT * FROM reached) o"
+)
+# As `_HAS_TERM`, for where PostgreSQL would turn an EXISTS into a join that begins with every holder of the term.
+_PROBE_TERM = f"{_HAS_TERM.removeprefix('EXISTS ')} IS NOT NULL"
 
 
 def indexable(value: str) -> str:
@@ -55,9 +70,11 @@ class Statement:
     def __init__(self, query: Query) -> None:
         self._conditions: list[str] = []
         self.parameters: list[Any] = []
-        resource, namespace, name, terms, having, terminating, uid, revision, newer_than = query
+        resource, namespace, name, terms, having, terminating, uid, revision, newer_than, other_than, below = query
         self._tables, self.driver = "objects o", "o"
-        if name is None and terms:
+        if below is not None:
+            self._descend_from(below, query)
+        elif name is None and terms:
             self._tables, self.driver = f"terms t CROSS JOIN objects o ON {_SAME_OBJECT.format('t')}", "t"
             self.where("t.key = ? AND t.value = ?", terms[0].key, indexable(terms[0].value))
             terms = terms[1:]
@@ -75,7 +92,7 @@ class Statement:
         elif namespace is not None:
             self.where("o.namespace = ?", namespace)
         for key, value in terms:
-            self.where(_HAS_TERM, key, indexable(value))
+            self.where(_HAS_TERM if below is None else _PROBE_TERM, key, indexable(value))
         if having is not None:
             self.where(HAS_KEY.format(""), having)
         if terminating is not None:
@@ -86,6 +103,17 @@ class Statement:
             self.where("o.revision = ?", revision)
         if newer_than is not None:
             self.where("o.revision > ?", newer_than)
+        if other_than:
+            self.where(f"o.uid NOT IN ({', '.join('?' * len(other_than))})", *other_than)
+
+    def _descend_from(self, roots: Sequence[Identity], query: Query) -> None:
+        first = f"SELECT o.* FROM {_with_places(NAMED_OBJECTS, len(roots) or 1, 2)}"
+        self.parameters += chain.from_iterable(roots or [("", "")])  # VALUES needs a row, and no object has this one.
+        if query.newer_than is not None and query.terms:
+            # Guards run under the write lock. The end of the log usually shows that the descent would find nothing.
+            first += f" WHERE EXISTS (SELECT 1 FROM log o WHERE o.revision > ? AND {_PROBE_TERM})"
+            self.parameters += (query.newer_than, query.terms[0].key, indexable(query.terms[0].value))
+        self._tables = _BELOW.format(first)
 
     def where(self, condition: str, *parameters: Any) -> None:
         self._conditions.append(condition)

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import psycopg
 
+from resources.kinds.protection import ANNOTATION
 from resources.storage.backends import postgresql
 from tests.support.waiting import eventually
 
@@ -29,6 +30,7 @@ def fill(connection):
             ),
             ("terms (resource, path, key, value)", "'label:app', 'other' || n"),
             ("terms (resource, path, key, value)", "'owner', 'other' || n"),
+            ("terms (resource, path, key, value)", "'protected', 'true'"),
             (
                 f"log (resource, path, {LOG_COLUMNS})",
                 f"{revision}, 'u' || n, 'ADDED', 0, '', 'r' || n, 'r' || n, '', 'v1', '{{}}'",
@@ -46,6 +48,7 @@ def use(api):
             "POST", MAPS, {"metadata": {"name": name, "ownerReferences": [reference | {"blockOwnerDeletion": True}]}}
         )
     api.must("PATCH", f"{MAPS}/owner", {"metadata": {"labels": {"tier": "db"}}})
+    api.must("PATCH", f"{MAPS}/c0", {"metadata": {"annotations": None}})
     api.must("GET", f"{MAPS}/owner")
     for query in ("labelSelector=app%3Dshop", "labelSelector=app%3Dshop,tier%3Ddb", "fieldSelector=metadata.name%3Da"):
         assert api.must("GET", f"{MAPS}?{query}")["items"]
@@ -80,7 +83,7 @@ def test_no_statement_of_an_ordinary_request_reads_more_as_the_tables_grow(start
     recorded = tmp_path / "statements"
     server = start_server("--extension", "tests.storage.recorder", env=database_env | {"STATEMENTS": str(recorded)})
     for n in range(24):
-        server.api.must("POST", MAPS, {"metadata": {"name": f"c{n}"}})
+        server.api.must("POST", MAPS, {"metadata": {"name": f"c{n}", "annotations": {ANNOTATION: "true"}}})
     server.api.must("GET", f"{MAPS}?limit=2")  # The first of all first pages counts the objects.
     eventually(lambda: server.api.must("POST", "/settle?wait=20s")["state"] == "Settled")  # and the sweeps read them
     start = recorded.stat().st_size
