@@ -1,6 +1,7 @@
 """DeletionProtection, which also commits other writes between its check of a delete and the delete's commit.
 
 The deleted object's annotation `meanwhile` lists them as JSON. Each attempt at the delete adds a line to a file.
+Its annotation `beforehand` holds a patch to stage in the delete's own transaction, ahead of the check.
 """
 
 import json
@@ -15,10 +16,14 @@ from resources.registry.context import Operation
 
 class Meanwhile(DeletionProtection):
     def validate(self, attributes):
-        super().validate(attributes)
         if attributes.operation is not Operation.DELETE:
+            super().validate(attributes)
             return
         metadata = attributes.old_object["metadata"]
+        if patch := json.loads(metadata.get("annotations", {}).get("beforehand", "null")):
+            key = ObjectKey(attributes.namespace, patch["metadata"]["name"])
+            self.client.during(attributes).patch(CONFIG_MAPS, key, patch)
+        super().validate(attributes)
         if not (writes := metadata.get("annotations", {}).get("meanwhile")):
             return
         with (settings.DATA_DIR / f"{metadata['uid']}.attempts").open("a") as file:

@@ -137,6 +137,14 @@ def test_a_delete_is_refused_if_a_new_branch_below_it_is_protected_meanwhile(ser
     assert delete_during(server, target, *branch) == (403, 1)
 
 
+def test_a_delete_follows_owner_references_that_its_own_transaction_has_staged(api, namespace):
+    top, location = make(api, namespace, "top"), path(namespace, "configmaps", "top")
+    make(api, namespace, "vault", make(api, namespace, "middle"), **PROTECTED)
+    adoption = {"metadata": {"name": "middle", "ownerReferences": [reference(top)]}}
+    api.must("PATCH", location, {"metadata": {"annotations": {"beforehand": json.dumps(adoption)}}})
+    assert '"vault"' in api.delete(location).body["message"]
+
+
 def test_a_delete_reaches_through_an_owned_namespace_and_ends_in_a_cycle(api, namespace):
     roles = "/apis/rbac.authorization.k8s.io/v1/clusterroles"
     role = api.must("POST", roles, {"metadata": {"name": namespace}})
