@@ -19,6 +19,7 @@ from admission.plugin import MutatingPlugin, Plugin, ValidatingPlugin
 from controlplane import extensions
 from controlplane.controllers.base import Controller
 from controlplane.controllers.discretion import noting_secrets
+from controlplane.extensions import definitions
 from controlplane.extensions.guards import Guard
 from controlplane.extensions.kind import Kind
 from resources.client import Client
@@ -68,8 +69,14 @@ def load(modules: Sequence[str], client_named: ClientNamed) -> list[Addition]:
     for extension in found:
         with _blaming(extension.name):
             for kind in extension.kinds:
-                _serve(kind, client_named(extension.name))
+                _serve(extension.name, kind, client_named(extension.name))
     return [_addition(each.name, plugin, client_named(plugin.name)) for each in found for plugin in each.plugins]
+
+
+def kinds_of(name: str) -> Sequence[Kind]:
+    """Import one extension, and put nothing of it in place."""
+    with _blaming(name):
+        return _read(name, _sources([name])[name]()).kinds
 
 
 @contextmanager
@@ -93,14 +100,16 @@ def _describe(name: str, error: BaseException) -> str:
     return f"{type(error).__name__}: {text}{''.join(places[-1:])}"
 
 
-def _find(modules: Sequence[str]) -> Iterator[Extension]:
+def _sources(modules: Sequence[str]) -> dict[str, Callable[[], object]]:
     if modules and os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())  # last, so that no file there takes the place of a library
     installed = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name)
-    sources = {point.value: point.load for point in installed} | {
-        name: partial(import_module, name) for name in modules
-    }
-    for name, source in sources.items():
+    sources: dict[str, Callable[[], object]] = {point.value: point.load for point in installed}
+    return sources | {name: partial(import_module, name) for name in modules if name not in sources}
+
+
+def _find(modules: Sequence[str]) -> Iterator[Extension]:
+    for name, source in _sources(modules).items():
         with _blaming(name):
             extension = _read(name, source())
         yield extension
@@ -139,11 +148,11 @@ def _register(controllers: Iterable[Controller]) -> None:
         registry.register(replace(controller, manager=controller.name))
 
 
-def _serve(kind: Kind, client: Client) -> None:
+def _serve(extension: str, kind: Kind, client: Client) -> None:
     from controlplane.controllers.definitions import naming
 
     name = kind.resource.group_resource
-    client.apply(CUSTOM_RESOURCE_DEFINITIONS, kind.definition, force=True)
+    definitions.apply_at_start(client, extension, kind)
     # The controllers have yet to start, and the kind must be served by the time the server is ready.
     naming.reconcile(client, ObjectKey("", kind.resource.group))
     accepted = find_condition(client.get(CUSTOM_RESOURCE_DEFINITIONS, ObjectKey("", name)), "NamesAccepted")
