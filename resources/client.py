@@ -115,7 +115,10 @@ class Client:
 
     def deletion_of(self, resource: GroupVersionResource, key: ObjectKey, uid: str) -> str:
         """The id of the request that began the deletion of an object that is terminating or gone, or ""."""
-        return store.deletion_of(self.catalog[resource].storage_name, key, uid)
+        storage_name = self.catalog[resource].storage_name
+        if (staged := self._reader().latest_write(storage_name, key)) and staged.uid == uid:
+            return staged.row.deletion
+        return store.deletion_of(storage_name, key, uid)
 
     def create(
         self,
@@ -191,9 +194,13 @@ class Client:
         return self._write("delete", resource, key, "", shared, guards, lambda call: delete(call, options))
 
     def atomically(self, work: Callable[["Client"], T]) -> T:
-        """Commit all the writes that `work` makes through the client it is given, or none. It may run again."""
+        """Commit all the writes that `work` makes through the client it is given, or none. It may run again.
+
+        Inside another `atomically`, the writes commit with those of the outer one.
+        """
         if self.transaction:
-            return work(self)
+            with self.transaction.savepoint():
+                return work(self)
         return execute(self.new_context(), lambda transaction: work(replace(self, transaction=transaction)))
 
     def each(
@@ -207,6 +214,8 @@ class Client:
 
         `about` names the object that an item's work reads or writes, so that many can be read at once.
         """
+        if self.transaction:
+            return [self._outcome_of(work, item) for item in items]
         context = self.new_context()
 
         def run(item: Item, transaction: Transaction) -> T:
@@ -228,6 +237,12 @@ class Client:
 
         outcomes = self.each(targets, delete_one, about=lambda target: target)
         return refusals_among(outcomes)
+
+    def _outcome_of(self, work: Callable[["Client", Item], T], item: Item) -> T | StatusError:
+        try:
+            return self.atomically(lambda client: work(client, item))
+        except StatusError as error:
+            return error
 
     def _reader(self) -> Transaction:
         return self.transaction or Transaction()
@@ -271,4 +286,7 @@ class Client:
 
         if self.transaction is None:
             return execute(context, work, dry_run=bool(options.dry_run))
-        return work(self.transaction.fork() if options.dry_run else self.transaction)
+        if options.dry_run:
+            return work(self.transaction.fork())
+        with self.transaction.savepoint():  # Admission may have staged writes, such as a quota's, before a refusal.
+            return work(self.transaction)
