@@ -15,6 +15,7 @@ from controlplane.api import viewsets
 from controlplane.api.middleware import refuse
 from controlplane.audit.events import Scope
 from controlplane.lifecycle.targets import GROUP, VERSION
+from resources.machinery.blocking import off_loop
 from resources.machinery.errors import BadRequest
 
 View = Callable[..., HttpResponseBase]
@@ -74,13 +75,22 @@ class DjangoHandler(BaseHandler):
             log_response("%s: %s", response.reason_phrase, request.path, response=response, request=request)
         return response
 
+    def _get_response(self, request: HttpRequest) -> HttpResponseBase:
+        """Only the liveness probe and the viewset of resources, which knows what is cheap, begin on the event loop."""
+        respond: View = super()._get_response  # type: ignore[misc]
+        route = request.resource_route = self._resource_route(request)  # type: ignore[attr-defined]
+        return respond(request) if route or request.path == "/livez" else off_loop(respond, request)
+
     def resolve_request(self, request: HttpRequest) -> Any:
+        return request.resource_route or super().resolve_request(request)  # type: ignore[attr-defined]
+
+    def _resource_route(self, request: HttpRequest) -> tuple[View, tuple[()], dict[str, str]] | None:
         """The routes of resources take nearly all requests, and need no `ResolverMatch`."""
         if not request.path.startswith(_LIFECYCLE):
             for match, view in self._resource_routes:
                 if found := match(request.path[1:]):
                     return view, (), {name: text for name, text in found.groupdict().items() if text is not None}
-        return super().resolve_request(request)
+        return None
 
     def make_view_atomic(self, view: View) -> View:  # type: ignore[override]
         """A verb has a transaction of its own."""

@@ -6,6 +6,7 @@ from typing import Any
 import orjson
 from rest_framework.renderers import BaseRenderer
 
+from resources.machinery.blocking import off_loop
 from resources.machinery.documents import write_yaml
 
 
@@ -28,7 +29,7 @@ class YAMLRenderer(BaseRenderer):
     def render(
         self, data: Any, accepted_media_type: str | None = None, renderer_context: Mapping[str, Any] | None = None
     ) -> bytes:
-        return write_yaml(_value(data))
+        return off_loop(lambda: write_yaml(_value(data)))
 
 
 def _value(data: Any) -> Any:

@@ -24,7 +24,7 @@ from controlplane.api.watch import WatchResponse, open_watch
 from controlplane.auth.authentication import Credentials
 from controlplane.auth.permissions import Permit
 from resources.machinery import syntax
-from resources.machinery.blocking import off_loop
+from resources.machinery.blocking import CHEAP_BYTES, off_loop, try_on_loop
 from resources.machinery.documents import Document
 from resources.machinery.errors import (
     BadRequest,
@@ -54,11 +54,11 @@ from resources.registry.selection import Selection
 from resources.registry.update import Updated, update
 from resources.schema.base import WrongShape
 from resources.schema.builtin import for_kind
+from resources.storage.transaction import Transaction
 
 T = TypeVar("T")
 
 DELETE_OPTIONS = GroupVersionKind("meta.k8s.io", "v1", "DeleteOptions")
-_QUICK_BODY_BYTES = 32 * 1024
 _NEED_CONTAINERS = {
     "pods": ("attach", "exec", "log", "portforward", "proxy"),
     "nodes": ("proxy",),
@@ -76,9 +76,9 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
     key: ObjectKey
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        """A request that may take long leaves the event loop."""
+        """A request leaves the event loop at once if it can be seen not to be cheap, as `blocking` defines that."""
         deletes_many = request.method == "DELETE" and "name" not in kwargs
-        if deletes_many or int(request.META["CONTENT_LENGTH"]) > _QUICK_BODY_BYTES:
+        if deletes_many or not _has_cheap_body(request):
             response = off_loop(partial(super().dispatch, request, *args, **kwargs))
         else:
             response = super().dispatch(request, *args, **kwargs)
@@ -121,6 +121,9 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         if options.watch or "watch" in path:
             return self._watch(options)
         options.validate()
+        return off_loop(self._list, options)  # The size of its objects is unknown until they have been read.
+
+    def _list(self, options: ListOptions) -> HttpResponseBase:
         page = list_page(self._selection(options), options)
         self.context.finished("storage")
         self.context.check_deadline()
@@ -135,8 +138,8 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         self.context.finished("storage")
         self.context.check_deadline()
         if self.form is None and self.subresource is None:
-            return self._rendered(codec.to_json(self.resource, [row])[0])
-        obj = codec.decode(self.resource, row)
+            return self._rendered(try_on_loop(lambda: codec.to_json(self.resource, [row])[0]))
+        obj = try_on_loop(lambda: codec.decode(self.resource, row))
         projection = self.subresource and self.subresource.projection
         return self._reply(projection.read(obj) if projection else obj)
 
@@ -233,12 +236,15 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
     def _execute(self, options: WriteOptions, verb: Callable[[Call], T]) -> T:
         if self._form:  # before the write, so that a refusal means that nothing was stored
             self._form.require(forms.METADATA)
+        context, warned = self.context, len(self.context.warnings)
+
+        def run(transaction: Transaction) -> T:
+            del context.warnings[warned:]
+            with transaction.savepoint():  # It takes back what a run that began on the event loop had staged.
+                return verb(Call(context, transaction, self.resource, self.key, self.subresource, options))
+
         return execute(
-            self.context,
-            lambda transaction: verb(
-                Call(self.context, transaction, self.resource, self.key, self.subresource, options)
-            ),
-            dry_run=bool(options.dry_run),
+            context, lambda transaction: try_on_loop(partial(run, transaction)), dry_run=bool(options.dry_run)
         )
 
     def _selection(self, options: ListOptions) -> Selection:
@@ -275,7 +281,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
     def _reply(self, obj: Object, status: int = 200) -> HttpResponse:
         if self._form and (obj["kind"], obj["apiVersion"]) != ("Status", "v1"):
             self._form.require(forms.METADATA)
-            obj = self._form.of_object(obj)
+            obj = off_loop(self._form.of_object, obj)
         return self._rendered(obj, status)
 
     def _rendered(self, content: Object | bytes, status: int = 200) -> HttpResponse:
@@ -286,7 +292,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
 
     def _list_reply(self, page: Page) -> HttpResponseBase:
         if self._form or self.pretty or self.request.accepted_renderer is not renderers.JSON:
-            return off_loop(self._rendered_list, page)
+            return self._rendered_list(page)
         pieces = forms.list_json(self.resource, page)
         first = list(islice(pieces, 2))
         if len(first) == 1:
@@ -302,6 +308,14 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         else:
             content = b"".join(forms.list_json(self.resource, page))
         return self._rendered(content)
+
+
+def _has_cheap_body(request: HttpRequest) -> bool:
+    size = int(request.META["CONTENT_LENGTH"])
+    if size > CHEAP_BYTES:
+        return False
+    # A YAML alias, which needs both signs, can stand for far more than its own size.
+    return not (size and "yaml" in (request.content_type or "") and b"&" in request.body and b"*" in request.body)
 
 
 @lru_cache(256)

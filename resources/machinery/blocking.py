@@ -4,6 +4,13 @@ Most requests are a few hundred microseconds of Python and an indexed read. On t
 SQLite hands the interpreter's lock over at every statement. So they run on the loop, each in a greenlet, and only what
 really waits goes to a thread. On an ordinary thread, `off_loop` and `wait` simply block.
 
+Only work that is known to be cheap runs on the loop. Cheap means that it handles at most `CHEAP_BYTES` of objects, and
+runs no CEL, compiles no schema and writes no YAML. A verb begins inside `try_on_loop`, and whatever parses or grows an
+object reports the size to `spend`. Past the limit, the verb starts again on a thread.
+
+Cancelling a request never interrupts a wait for a thread or for a commit, which other requests may share. It takes
+effect at the request's next `wait` or commit, or at its end.
+
 Code on the loop must not hold a thread's lock across any wait in this module.
 """
 
@@ -12,6 +19,7 @@ import threading
 import time
 from collections.abc import Awaitable, Callable
 from concurrent.futures import Executor, Future
+from contextlib import suppress
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
@@ -19,8 +27,14 @@ from greenlet import getcurrent, greenlet
 
 T = TypeVar("T")
 
+CHEAP_BYTES = 32 * 1024
+
 _MOST_IDLE_FIBERS = 64
 _CROWD_SECONDS = 0.25
+
+
+class _NotCheap(BaseException):
+    """Unwinds to `try_on_loop`. It is no Exception, so that nothing on the way takes it for a failure."""
 
 
 class _Fiber(greenlet):
@@ -29,6 +43,9 @@ class _Fiber(greenlet):
     pool: Executor
     result: Any
     job: tuple[Callable[..., Any], tuple[Any, ...]] | None = None
+    cancellation: asyncio.CancelledError | None = None  # one that has yet to take effect
+    is_uninterrupted = False
+    bytes_left: int | None = None  # inside `try_on_loop`
 
     def run(self) -> None:
         assert self.parent is not None
@@ -57,18 +74,22 @@ def is_alone_on_loop() -> bool:
 
 
 async def on_loop(pool: Executor, work: Callable[..., T], *arguments: Any) -> T:
-    """Run `work` here. Its calls of `off_loop` use the pool. Do not cancel it: a commit may be under way."""
+    """Run `work` here. Its calls of `off_loop` use the pool."""
     idle = _loop.idle_fibers
     fiber = idle.pop() if idle else _Fiber()
     fiber.pool, fiber.job = pool, (work, arguments)
-    awaited = fiber.switch()
-    while fiber.job:
-        try:
-            value = await awaited
-        except BaseException as error:
-            awaited = fiber.throw(type(error), error, error.__traceback__)
-        else:
-            awaited = fiber.switch(value)
+    try:
+        awaited = fiber.switch()
+        while fiber.job:
+            try:
+                value = await awaited
+            except BaseException as error:
+                awaited = fiber.throw(type(error), error, error.__traceback__)
+            else:
+                awaited = fiber.switch(value)
+    finally:
+        if fiber.cancellation:
+            raise fiber.cancellation
     result: T = fiber.result
     del fiber.pool, fiber.result
     if len(idle) < _MOST_IDLE_FIBERS:
@@ -82,13 +103,69 @@ def off_loop(work: Callable[..., T], *arguments: Any, pool: Executor | None = No
     fiber = getcurrent()
     if not isinstance(fiber, _Fiber):
         return work(*arguments)
-    return _suspend(fiber, asyncio.get_running_loop().run_in_executor(pool or fiber.pool, work, *arguments))
+    return _outcome((pool or fiber.pool).submit(work, *arguments))
+
+
+def try_on_loop(work: Callable[[], T]) -> T:
+    """Call `work` here, and again on a thread if it proves not to be cheap. It must be safe to abandon and repeat."""
+    fiber = getcurrent()
+    if not isinstance(fiber, _Fiber) or fiber.bytes_left is not None:
+        return work()
+    fiber.bytes_left = CHEAP_BYTES
+    try:
+        return work()
+    except _NotCheap:
+        pass
+    finally:
+        fiber.bytes_left = None
+    return off_loop(work)
+
+
+def spend(size: int) -> None:
+    """Call it before working on this many bytes of objects. It does nothing outside `try_on_loop`."""
+    fiber = getcurrent()
+    if isinstance(fiber, _Fiber) and fiber.bytes_left is not None:
+        fiber.bytes_left -= size
+        if fiber.bytes_left < 0:
+            raise _NotCheap
+
+
+def require_thread() -> None:
+    """As `spend`, before work whose cost no size predicts."""
+    spend(CHEAP_BYTES + 1)
+
+
+def uninterrupted(work: Callable[..., T], *arguments: Any) -> T:
+    """Call something that others depend on. A request that is cancelled either never begins it or finishes it."""
+    fiber = getcurrent()
+    if not isinstance(fiber, _Fiber) or fiber.is_uninterrupted:
+        return work(*arguments)
+    if fiber.cancellation:
+        raise fiber.cancellation
+    fiber.is_uninterrupted = True
+    try:
+        return work(*arguments)
+    finally:
+        fiber.is_uninterrupted = False
 
 
 def wait(future: Future[T], thread_seconds: float | None = None) -> T:
     """A thread raises TimeoutError after `thread_seconds`. A fiber holds no thread, and has no such limit."""
     fiber = getcurrent()
-    return _suspend(fiber, asyncio.wrap_future(future)) if isinstance(fiber, _Fiber) else future.result(thread_seconds)
+    if not isinstance(fiber, _Fiber):
+        return future.result(thread_seconds)
+    if fiber.is_uninterrupted:
+        return _outcome(future)
+    if fiber.cancellation:
+        raise fiber.cancellation
+    return _suspend(fiber, asyncio.wrap_future(future))
+
+
+def _outcome(future: Future[T]) -> T:
+    done = Signal()
+    future.add_done_callback(lambda _: done.set())
+    done.wait()
+    return future.result()
 
 
 def _suspend(fiber: greenlet, awaited: Awaitable[T]) -> T:
@@ -98,10 +175,11 @@ def _suspend(fiber: greenlet, awaited: Awaitable[T]) -> T:
 
 
 class Signal:
-    """Its maker waits for it once, and any thread sets it once. It is for hand-overs that a Future would slow down."""
+    """Its maker waits for it once, and any thread sets it once. A cancellation does not end the wait."""
 
     def __init__(self) -> None:
         self._future: asyncio.Future[None] | None = None
+        self._is_set = False
         if isinstance(getcurrent(), _Fiber):
             self._future, self._thread = asyncio.get_running_loop().create_future(), threading.get_ident()
         else:
@@ -111,8 +189,14 @@ class Signal:
     def wait(self) -> None:
         if self._future is None:
             self._unset.acquire()
-        else:
-            _suspend(getcurrent(), self._future)
+            return
+        fiber = getcurrent()
+        assert isinstance(fiber, _Fiber)
+        while not self._is_set:
+            try:
+                _suspend(fiber, self._future)
+            except asyncio.CancelledError as cancellation:
+                fiber.cancellation, self._future = cancellation, self._future.get_loop().create_future()
 
     def set(self) -> None:
         if self._future is None:
@@ -120,9 +204,11 @@ class Signal:
         elif threading.get_ident() == self._thread:
             self._wake()
         else:
-            self._future.get_loop().call_soon_threadsafe(self._wake)
+            with suppress(RuntimeError):  # The waiter's loop has closed.
+                self._future.get_loop().call_soon_threadsafe(self._wake)
 
     def _wake(self) -> None:
+        self._is_set = True
         if self._future and not self._future.cancelled():
             self._future.set_result(None)
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import orjson
 
 from resources.machinery import field, meta
+from resources.machinery.blocking import spend
 from resources.machinery.documents import Document
 from resources.machinery.errors import BadRequest, InternalError, Invalid, StatusError
 from resources.machinery.field import Path, show
@@ -71,7 +72,9 @@ def with_defaults(call: Call, body: Object) -> tuple[Object, list[str]]:
     obj["kind"], obj["apiVersion"] = kind.kind, kind.api_version
     if call.subresource is None or call.subresource.strategy:
         call.strategy.default(obj)
-        if orjson.dumps(obj) != decoded:  # An object that was read and sent back has its defaults already.
+        defaulted = orjson.dumps(obj)
+        spend(len(defaulted))
+        if defaulted != decoded:  # An object that was read and sent back has its defaults already.
             obj = schema.normalize(obj)
     return obj, unknown
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import orjson
 from django.utils.functional import cached_property
 
+from resources.machinery.blocking import spend
 from resources.machinery.meta import Object
 from resources.machinery.names import ObjectKey
 
@@ -48,6 +49,7 @@ class Row(NamedTuple):
 
     def parse(self) -> Object:
         """A new object, without `apiVersion` and `kind`."""
+        spend(len(self.body))
         obj: Object = orjson.loads(self.body)
         if self.revision:
             obj["metadata"]["resourceVersion"] = str(self.revision)

@@ -33,9 +33,12 @@ class Interest:
 
     @cached_property
     def blocks(self) -> bool:
-        """Whether encoding an event may wait for another server."""
-        conversion = self.selection.resource.conversion
-        return conversion is not None and conversion.is_remote
+        """Whether encoding an event may wait for another server, or walk the object in Python to convert or show it."""
+        resource = self.selection.resource
+        converts = resource.conversion is not None and (
+            resource.conversion.is_remote or resource.stored is not resource
+        )
+        return converts or (self.form is not None and self.form.is_table)
 
     def encode(self, pushed: Iterable[bytes | Change]) -> bytes:
         return b"".join([each if isinstance(each, bytes) else self.change_line(each) for each in pushed])

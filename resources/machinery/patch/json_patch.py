@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from resources.machinery import limits, meta
+from resources.machinery.blocking import spend
 from resources.machinery.errors import BadRequest, Invalid, RequestEntityTooLarge
 from resources.machinery.field import show
 from resources.machinery.meta import Object
@@ -92,6 +93,7 @@ class _Editor:
             encoded = orjson.dumps(self.get(path))
         except orjson.JSONEncodeError:
             raise _Failure(TOO_DEEP) from None
+        spend(len(encoded))
         self.copied_bytes += len(encoded)
         if self.copied_bytes > limits.BODY_BYTES:
             raise _Failure(f"the copies add up to more than {limits.BODY_BYTES} bytes")

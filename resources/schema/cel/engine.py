@@ -15,6 +15,7 @@ from functools import lru_cache
 from types import NoneType
 from typing import TYPE_CHECKING, Any
 
+from resources.machinery.blocking import require_thread
 from resources.schema.cel.references import Reach, reach_of
 
 if TYPE_CHECKING:
@@ -63,6 +64,7 @@ class Program:
 
     def run(self, converted: Mapping[str, Any]) -> Any:
         """Evaluate with variables that `values` has converted."""
+        require_thread()
         try:
             result = _plain(self._expression.eval(data=converted))
         except MemoryError:
@@ -130,6 +132,7 @@ def _compile(environment: "Environment", expression: str) -> "cel.Expression":
 
 @contextmanager
 def _compiler(expression: str) -> Iterator[None]:
+    require_thread()
     if len(expression) > EXPRESSION_LENGTH:
         raise CelError(f"the expression is longer than {EXPRESSION_LENGTH} characters")
     try:

@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from resources.machinery import limits
+from resources.machinery.blocking import spend
 from resources.machinery.meta import Object, clone
 from resources.schema.base import WrongShape
 from resources.schema.builtin import LONGEST_PATH, MOST_UNKNOWN_FIELDS
@@ -119,7 +120,9 @@ def _default(schema: Object, mode: Mode) -> Any:
 
 def _fill(read: Decoder, default: Any, unknown: _Walk) -> Any:
     """Many empty items that each take a large default would otherwise multiply without bound."""
-    unknown.room -= len(orjson.dumps(default))
+    size = len(orjson.dumps(default))
+    spend(size)
+    unknown.room -= size
     if unknown.room < 0:
         raise _Unreadable("", f" would take more than {limits.BODY_BYTES} bytes of defaults")
     reported = len(unknown)

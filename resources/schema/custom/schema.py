@@ -2,10 +2,10 @@
 
 import threading
 from collections.abc import Callable
-from functools import cached_property
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from resources.machinery import field
+from resources.machinery.blocking import off_loop
 from resources.machinery.field import FieldError, Path
 from resources.machinery.meta import Object
 from resources.schema.custom.decoding import Mode, compile_decoder
@@ -16,11 +16,24 @@ from resources.schema.custom.structure import properties, with_resource_fields, 
 from resources.schema.custom.validation import compile_check
 from resources.schema.structural import EMBEDDED
 
+T = TypeVar("T")
+
 _ROOT, _STATUS = Path(), Path("status")
 # Rules rely on the types, sizes and required fields that the schema promises.
 _BLOCKS_RULES = frozenset(
     f"FieldValue{reason}" for reason in ("NotSupported", "Required", "TooLong", "TooMany", "TypeInvalid")
 )
+
+
+class _compiled(Generic[T]):
+    """A cached property that is computed off the event loop. The stock one holds a lock meanwhile on Python 3.11."""
+
+    def __init__(self, compute: Callable[["CustomSchema"], T]) -> None:
+        self._compute = compute
+
+    def __get__(self, schema: "CustomSchema", owner: type) -> T:
+        value = vars(schema)[self._compute.__name__] = off_loop(self._compute, schema)
+        return value
 
 
 class CustomSchema:
@@ -31,7 +44,7 @@ class CustomSchema:
         self._loaded: Object = {}
         self._lock = threading.Lock()
 
-    @cached_property
+    @_compiled
     def tree(self) -> Object:
         """The schema with `apiVersion`, `kind` and `metadata` declared in each resource. Do not change it."""
         return with_resource_fields(self._schema, resource=True)
@@ -73,7 +86,7 @@ class CustomSchema:
             detail = "some validation rules were not checked: they run once the other faults are mended"
             return [*errors, field.invalid(_ROOT, field.OMITTED, detail)]
         tolerated: list[str] = []
-        return [*errors, *self._rules(obj, old, tolerated), *map(field.tolerated, tolerated)]
+        return [*errors, *off_loop(self._rules, obj, old, tolerated), *map(field.tolerated, tolerated)]
 
     @property
     def _schema(self) -> Object:
@@ -83,31 +96,31 @@ class CustomSchema:
                 self._load = None  # it may hold the whole definition
         return self._loaded
 
-    @cached_property
+    @_compiled
     def _decode(self) -> Callable[[Object], tuple[Object, list[str]]]:
         return compile_decoder(self._schema | {EMBEDDED: True}, Mode(defaults=True))
 
-    @cached_property
+    @_compiled
     def _prune(self) -> Callable[[Object], tuple[Object, list[str]]]:
         return compile_decoder(self._schema | {EMBEDDED: True}, Mode())
 
-    @cached_property
+    @_compiled
     def _values(self) -> Check:
         return compile_check(self._schema)
 
-    @cached_property
+    @_compiled
     def _status_values(self) -> Check:
         return compile_check(properties(self._schema).get("status", {}))
 
-    @cached_property
+    @_compiled
     def _lists(self) -> Check | None:
         return compile_list_check(self._schema)
 
-    @cached_property
+    @_compiled
     def _embedded(self) -> Check | None:
         return compile_embedded_check(self._schema | {EMBEDDED: False})
 
-    @cached_property
+    @_compiled
     def _rules(self) -> Callable[[Object, Object | None, list[str]], list[FieldError]] | None:
         from resources.schema.cel.rules import compile_rules  # which imports this package's correlation
 
