@@ -68,9 +68,13 @@ def note_crowd() -> None:
     _loop.crowded_until = time.monotonic() + _CROWD_SECONDS
 
 
+def is_on_loop() -> bool:
+    return isinstance(getcurrent(), _Fiber)
+
+
 def is_alone_on_loop() -> bool:
     """If so, a short wait holds up nobody, and costs less where it is than on a thread."""
-    return isinstance(getcurrent(), _Fiber) and time.monotonic() > _loop.crowded_until
+    return is_on_loop() and time.monotonic() > _loop.crowded_until
 
 
 async def on_loop(pool: Executor, work: Callable[..., T], *arguments: Any) -> T:
@@ -149,23 +153,26 @@ def uninterrupted(work: Callable[..., T], *arguments: Any) -> T:
         fiber.is_uninterrupted = False
 
 
-def wait(future: Future[T], thread_seconds: float | None = None) -> T:
-    """A thread raises TimeoutError after `thread_seconds`. A fiber holds no thread, and has no such limit."""
+def wait(future: Future[T], seconds: float | None = None) -> T:
+    """Raises TimeoutError after `seconds`."""
     fiber = getcurrent()
     if not isinstance(fiber, _Fiber):
-        return future.result(thread_seconds)
+        return future.result(seconds)
     if fiber.is_uninterrupted:
-        return _outcome(future)
+        return _outcome(future, seconds)
     if fiber.cancellation:
         raise fiber.cancellation
-    return _suspend(fiber, asyncio.wrap_future(future))
+    return _suspend(fiber, asyncio.wait_for(asyncio.wrap_future(future), seconds))
 
 
-def _outcome(future: Future[T]) -> T:
+def _outcome(future: Future[T], seconds: float | None = None) -> T:
     done = Signal()
     future.add_done_callback(lambda _: done.set())
+    timer = None if seconds is None else asyncio.get_running_loop().call_later(seconds, done.set)
     done.wait()
-    return future.result()
+    if timer:
+        timer.cancel()
+    return future.result(timeout=0)
 
 
 def _suspend(fiber: greenlet, awaited: Awaitable[T]) -> T:
@@ -180,7 +187,7 @@ class Signal:
     def __init__(self) -> None:
         self._future: asyncio.Future[None] | None = None
         self._is_set = False
-        if isinstance(getcurrent(), _Fiber):
+        if is_on_loop():
             self._future, self._thread = asyncio.get_running_loop().create_future(), threading.get_ident()
         else:
             self._unset = threading.Lock()
@@ -209,7 +216,7 @@ class Signal:
 
     def _wake(self) -> None:
         self._is_set = True
-        if self._future and not self._future.cancelled():
+        if self._future and not self._future.done():
             self._future.set_result(None)
 
 
@@ -224,7 +231,7 @@ class Lane:
 
     def run(self, work: Callable[[], object]) -> None:
         """As `off_loop`, at a fraction of its cost."""
-        if not isinstance(getcurrent(), _Fiber):
+        if not is_on_loop():
             work()
             return
         if self._thread is None:

@@ -12,7 +12,7 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
-from resources.machinery.blocking import wait
+from resources.machinery.blocking import is_on_loop, wait
 
 T = TypeVar("T")
 
@@ -71,7 +71,7 @@ def turn(subject: Hashable) -> Iterator[None]:
             for place in earlier:  # Those ahead may need them in order to finish.
                 place.give_up()
             with suppress(TimeoutError):
-                wait(ahead, THREAD_PATIENCE_SECONDS)
+                wait(ahead, None if is_on_loop() else THREAD_PATIENCE_SECONDS)
         yield
 
 

@@ -7,7 +7,7 @@ import pytest
 from greenlet import getcurrent
 
 from resources.machinery import places
-from resources.machinery.blocking import Lane, off_loop, on_loop, wait
+from resources.machinery.blocking import Lane, off_loop, on_loop, uninterrupted, wait
 from tests.support.waiting import PATIENCE_SECONDS
 
 
@@ -46,6 +46,12 @@ def test_a_cancelled_waiter_does_not_fail_the_caller_ahead():
         return await ahead
 
     assert asyncio.run(both()) == "done"
+
+
+@pytest.mark.parametrize("work", [[wait], [uninterrupted, wait]], ids=["plain", "in-a-commit"])
+def test_a_wait_on_the_loop_keeps_its_time_limit(work):
+    with pytest.raises(TimeoutError):
+        asyncio.run(on_loop(places.Pool(1, "test"), *work, Future(), 0.001))
 
 
 def test_a_job_that_fails_frees_its_place():
