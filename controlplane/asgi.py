@@ -1,5 +1,6 @@
 """The ASGI application: the API for requests, and the embedded controllers for as long as a worker lives."""
 
+import asyncio
 import os
 from collections.abc import Awaitable, Callable
 from typing import Any
@@ -19,10 +20,12 @@ class Application:
         django.setup(set_prefix=False)
 
         # These import models, which needs Django to be set up.
+        from controlplane import runtime
         from controlplane.api.handler import ApiHandler
         from controlplane.controllers import embedded
 
         self.api = ApiHandler()
+        self.fail_readiness = runtime.shutting_down.set
         self._controllers = embedded
 
     def __call__(self, scope: Message, receive: Receive, send: Send) -> Awaitable[None]:
@@ -40,5 +43,5 @@ class Application:
             raise
         await send({"type": "lifespan.startup.complete"})
         await receive()
-        self._controllers.stop()
+        await asyncio.gather(self.api.drain(), asyncio.to_thread(self._controllers.stop))
         await send({"type": "lifespan.shutdown.complete"})

@@ -1,6 +1,7 @@
 """Joins the layers: the catalog, the admission chain, and the client through which the server itself writes."""
 
 import contextlib
+import threading
 from collections.abc import Callable, Mapping
 from functools import cache, partial
 
@@ -32,6 +33,8 @@ _KUBERNETES_SERVICE = {
     },
     "spec": {"clusterIP": "10.96.0.1", "ports": [{"name": "https", "port": 443, "targetPort": 6443}]},
 }
+
+shutting_down = threading.Event()  # Set when the whole server stops, and not when one worker replaces another.
 
 
 @cache
@@ -95,7 +98,12 @@ def start_up() -> None:
 
 
 def readiness_checks() -> Mapping[str, Callable[[], bool]]:
-    return {"database": lambda: store.revision() > 0, **chain.installed().readiness_checks()}
+    return {
+        "database": lambda: store.revision() > 0,
+        "disk": store.has_room,
+        "shutdown": lambda: not shutting_down.is_set(),
+        **chain.installed().readiness_checks(),
+    }
 
 
 def _create_system_namespaces(client: Client) -> None:

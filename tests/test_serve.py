@@ -2,6 +2,7 @@
 
 import base64
 import os
+import re
 import resource
 import signal
 import socket
@@ -133,21 +134,17 @@ def test_workers_end_with_a_killed_server_and_it_restarts_on_the_same_port(start
     assert server.api.must("GET", f"{CONFIG_MAPS}/kept") == stored
 
 
-def test_crashed_worker_is_replaced(start_server):
+def test_workers_that_crash_one_after_another_are_replaced_with_backoff(start_server):
     server = start_server()
-    [worker] = server.workers()
 
-    os.kill(worker, signal.SIGKILL)
+    for _ in range(4):
+        [worker] = eventually(server.workers)
+        os.kill(worker, signal.SIGKILL)
+        eventually(lambda worker=worker: have_ended([worker]))
 
-    def answers():
-        try:
-            return server.api.get(CONFIG_MAPS).code == 200
-        except OSError:
-            return False
-
-    eventually(lambda: have_ended([worker]))
-    eventually(answers)
+    assert server.api.get(CONFIG_MAPS).code == 200  # It waits for the next worker, and is not refused.
     assert len(server.workers()) == 1
+    assert re.findall(r"ended by signal 9. Another starts in (\S+) s", server.output) == ["0", "0.1", "0.2", "0.4"]
 
 
 @pytest.mark.parametrize(
@@ -171,7 +168,7 @@ def test_stopping_ends_open_watches_cleanly_and_quietly(start_server, interrupt)
 
 
 def test_watcher_that_never_reads_does_not_hold_up_the_stop(start_server):
-    server = start_server()
+    server = start_server("--shutdown-grace-seconds", "600")
     workers = server.workers()
 
     with server.api.stream(f"{CONFIG_MAPS}?watch=true"):
@@ -211,6 +208,12 @@ def test_data_folder_of_another_server_is_refused(server, api, refusal):
     assert f"another server is using the data folder {server.data_dir}" in line
     with Api(server.kubeconfig) as again:
         assert again.url == api.url
+
+
+def test_file_that_cannot_be_written_at_start_gets_one_line(tmp_path, refusal):
+    (tmp_path / "data" / "server.crt").mkdir(parents=True)
+
+    assert f"cannot write {tmp_path}/data/server.crt: Is a directory" in refusal()
 
 
 def test_unwritable_data_folder_is_refused(tmp_path, refusal):

@@ -14,7 +14,7 @@ from django.http import HttpResponse, HttpResponseBase, StreamingHttpResponse
 from controlplane import metrics
 from controlplane.api.django_handler import DjangoHandler
 from controlplane.api.middleware import refuse, status_response
-from controlplane.api.outlets import PIECE_BYTES, Outlet, Outlets, Unread
+from controlplane.api.outlets import LONG_REPLY_BYTES, PIECE_BYTES, LongReplies, Outlet, Outlets, Unread
 from controlplane.api.parameters import Parameters
 from controlplane.api.probes import PROBE_PATH
 from controlplane.api.rooms import MOST_BYTES, SMALL_BODY_BYTES, Rooms, Seat, overloaded
@@ -50,11 +50,31 @@ class ApiHandler:
         self._rooms, self._outlets = Rooms(), Outlets()
         self._arriving = 0  # requests whose body is being read
         self._uploaded_bytes = 0  # of the large ones among them
+        self.long_replies = LongReplies()
+        self.running = 0  # requests and watches
+        self.finished = 0
+        self._keep_alive = True
 
-    def end_watches(self) -> None:
+    def end_keep_alive(self) -> None:
+        """Have HTTP/1.1 clients reconnect after their next reply, so that no request meets a closing connection."""
+        self._keep_alive = False
+
+    async def drain(self) -> None:
+        """End every watch, now and from now on, and wait for all other requests."""
+        self.long_replies.freeze()
         self._hub.close()
+        while self.running:
+            await asyncio.sleep(0.01)
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        self.running += 1
+        try:
+            await self._serve(scope, receive, send)
+        finally:
+            self.running -= 1
+            self.finished += 1
+
+    async def _serve(self, scope: Message, receive: Receive, send: Send) -> None:
         scope["request_id"], scope["received"] = new_request_id(), time.time()
         is_probe = PROBE_PATH.match(scope["path"]) is not None
         try:
@@ -106,6 +126,8 @@ class ApiHandler:
         headers += getattr(response, "repeated_headers", ())
         if (is_head := scope["method"] == "HEAD") and isinstance(response, HttpResponse):
             headers.append((b"content-length", b"%d" % len(response.content)))
+        if not self._keep_alive and scope["http_version"] == "1.1":
+            headers.append((b"connection", b"close"))
         if response.cookies:
             headers += [(b"set-cookie", cookie.OutputString().encode()) for cookie in response.cookies.values()]
         try:
@@ -116,11 +138,15 @@ class ApiHandler:
                 await self._send_watch(scope, response, receive, send)
             elif isinstance(response, StreamingHttpResponse):
                 await self._send_stream(scope, iter(response), send)
+                self.long_replies.note(scope)
             elif len(content := response.content) > PIECE_BYTES:  # type: ignore[attr-defined]
                 await Outlet(self._outlets, scope, send).write(content)
                 await send({"type": "http.response.body"})
+                self.long_replies.note(scope)
             else:
                 await send({"type": "http.response.body", "body": content})
+                if len(content) > LONG_REPLY_BYTES:
+                    self.long_replies.note(scope)
         except Unread:
             pass
         finally:

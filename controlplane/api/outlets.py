@@ -1,27 +1,24 @@
 """Sends long replies at the pace of their readers, and closes the connection of one who has stopped reading."""
 
 import asyncio
-import os
-import socket
-import stat
-import struct
+import math
 import time
+from collections import OrderedDict
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Any
 
 from controlplane.api.watch.hub import Watcher
 from controlplane.audit.events import Scope
+from controlplane.server.connections import Ends, disconnect
 
 Send = Callable[[dict[str, Any]], Awaitable[None]]
-Ends = tuple[str, int, int]  # of a connection: the client's address and port, and the server's port
 
 PIECE_BYTES = 512 * 1024
+LONG_REPLY_BYTES = 32 * 1024  # A shorter one is sent without waiting for its reader.
 PATIENCE_SECONDS = 60
 SHORT_PATIENCE_SECONDS = 3  # for a watch that is over, and for everybody while too much is unread
 MOST_UNREAD_BYTES = 256 * 1024 * 1024
 _QUEUED_BYTES = 4 * PIECE_BYTES  # about what granian takes for one reply before it makes the sender wait
-_RESET_ON_CLOSE = struct.pack("ii", 1, 0)  # or the kernel would go on holding what was never read
 
 
 class Unread(Exception):
@@ -54,8 +51,7 @@ class Outlet:
 
     @property
     def ends(self) -> Ends:
-        client, server = self._scope["client"], self._scope["server"]
-        return client[0], int(client[1]), int(server[1])
+        return _ends(self._scope)
 
     def is_stalled(self, pressed: bool) -> bool:
         hurried = pressed or (self._watcher is not None and self._watcher.ended)
@@ -83,24 +79,36 @@ class Outlets:
                 await asyncio.sleep(0.5)
                 pressed = sum(each.held_bytes + _QUEUED_BYTES for each in self.writing) > MOST_UNREAD_BYTES
                 if stalled := [each for each in self.writing if each.is_stalled(pressed)]:
-                    await asyncio.to_thread(_disconnect, {each.ends for each in stalled})
+                    await asyncio.to_thread(disconnect, {each.ends for each in stalled})
                     for each in stalled:
                         each.abandon()
         finally:
             self.patrol = None
 
 
-def _disconnect(connections: set[Ends]) -> None:
-    """Granian has no call for it, so find the sockets among this process's files. It closes them on the error."""
-    for name in os.listdir("/dev/fd"):
-        with suppress(OSError):
-            if not stat.S_ISSOCK(os.fstat(int(name)).st_mode):
-                continue
-            # A copy, because granian may close the original and use its number again.
-            with socket.socket(fileno=os.dup(int(name))) as found:
-                if found.family is socket.AF_UNIX:
-                    continue
-                peer, own = found.getpeername()[:2], found.getsockname()[:2]
-                if (*peer, own[1]) in connections:
-                    found.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, _RESET_ON_CLOSE)
-                    found.shutdown(socket.SHUT_RDWR)
+class LongReplies:
+    """The connections that may still hold a long reply: the HTTP server queues megabytes, and confirms nothing."""
+
+    def __init__(self) -> None:
+        self._until: OrderedDict[Ends, float] = OrderedDict()
+        self._frozen_at = math.inf
+
+    def note(self, scope: Scope) -> None:
+        now, ends = time.monotonic(), _ends(scope)
+        # An HTTP/1.1 connection closes after its reply. An idle HTTP/2 one may stay open, and delay a stop in vain.
+        self._until[ends] = now + (SHORT_PATIENCE_SECONDS if scope["http_version"] == "2" else PATIENCE_SECONDS)
+        self._until.move_to_end(ends)
+        while next(iter(self._until.values())) < min(now, self._frozen_at):
+            self._until.popitem(last=False)
+
+    def freeze(self) -> None:
+        """From now on, a connection is waited for until it closes."""
+        self._frozen_at = min(self._frozen_at, time.monotonic())
+
+    def connections(self) -> set[Ends]:
+        return {ends for ends, until in self._until.items() if until >= self._frozen_at}
+
+
+def _ends(scope: Scope) -> Ends:
+    client, server = scope["client"], scope["server"]
+    return client[0], int(client[1]), int(server[1])

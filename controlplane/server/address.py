@@ -3,12 +3,14 @@
 import errno
 import ipaddress
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
 from django.core.exceptions import ImproperlyConfigured
 
+BACKLOG = 4096
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
@@ -45,7 +47,7 @@ class Address:
 def reserved(host: str, port: int) -> Iterator[Address]:
     """Hold the port until the workers are ready to take it.
 
-    Each worker listens with SO_REUSEPORT, so that the kernel spreads connections over them. That would just as
+    Each worker's socket has SO_REUSEPORT, so that the kernel spreads connections over them. That would just as
     well share a port with another server, in silence. This socket lacks the option, and so finds the port taken.
     """
     try:
@@ -63,3 +65,21 @@ def reserved(host: str, port: int) -> Iterator[Address]:
                 f"cannot listen on {host} port {port}: {error.strerror}; choose another with {flag}"
             ) from None
         yield Address(host, *holder.getsockname()[:2])
+
+
+def listen(address: Address, count: int) -> list[socket.socket]:
+    """A socket for each worker. Only Linux spreads connections over several, so elsewhere they share one."""
+    if sys.platform == "linux":
+        return [_listener(address) for _ in range(count)]
+    with _listener(address) as shared:
+        return [shared.dup() for _ in range(count)]
+
+
+def _listener(address: Address) -> socket.socket:
+    listener = socket.socket(socket.AF_INET6 if ":" in address.ip else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEPORT, 1)
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    listener.bind((address.ip, address.port))
+    listener.listen(BACKLOG)
+    return listener

@@ -14,7 +14,7 @@ from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from django.core.exceptions import ImproperlyConfigured
 
 from controlplane.server.folder import making_keys, write_private
-from controlplane.server.tls import CERTIFICATE_SECONDS, TlsFiles
+from controlplane.server.tls import CERTIFICATE_SECONDS, KeyPair, TlsFiles
 
 Key = ec.EllipticCurvePrivateKey
 
@@ -22,7 +22,7 @@ _AUTHORITY_LIFETIME = timedelta(days=3650)
 _CLOCK_SKEW = timedelta(hours=1)
 
 
-def issue(files: TlsFiles, names: list[str], seconds: float = CERTIFICATE_SECONDS) -> None:
+def issue(files: TlsFiles, names: list[str], seconds: float = CERTIFICATE_SECONDS) -> KeyPair:
     if not files.authority.exists():
         with making_keys(files.authority.parent):
             if not files.authority.exists():
@@ -38,7 +38,7 @@ def issue(files: TlsFiles, names: list[str], seconds: float = CERTIFICATE_SECOND
         .add_extension(x509.AuthorityKeyIdentifier.from_issuer_public_key(authority_key.public_key()), critical=False)
         .sign(authority_key, hashes.SHA256())
     )
-    _save(key, files.key, certificate, files.certificate)
+    return _save(key, files.key, certificate, files.certificate)
 
 
 def _create_authority(files: TlsFiles) -> None:
@@ -102,8 +102,11 @@ def _general_name(name: str) -> x509.GeneralName:
         return x509.DNSName(name.encode("idna").decode())
 
 
-def _save(key: Key, key_path: Path, certificate: x509.Certificate, certificate_path: Path) -> None:
+def _save(key: Key, key_path: Path, certificate: x509.Certificate, certificate_path: Path) -> KeyPair:
     """The key goes first, so that a certificate on disk always has one."""
     pem = serialization.Encoding.PEM
-    write_private(key_path, key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
-    write_private(certificate_path, certificate.public_bytes(pem))
+    private = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    pair = KeyPair(certificate.public_bytes(pem), private)
+    write_private(key_path, pair.key)
+    write_private(certificate_path, pair.certificate)
+    return pair

@@ -5,6 +5,8 @@ import json
 import re
 from pathlib import Path
 
+from django.core.exceptions import ImproperlyConfigured
+
 from controlplane.server.folder import write_private
 
 _TEMPLATE = """\
@@ -36,7 +38,10 @@ def render(url: str, authority: bytes, token: str, user: str) -> str:
 
 
 def write(path: Path, url: str, authority: bytes, token: str) -> None:
-    write_private(path, render(url, authority, token, "admin").encode())
+    try:
+        write_private(path, render(url, authority, token, "admin").encode())
+    except OSError as error:
+        raise ImproperlyConfigured(f"cannot write {path}: {error.strerror}") from None
 
 
 def server_in(path: Path) -> str | None:

@@ -1,21 +1,25 @@
 """The order in which a server starts. Whatever a user can get wrong raises ImproperlyConfigured before it forks."""
 
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import django
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 
 from controlplane.asgi import Application
 from controlplane.server import address, credentials, folder, kubeconfig, tls
 
 
-def serve(host: str, port: int, workers: int, on_ready: Callable[[address.Address, Path], None]) -> None:
+def serve(
+    host: str, port: int, workers: int, on_ready: Callable[[address.Address, Path], None], shutdown_delay: float = 0
+) -> None:
     gc.disable()  # Loading makes many objects and little garbage. The workers turn it on again.
     data_dir: Path = settings.DATA_DIR
     kubeconfig_path = data_dir / "kubeconfig"
-    with folder.occupied(data_dir):
+    with _explaining_os_errors(), folder.occupied(data_dir):
         with (
             address.reserved(host, port) as listening,
             (identity := tls.identity(listening.names)).prepared_meanwhile(),
@@ -25,13 +29,23 @@ def serve(host: str, port: int, workers: int, on_ready: Callable[[address.Addres
             credentials.secret_key()
             credentials.service_account_key()
             application = _load()
-            from controlplane.server.workers import Workers
+            from controlplane.server.supervisor import Supervisor
 
         def announce() -> None:
             kubeconfig.write(kubeconfig_path, listening.url, identity.authority(), token)
             on_ready(listening, kubeconfig_path)
 
-        Workers(application, listening, identity, workers, announce).run()
+        Supervisor(application, address.listen(listening, workers), identity, shutdown_delay).run(announce)
+
+
+@contextmanager
+def _explaining_os_errors() -> Iterator[None]:
+    """A full disk or a lack of processes is for the operator to mend, and a traceback would not help with that."""
+    try:
+        yield
+    except OSError as error:
+        file = f" ({error.filename})" if error.filename else ""
+        raise ImproperlyConfigured(f"the server cannot start: {error.strerror or error}{file}") from None
 
 
 def _load() -> Application:

@@ -4,11 +4,10 @@ import ipaddress
 import multiprocessing
 import re
 import signal
-import ssl
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
 
@@ -19,6 +18,22 @@ from controlplane.server.configuration import Variable
 
 CERTIFICATE_SECONDS = 820 * 86400  # macOS refuses more than 825 days.
 _HOST_NAME = re.compile(r"(\*\.)?[\w-]{1,63}(\.[\w-]{1,63})*", re.ASCII)
+
+
+@dataclass(frozen=True)
+class KeyPair:
+    """In PEM. Workers serve these bytes, whatever happens to the files that they came from."""
+
+    certificate: bytes
+    key: bytes = field(repr=False)
+
+
+class UnusablePair(Exception):
+    """The server cannot complete a handshake with it."""
+
+
+class UntrustedPair(Exception):
+    """A client that trusts the authority would refuse it."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +61,9 @@ class TlsFiles:
 
 
 class Issued:
+    pair: KeyPair
+
     def __init__(self, files: TlsFiles, names: list[str], seconds: float) -> None:
-        self.certificate, self.key = files.certificate, files.key
         self._files, self._names, self._seconds = files, names, seconds
         self._issued = time.time()
 
@@ -57,80 +73,80 @@ class Issued:
     @contextmanager
     def prepared_meanwhile(self) -> Iterator[None]:
         """Issue it in a short-lived process, so the server neither waits for `cryptography` nor keeps it."""
-        faults, report = multiprocessing.Pipe(duplex=False)
+        outcomes, report = multiprocessing.Pipe(duplex=False)
         issuer = multiprocessing.get_context("fork").Process(target=self._issue_and_report, args=(report,))
-        with faults, report:
+        with outcomes, report:
             issuer.start()
             try:
                 yield
             finally:
                 issuer.join()
-            if faults.poll() or issuer.exitcode:
-                raise ImproperlyConfigured(faults.recv() if faults.poll() else f"cannot issue {self.certificate}")
+            outcome = outcomes.recv() if outcomes.poll() else f"cannot issue {self._files.certificate}"
+        if not isinstance(outcome, KeyPair):
+            raise ImproperlyConfigured(outcome)
+        self.pair = outcome
 
-    def renew(self) -> bool:
-        """Once two thirds of its life have passed. Says whether there is a new one."""
-        if time.time() < self._issued + self._seconds * 2 / 3:
-            return False
-        self._issue()
-        return True
+    def renew(self) -> None:
+        """Issue another once two thirds of its life have passed."""
+        if time.time() >= self._issued + self._seconds * 2 / 3:
+            self.pair, self._issued = self._issue(), time.time()
 
-    def _issue(self) -> None:
+    def _issue(self) -> KeyPair:
         from controlplane.server import certificates
 
-        certificates.issue(self._files, self._names, self._seconds)
-        self._issued = time.time()
+        try:
+            return certificates.issue(self._files, self._names, self._seconds)
+        except OSError as error:
+            raise ImproperlyConfigured(f"cannot write {self._files.certificate}: {error.strerror}") from None
 
     def _issue_and_report(self, report: Connection) -> None:
         signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it without a traceback.
         try:
-            self._issue()
-        except (ImproperlyConfigured, OSError) as error:
+            report.send(self._issue())
+        except ImproperlyConfigured as error:
             report.send(str(error))
 
 
 class Provided:
     def __init__(self, certificate: Path, key: Path, authority: Path | None) -> None:
-        self.certificate, self.key, self._authority = certificate, key, authority
-        self._in_use = b""
+        self._certificate, self._key, self._authority = certificate, key, authority
+        self.pair, self._trusted = self._read()
 
     def authority(self) -> bytes:
         """Empty if clients are to trust their system's authorities."""
-        return self._authority.read_bytes() if self._authority else b""
+        return self._trusted or b""
 
     @contextmanager
     def prepared_meanwhile(self) -> Iterator[None]:
-        self.renew()
+        self._check(self.pair, self._trusted)
         yield
 
-    def renew(self) -> bool:
-        """Says whether the files hold a new certificate. Raises ImproperlyConfigured if it is of no use."""
+    def renew(self) -> None:
+        """Take the pair that the files hold now. Raises ImproperlyConfigured if it is of no use."""
+        pair, trusted = self._read()
+        if pair != self.pair:
+            self._check(pair, trusted)
+            self.pair, self._trusted = pair, trusted
+
+    def _read(self) -> tuple[KeyPair, bytes | None]:
         try:
-            _, present, _ = self.key.read_bytes(), self.certificate.read_bytes(), self.authority()
+            pair = KeyPair(self._certificate.read_bytes(), self._key.read_bytes())
+            return pair, self._authority.read_bytes() if self._authority else None
         except OSError as error:
             raise ImproperlyConfigured(f"cannot read {error.filename}: {error.strerror}") from None
-        if present == self._in_use:
-            return False
-        self._check()
-        self._in_use = present
-        return True
 
-    def _check(self) -> None:
-        server = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    def _check(self, pair: KeyPair, trusted: bytes | None) -> None:
+        from controlplane.server import trial  # It imports this module.
+
         try:
-            server.load_cert_chain(self.certificate, self.key, password="")
-        except OSError:
+            trial.check(pair, trusted)
+        except UntrustedPair as cause:
+            raise ImproperlyConfigured(f"{self._authority} does not vouch for {self._certificate}: {cause}") from None
+        except UnusablePair as cause:
             raise ImproperlyConfigured(
-                f"{self.certificate} and {self.key} must be a certificate and its key, in PEM and with no passphrase"
+                f"{self._certificate} and {self._key} must be a certificate and its key, in PEM and with no passphrase,"
+                f" of the type RSA (2048 to 4096 bits), ECDSA (P-256 or P-384) or Ed25519: {cause}"
             ) from None
-        if self._authority:
-            try:
-                _shake_hands(server, self._authority)
-            except ssl.SSLError as error:
-                reason = getattr(error, "verify_message", "it holds no certificate in PEM")
-                raise ImproperlyConfigured(
-                    f"{self._authority} does not vouch for {self.certificate}: {reason}"
-                ) from None
 
 
 Identity = Issued | Provided
@@ -160,14 +176,3 @@ def _checked(name: str) -> str:
         except ValueError:
             raise ImproperlyConfigured(f"--tls-san must be a host name or an IP address, not {name!r}") from None
     return name
-
-
-def _shake_hands(server: ssl.SSLContext, authority: Path) -> None:
-    """In memory, to see what a client would make of the chain and its dates."""
-    client = ssl.create_default_context(cafile=authority)
-    client.check_hostname = False
-    client.verify_flags = ssl.VERIFY_X509_PARTIAL_CHAIN  # Go's clients take any certificate as an anchor.
-    there, back = ssl.MemoryBIO(), ssl.MemoryBIO()
-    for side in [client.wrap_bio(back, there), server.wrap_bio(there, back, server_side=True)] * 3:
-        with suppress(ssl.SSLWantReadError):
-            side.do_handshake()

@@ -46,6 +46,13 @@ class Command(PlainCommand):
             help="processes that serve (default: one per core, up to four)",
         )
         parser.add_argument(
+            "--shutdown-delay-seconds",
+            type=between(0, 3600),
+            default=0,
+            metavar="N",
+            help="how long to go on serving after SIGTERM while /readyz fails, for a load balancer (default: 0)",
+        )
+        parser.add_argument(
             "--extension", action="append", metavar="MODULE", help="add a module's kinds, plugins and controllers"
         )
         parser.add_argument(
@@ -60,7 +67,9 @@ class Command(PlainCommand):
             os.environ[Variable.EXTENSIONS] = ",".join(options["extension"])
         if options["tls_san"]:
             os.environ[Variable.TLS_SAN] = ",".join(options["tls_san"])
-        launch.serve(options["host"], options["port"], options["workers"], on_ready=self._announce)
+        launch.serve(
+            options["host"], options["port"], options["workers"], self._announce, options["shutdown_delay_seconds"]
+        )
 
     def _announce(self, address: Address, kubeconfig: Path) -> None:
         self.stdout.write(greeting(address, kubeconfig))
