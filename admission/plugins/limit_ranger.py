@@ -14,7 +14,7 @@ from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.machinery.names import LIMIT_RANGES, PERSISTENT_VOLUME_CLAIMS, PODS, GroupVersionResource
 from resources.registry.context import Attributes, Operation
-from resources.storage.mirror import Derived, Mirror
+from resources.storage.mirror import Mirror
 from resources.storage.rows import Row
 
 ANNOTATION = "kubernetes.io/limit-ranger"
@@ -27,14 +27,7 @@ _ROUTES = {
 }
 
 
-def _by_namespace(ranges: Mapping[str, Object]) -> dict[str, list[Object]]:
-    grouped: dict[str, list[Object]] = {}
-    for limit_range in ranges.values():
-        grouped.setdefault(limit_range["metadata"]["namespace"], []).append(limit_range)
-    return grouped
-
-
-_ranges = Derived(_by_namespace, Mirror(LIMIT_RANGES.group_resource, Row.parse))
+_ranges = Mirror(LIMIT_RANGES.group_resource, Row.parse, index=lambda each: [each["metadata"]["namespace"]])
 
 
 class LimitRanger(MutatingPlugin, ValidatingPlugin):
@@ -62,7 +55,7 @@ def _ranges_for(attributes: Attributes) -> Sequence[Object]:
     """None apply to an object that is being deleted, or its finalizers could never go."""
     if attributes.old_object and meta.is_terminating(attributes.old_object):
         return ()
-    return _ranges.current().get(attributes.namespace, ())
+    return list(_ranges.having(attributes.namespace))
 
 
 def _items(limit_range: Object) -> list[Object]:

@@ -45,10 +45,12 @@ def append(path: Path, event: Object) -> None:
     try:
         descriptor = _open(path)
         try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            # The kernel appends one write at a time. A lock of ours would stop every process if its holder froze.
             if (written := os.write(descriptor, line)) < len(line):
-                # A part of a line would spoil the next one too.
-                os.ftruncate(descriptor, os.fstat(descriptor).st_size - written)
+                # A part of a line would spoil the next one, whereas JSON may begin with blanks.
+                start = os.lseek(descriptor, 0, os.SEEK_CUR) - written
+                fcntl.fcntl(descriptor, fcntl.F_SETFL, 0)
+                os.pwrite(descriptor, b" " * written, start)
                 raise OSError(0, "there is no room")
         finally:
             os.close(descriptor)

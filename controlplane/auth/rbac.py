@@ -1,6 +1,5 @@
 """Decides what each user may do, from this process's mirrors of the roles and bindings."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,7 +9,7 @@ from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.machinery.names import CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES, ObjectKey
 from resources.registry.access import MASTERS, Access, User, service_account
-from resources.storage.mirror import Derived, Mirror
+from resources.storage.mirror import Mirror
 from resources.storage.rows import Row
 
 PUBLIC_ROLE = "system:public-info-viewer"
@@ -64,15 +63,6 @@ def _read_binding(row: Row) -> Mapping[_Holder, Grant]:
     return {grant.holder: grant for grant in grants}
 
 
-def _by_holder(*mirrored: Mapping[str, Mapping[_Holder, Grant]]) -> Mapping[_Holder, Sequence[Grant]]:
-    index = defaultdict(list)
-    for bindings in mirrored:
-        for grants in bindings.values():
-            for holder, grant in grants.items():
-                index[holder].append(grant)
-    return dict(index)
-
-
 _PUBLIC_GRANT = Grant(
     ObjectKey("", PUBLIC_ROLE), "ClusterRole", PUBLIC_ROLE, {"kind": "Group", "name": UNAUTHENTICATED}
 )
@@ -83,11 +73,8 @@ class RbacAuthorizer:
     def __init__(self) -> None:
         self._roles = Mirror(ROLES.group_resource, _read_role)
         self._cluster_roles = Mirror(CLUSTER_ROLES.group_resource, _read_role)
-        self._bindings = Derived(
-            _by_holder,
-            Mirror(CLUSTER_ROLE_BINDINGS.group_resource, _read_binding),
-            Mirror(ROLE_BINDINGS.group_resource, _read_binding),
-        )
+        self._cluster_bindings = Mirror(CLUSTER_ROLE_BINDINGS.group_resource, _read_binding, index=iter)
+        self._bindings = Mirror(ROLE_BINDINGS.group_resource, _read_binding, index=iter)
 
     def allows(self, user: User, access: Access) -> bool:
         return MASTERS in user.groups or self.grant_that_allows(user, access) is not None
@@ -111,19 +98,21 @@ class RbacAuthorizer:
         if user.name == ANONYMOUS_NAME:  # No binding, however careless, opens the server to strangers.
             yield _PUBLIC_GRANT, _PUBLIC
             return
-        index, seen = self._bindings.current(), set()
+        seen = set()
         subjects = [("User", user.name), *(("Group", group) for group in user.groups)]
         for scope in ("", namespace) if namespace else ("",):
             for kind, name in subjects:
-                for grant in index.get((scope, kind, name), ()):
+                holder = scope, kind, name
+                for binding in (self._bindings if scope else self._cluster_bindings).having(holder):
+                    grant = binding[holder]
                     if (reference := (grant.role_kind, grant.role_name)) not in seen:
                         seen.add(reference)
                         yield grant, self._role_of(grant)
 
     def _role_of(self, grant: Grant) -> Role | None:
         if grant.role_kind == "Role":
-            return self._roles.current().get(f"{grant.binding.namespace}/{grant.role_name}")
-        return self._cluster_roles.current().get(grant.role_name)
+            return self._roles.get(f"{grant.binding.namespace}/{grant.role_name}")
+        return self._cluster_roles.get(grant.role_name)
 
 
 authorizer = RbacAuthorizer()

@@ -1,20 +1,21 @@
 """Limits how often passwords may be guessed. The workers share the counts through one file in the data folder."""
 
-import fcntl
 import hashlib
 import ipaddress
 import math
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import orjson
 from django.conf import settings
 
-from resources.machinery.errors import TooManyRequests
+from resources.machinery.errors import ServiceUnavailable, TooManyRequests
+from resources.machinery.file_lock import FileLock
 
 WINDOW_SECONDS = 300
 _PER_NAME, _PER_ADDRESS = 5, 20
+_LOCK_PATIENCE_SECONDS = 5
 
 
 def limits_for(name: str, address: str, browser: str = "") -> dict[str, int]:
@@ -45,8 +46,12 @@ def attempt(limits: Mapping[str, int]) -> Iterator[None]:
 @contextmanager
 def _attempts() -> Iterator[dict[str, list[float]]]:
     """The times of those within the window, locked, and written back."""
-    with (settings.DATA_DIR / "sign-in-attempts.json").open("a+b") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
+    path = settings.DATA_DIR / "sign-in-attempts.json"
+    with closing(FileLock(path)) as lock, path.open("a+b") as file:
+        try:
+            lock.acquire(_LOCK_PATIENCE_SECONDS)
+        except TimeoutError:
+            raise ServiceUnavailable("Passwords cannot be checked now. Try again, or use a token.") from None
         file.seek(0)
         stored, oldest = {}, time.time() - WINDOW_SECONDS
         with suppress(orjson.JSONDecodeError):  # It is new, or a crash cut it short.

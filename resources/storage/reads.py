@@ -96,6 +96,14 @@ def revisions(resource: str) -> dict[str, int]:
     return dict(database.fetch("SELECT path, revision FROM objects WHERE resource = ? ORDER BY path", (resource,)))
 
 
+def paths_written(resource: str, after: int) -> set[str] | None:
+    """Those that were written or removed since a revision, or None if history no longer holds every removal since."""
+    if after < 0:
+        return None
+    found = database.fetch("SELECT path FROM log WHERE resource = ? AND revision > ?", (resource, after))
+    return {path for (path,) in found} if after >= database.fetch("SELECT history_mark FROM counter")[0][0] else None
+
+
 def exists(query: Query, connection: Reader | None = None) -> bool:
     connection = connection or database.backend()
     if (

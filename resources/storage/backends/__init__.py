@@ -7,6 +7,15 @@ from typing import Any, Protocol
 from resources.machinery.errors import ServiceUnavailable
 
 LOCK_PATIENCE_SECONDS = 20
+LARGEST_IDLE_WAL_BYTES = 8 << 20
+# libpq's options by which a PostgreSQL that has vanished is noticed in seconds, not hours.
+CONNECTION_PATIENCE: dict[str, Any] = {
+    "connect_timeout": 2,
+    "keepalives_idle": 5,
+    "keepalives_interval": 2,
+    "keepalives_count": 3,
+    "tcp_user_timeout": 10_000,
+}
 
 
 class Unavailable(ServiceUnavailable):

@@ -16,7 +16,7 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections, transaction
 from psycopg_pool import ConnectionPool
 
-from resources.storage.backends import LOCK_PATIENCE_SECONDS, LockTimeout, Unavailable
+from resources.storage.backends import CONNECTION_PATIENCE, LOCK_PATIENCE_SECONDS, LockTimeout, Unavailable
 
 POOL_SIZE = 8  # for each process. A read holds one for a single statement.
 PATIENCE_SECONDS = 2  # for a connection
@@ -56,10 +56,8 @@ def _run(connection: psycopg.Connection[Any], sql: str, parameters: Sequence[Any
 
 
 def _options() -> dict[str, Any]:
-    given = connections.create_connection(DEFAULT_DB_ALIAS).get_connection_params()
-    patience = {"connect_timeout": PATIENCE_SECONDS, "keepalives_idle": 5, "keepalives_interval": 2}
-    own = {"autocommit": True, "cursor_factory": psycopg.Cursor, "prepare_threshold": 2}
-    return patience | {"keepalives_count": 3, "tcp_user_timeout": 10_000} | given | own
+    given: dict[str, Any] = connections.create_connection(DEFAULT_DB_ALIAS).get_connection_params()
+    return CONNECTION_PATIENCE | given | {"autocommit": True, "cursor_factory": psycopg.Cursor, "prepare_threshold": 2}
 
 
 def _configure(connection: psycopg.Connection[Any]) -> None:

@@ -14,11 +14,10 @@ from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
 
 from resources.machinery.blocking import Lane, is_alone_on_loop, off_loop
 from resources.machinery.file_lock import FileLock
-from resources.storage.backends import LOCK_PATIENCE_SECONDS, DiskFull, LockTimeout, Unavailable
+from resources.storage.backends import LARGEST_IDLE_WAL_BYTES, LOCK_PATIENCE_SECONDS, DiskFull, LockTimeout, Unavailable
 from resources.storage.backends.pipes import Listener, Notifier
 from resources.storage.backends.reserve import Reserve
 
-LARGEST_IDLE_WAL_BYTES = 8 << 20
 _QUICK_COMMIT_SECONDS = 0.005
 # SQLite reports an exceeded quota or file size limit as a failed write.
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
