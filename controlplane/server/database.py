@@ -1,9 +1,11 @@
 """Checks the database and brings its tables up to date, one replica at a time."""
 
 import logging
+import shutil
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
@@ -15,6 +17,7 @@ from resources.storage.backends import Unavailable
 
 _DJANGO_APPS = ("contenttypes", "auth")
 _QUIET_WAIT_SECONDS = 5
+_FULL_DISK_BYTES = 64 << 10
 # PostgreSQL ends the transaction of a replica that freezes in mid-migration, which frees the tables that it locked.
 # Queries queue behind a migration that waits for a table, so that wait is bounded too.
 _MIGRATION_TIMEOUTS = {"idle_in_transaction_session_timeout": "10s", "lock_timeout": "20s"}
@@ -116,8 +119,11 @@ def _explained() -> Iterator[None]:
     try:
         yield
     except (DatabaseError, Unavailable) as error:
-        name = connection.settings_dict["NAME"]
-        raise ImproperlyConfigured(f"cannot use the database {name}: {_first_line(error)}") from None
+        name, reason = connection.settings_dict["NAME"], _first_line(error)
+        with suppress(OSError):  # SQLite may report a full disk as an I/O error.
+            if connection.vendor == "sqlite" and shutil.disk_usage(Path(name).parent).free < _FULL_DISK_BYTES:
+                reason += "; its disk is full, so free some space"
+        raise ImproperlyConfigured(f"cannot use the database {name}: {reason}") from None
 
 
 def _first_line(error: Exception) -> str:
