@@ -101,6 +101,7 @@ def readiness_checks() -> Mapping[str, Callable[[], bool]]:
     return {
         "database": lambda: store.revision() > 0,
         "disk": store.has_room,
+        "writes": store.takes_writes,
         "shutdown": lambda: not shutting_down.is_set(),
         **chain.installed().readiness_checks(),
     }

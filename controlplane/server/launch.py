@@ -11,6 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from controlplane.asgi import Application
 from controlplane.server import address, credentials, folder, kubeconfig, tls
+from resources.storage.backends.reserve import Reserve
 
 
 def serve(
@@ -20,6 +21,7 @@ def serve(
     data_dir: Path = settings.DATA_DIR
     kubeconfig_path = data_dir / "kubeconfig"
     with _explaining_os_errors(), folder.occupied(data_dir):
+        Reserve(data_dir).release_if_full()
         with (
             address.reserved(host, port) as listening,
             (identity := tls.identity(listening.names)).prepared_meanwhile(),
