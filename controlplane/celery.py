@@ -1,18 +1,23 @@
-"""The Celery application that runs the controllers. Its broker is Redis if REDIS_URL is set, and otherwise memory."""
+"""The Celery application that runs the controllers. Its broker is Redis if REDIS_URL is set, and otherwise memory.
 
-import ssl
+It may share a process with another project's application. So it ignores Celery's environment variables, never becomes
+the current or the default application, and leaves the logging alone.
+"""
+
 import sys
 from typing import Any
 
 import kombu
 from celery import Celery, signals
+from celery.app.log import Logging
+from celery.app.utils import Settings
+from celery.loaders.app import AppLoader
 from django.core.exceptions import ImproperlyConfigured
 
 from controlplane.controllers.preparation import prepare
 from controlplane.server import configuration
 
 QUEUE = "controlplane"
-REDIS_PATIENCE_SECONDS = 5
 
 
 class _Connection(kombu.Connection):
@@ -27,27 +32,49 @@ class _Connection(kombu.Connection):
         return channel
 
 
+class _Settings(Settings):
+    """Celery's own class prefers the environment for these four."""
+
+    broker_url = broker_read_url = broker_write_url = property(lambda self: self["broker_url"])
+    result_backend = property(lambda self: None)
+
+
+class _Loader(AppLoader):
+    def read_configuration(self, env: str = "") -> Any:
+        """Celery's own loader imports the module that CELERY_CONFIG_MODULE names."""
+
+
+class _Logging(Logging):
+    def setup(self, *args: Any, **options: Any) -> Any:
+        """The logging stays as Django's settings made it."""
+
+
+class _Application(Celery):
+    def on_init(self) -> None:
+        object.__setattr__(self.conf, "__class__", _Settings)  # Celery has no option for this class.
+
+
 def _broker(url: str) -> dict[str, Any]:
     if not url:
         return {"broker_url": "memory://localhost", "broker_transport": "controlplane.controllers.transport:Transport"}
+    from controlplane.server import redis_url
+
     return {
-        "broker_url": url,
-        "broker_use_ssl": url.startswith("rediss:") and {"ssl_cert_reqs": ssl.CERT_REQUIRED},
+        "broker_url": redis_url.shown(url),  # only for Celery's messages
+        "broker_transport": "controlplane.controllers.redis_transport:Transport",
         "broker_connection_max_retries": None,
         "broker_connection_retry_on_startup": True,
         "broker_channel_error_retry": True,
         "broker_transport_options": {
             "ack_emulation": False,  # The dispatcher sends a lost job again, and much sooner.
             "max_retries": 0,
-            "socket_timeout": REDIS_PATIENCE_SECONDS,
-            "socket_connect_timeout": REDIS_PATIENCE_SECONDS,
-            "socket_keepalive": True,
+            "secret_url": url,  # `celery report` hides a setting with such a name.
         },
     }
 
 
 # Celery's Django fix-up would reopen the database connection for each task, and put the current folder on the path.
-app = Celery("controlplane", fixups=[])
+app = _Application("controlplane", loader=_Loader, log=_Logging, fixups=[], set_as_current=False)
 app.conf.update(
     **_broker(configuration.redis_url()),
     accept_content=["json"],
@@ -60,18 +87,14 @@ app.conf.update(
     worker_prefetch_multiplier=0,  # The work queue already bounds the messages in flight.
 )
 app.amqp.Connection = _Connection
-app.set_default()  # The "current" application is only that of the thread which made it.
 
 
 @signals.celeryd_init.connect
-def _prepare_plain_worker(**_: object) -> None:
-    """For `celery -A controlplane worker`, before it forks."""
+def _prepare_plain_worker(instance: Any, **_: object) -> None:
+    """For `celery -A controlplane worker`, before it forks. The workers of every application send this signal."""
+    if instance.app is not app:
+        return
     try:
         prepare()
     except ImproperlyConfigured as error:
         sys.exit(f"error: {error}")  # Celery would log any ordinary exception, and carry on.
-
-
-@signals.setup_logging.connect
-def _keep_logging(**_: object) -> None:
-    """With a receiver here, Celery leaves the logging as the settings made it."""

@@ -56,3 +56,14 @@ class SettleQuestion(models.Model):
 
     def __str__(self) -> str:
         return f"asked at {self.asked}"
+
+
+class DispatcherReport(models.Model):
+    """One row, which the dispatcher rewrites every few seconds to say whether the controllers run."""
+
+    dispatcher = models.TextField()  # a random id, new at each election
+    sequence = models.BigIntegerField(default=0)  # makes each report differ from the last
+    fault = models.TextField(blank=True)
+
+    def __str__(self) -> str:
+        return self.fault or "the controllers run"

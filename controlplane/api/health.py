@@ -12,6 +12,7 @@ from rest_framework.response import Response
 from controlplane import runtime
 from controlplane.api.base import KubernetesView, PlainTextView
 from controlplane.api.probes import Checks, run_checks
+from controlplane.controllers.health import monitor
 from controlplane.version import MAJOR, MINOR, PATCH
 from resources.machinery.errors import NotFound, ServiceUnavailable
 
@@ -47,13 +48,17 @@ class HealthView(PlainTextView):
 
     def get(self, request: Request, probe: str, check: str = "") -> HttpResponse:
         # Restarting the process would not mend what it depends on, so liveness asks only whether it answers.
-        checks: Checks = {"ping": lambda: True, **({} if probe == "livez" else runtime.readiness_checks())}
+        checks: Checks = {"ping": lambda: True}
+        if probe != "livez":
+            checks = {**checks, **runtime.readiness_checks(), "controllers": lambda: not monitor.fault()}
+        # The API serves without its controllers, so a load balancer must not drop it for their sake.
+        advisory = ["controllers"] if probe == "readyz" and not check else []
         if check:
             if check not in checks:
                 raise NotFound.route()
             checks = {check: checks[check]}
         excluded = {name.strip() for names in request.query_params.getlist("exclude") for name in names.split(",")}
-        passed, report = run_checks(probe, checks, excluded - {""})
+        passed, report = run_checks(probe, checks, excluded - {""}, advisory)
         return HttpResponse(
             "ok" if passed and "verbose" not in request.query_params else report,
             status=200 if passed else 500,

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 
 from resources.machinery.errors import ServiceUnavailable
 from resources.machinery.field import show
@@ -14,15 +14,17 @@ PROBE_PATH = re.compile(r"/(?:healthz|livez|readyz)(?:/.+)?\Z")
 logger = logging.getLogger(__name__)
 
 
-def run_checks(probe: str, checks: Checks, excluded: set[str]) -> tuple[bool, str]:
-    """Whether all passed, and a line about each."""
+def run_checks(probe: str, checks: Checks, excluded: set[str], advisory: Collection[str] = ()) -> tuple[bool, str]:
+    """Whether all passed, and a line about each. An advisory check gets its line, but cannot fail the probe."""
     failed = {name for name, check in checks.items() if name not in excluded and not _passes(name, check)}
     lines = [
         f"[-]{name} failed" if name in failed else f"[+]{name} {'excluded: ok' if name in excluded else 'ok'}"
         for name in checks
     ]
     lines += [f"warn: no check to exclude is named {show(name)}" for name in sorted(excluded - checks.keys())]
-    return not failed, "\n".join([*lines, f"{probe} check {'failed' if failed else 'passed'}\n"])
+    lines += [f"warn: {name} does not count towards {probe}" for name in advisory if name in failed]
+    passed = failed.issubset(advisory)
+    return passed, "\n".join([*lines, f"{probe} check {'passed' if passed else 'failed'}\n"])
 
 
 def _passes(name: str, check: Callable[[], bool]) -> bool:

@@ -6,6 +6,7 @@ a sweep finds again. Mapping, sweeping and sending each have a thread, so that n
 
 import logging
 import threading
+import uuid
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -27,6 +28,7 @@ from resources.storage.database import release_connection
 from resources.storage.follower import follower
 from resources.storage.query import Query
 from resources.storage.rows import Change
+from resources.storage.store import store
 
 SWEEP_SECONDS = 300.0
 LARGEST_BACKLOG = 1000  # batches of changes that wait to be mapped
@@ -48,6 +50,7 @@ class _BatchClient(Client):
 
 class Dispatcher:
     def __init__(self, controllers: Mapping[str, Controller], send: Callable[[Job], None]) -> None:
+        self.id = uuid.uuid4().hex
         self._controllers = controllers
         self._send = send
         self._client = noting_secrets(system_client("dispatcher"))
@@ -55,6 +58,7 @@ class Dispatcher:
         self._sweeps = WorkQueue()  # one key for each controller
         self._backlog: SimpleQueue[list[Change] | None] = SimpleQueue()
         self._subscribed_at = self._received = self._backlogged = self._mapped = 0  # revisions
+        self._last_look = (0, 0)  # the revision that had been mapped, and the latest one, at the last call of `fault`
         self._answerer = Answerer(self._progress, self._retry_failing)
         self._watching_all = [(name, each.watches_all) for name, each in controllers.items() if each.watches_all]
         self._watching: dict[str, list[tuple[str, KeysForChange]]] = defaultdict(self._watching_all.copy)
@@ -86,6 +90,15 @@ class Dispatcher:
 
     def queue_depth(self) -> int:
         return self._keys.depth()
+
+    def fault(self) -> str:
+        """Says so if changes were waiting at the previous call, and none has been turned into keys since."""
+        received = max(self._subscribed_at, self._received)
+        mapped = received if self._backlogged <= self._mapped else self._mapped
+        (mapped_before, latest_before), self._last_look = self._last_look, (mapped, store.revision())
+        if mapped <= mapped_before < latest_before:
+            return "the dispatcher has stopped following the log; a controller's watch function may be stuck"
+        return ""
 
     def _receive(self, changes: list[Change]) -> None:
         if changes and self._backlog.qsize() < LARGEST_BACKLOG:
@@ -130,16 +143,17 @@ class Dispatcher:
                         if not isinstance(key, ObjectKey) or not all(isinstance(part, str) for part in key):
                             raise TypeError("each key must be an ObjectKey of two strings")
                         causes[Work(name, key)] = change.cause
-                except outages.DATABASE_ERRORS as error:
-                    outages.note("the database", error)
-                    self._request_sweep([name])
-                except (Exception, SystemExit) as error:
-                    self._report(name, change, discretion.shown(error))
+                except BaseException as error:
+                    if outages.is_of_store(error):
+                        outages.note("the database", error)
+                    else:
+                        self._report(name, change, discretion.shown(error))
                     self._request_sweep([name])
         return causes
 
     def _report(self, name: str, change: Change, error: BaseException) -> None:
         logger.error("%s failed on a change to %s %r", name, change.resource, str(change.key), exc_info=error)
+        metrics.reconcile_errors(name)
         close_old_connections()
         controller = self._controllers[name]
         changed = next((each for each in controller.watches if each.group_resource == change.resource), None)
@@ -156,18 +170,20 @@ class Dispatcher:
                 works = [Work(name, key) for key in self._controllers[name].all_keys(self._client)]
                 self._keys.add_unless_failing(works)
                 self._sweeps.finish(job, Outcome(again_after=SWEEP_SECONDS))
-            except outages.DATABASE_ERRORS as error:
-                self._sweeps.finish(job, outages.postponed(job, error))
-            except Exception:
-                logger.exception("%s failed to sweep", name)
+            except BaseException as error:
+                if outages.is_of_store(error):
+                    self._sweeps.finish(job, outages.postponed(job, error))
+                else:
+                    logger.exception("%s failed to sweep", name)
+                    metrics.reconcile_errors(name)
+                    self._sweeps.finish(job, Outcome.failure_of(job))
                 close_old_connections()
-                self._sweeps.finish(job, Outcome.failure_of(job))
             release_connection()
 
     def _send_jobs(self) -> None:
         while job := self._keys.take():
             try:
-                self._send(job)
+                self._send(job._replace(dispatcher=self.id))
             except Exception:
                 # The queue hands the job out again, as it does for any message that is lost.
                 logger.exception("could not send a job for %s", job.work.controller)

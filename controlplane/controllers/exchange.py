@@ -20,8 +20,11 @@ class Exchange(Protocol):
     def report(self, job: Job, outcome: Outcome) -> None:
         """Raises BrokerDown."""
 
-    def receiving(self, receiver: Receiver) -> AbstractContextManager[None]:
+    def receiving(self, dispatcher: str, receiver: Receiver) -> AbstractContextManager[None]:
         """The dispatcher's side."""
+
+    def is_busy(self) -> bool:
+        """Whether a worker may have no thread free, because it is running long jobs. Raises BrokerDown."""
 
 
 class LocalExchange:
@@ -46,8 +49,11 @@ class LocalExchange:
         if receiver := self._receiver:
             receiver(job, outcome)
 
+    def is_busy(self) -> bool:
+        return False  # This worker has a thread for every job.
+
     @contextmanager
-    def receiving(self, receiver: Receiver) -> Iterator[None]:
+    def receiving(self, dispatcher: str, receiver: Receiver) -> Iterator[None]:
         self._receiver = receiver
         try:
             yield

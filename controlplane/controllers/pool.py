@@ -1,10 +1,11 @@
 """Celery's pool for a worker on threads.
 
-Python waits for the stock thread pool before it exits, so one long reconcile would hold up a SIGTERM. These are
-daemon threads. Each keeps a database connection, so they are started only when all the others are busy, and
+Python waits for the stock thread pool before it exits, so one stuck reconcile would hold up a SIGTERM for good. These
+are daemon threads. Each keeps a database connection, so they are started only when all the others are busy, and
 the one that worked last, whose statements are prepared and whose pages are cached, gets the next job.
 """
 
+import logging
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -16,34 +17,54 @@ from celery.concurrency.base import BasePool, apply_target
 
 Call = Callable[[], object]
 
+logger = logging.getLogger(__name__)
+
 
 class DaemonPool(BasePool):
     signal_safe = False
     limit: int
 
-    def on_start(self) -> None:
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
         self._lock = threading.Lock()
         self._waiting: deque[Call] = deque()
         self._idle: list[SimpleQueue[Call]] = []  # the inbox of each thread that has nothing to do
         self._threads = 0
+        self._refusing = False
+
+    def refuse_jobs(self) -> None:
+        """Drop every job that has not begun, from now on. The dispatcher sends them again."""
+        with self._lock:
+            self._refusing = True
+            self._waiting.clear()
+
+    def running(self) -> int:
+        with self._lock:
+            return self._threads - len(self._idle)
 
     def on_apply(
         self, target: Any, args: Any, kwargs: Any, callback: Any = None, accept_callback: Any = None, **_: Any
     ) -> None:
-        call = partial(apply_target, target, args, kwargs, callback, accept_callback)
+        # Unless it is given the application, Celery looks for the task in the current one.
+        call = partial(apply_target, partial(target, app=self.app), args, kwargs, callback, accept_callback)
         with self._lock:
+            if self._refusing:
+                return
             if self._idle:
                 self._idle.pop().put(call)
             elif self._threads < self.limit:
-                self._threads += 1
                 threading.Thread(target=self._serve, args=(call,), name="controller", daemon=True).start()
+                self._threads += 1
             else:
                 self._waiting.append(call)
 
     def _serve(self, call: Call) -> None:
         inbox: SimpleQueue[Call] = SimpleQueue()
         while True:
-            call()
+            try:
+                call()
+            except BaseException:  # A thread that ended would count as busy for good.
+                logger.exception("a job failed outside its reconciler")
             with self._lock:
                 if self._waiting:
                     inbox.put(self._waiting.popleft())

@@ -13,15 +13,19 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from controlplane.celery import QUEUE, REDIS_PATIENCE_SECONDS
+from controlplane.celery import QUEUE
 from controlplane.controllers import outages
 from controlplane.controllers.exchange import BrokerDown, Receiver
 from controlplane.controllers.work_queue import RESEND_SECONDS, Job, Outcome
+from controlplane.server import redis_url
 
 LEASE_SECONDS = RESEND_SECONDS - 1  # so that a killed worker's key is free when its job comes again
 RENEW_SECONDS = LEASE_SECONDS / 4
 MOST_MESSAGES = 1000  # While no worker runs, the same jobs are sent again and again.
-_OUTCOMES = f"{QUEUE}:outcomes"
+_BUSY = f"{QUEUE}:busy"  # exists while any worker renews a lease
+# Each dispatcher has a list of outcomes to itself, which expires in case that dispatcher is gone.
+_OUTCOMES = f"{QUEUE}:outcomes:"
+_REPORT = "redis.call('RPUSH', KEYS[1], ARGV[1]) redis.call('EXPIRE', KEYS[1], 60)"
 # Takes a free lease or renews the caller's own, so one that Redis has lost comes back. Returns the holder.
 _HOLD = """
 local holder = redis.call('GET', KEYS[1]) or ARGV[1]
@@ -35,13 +39,10 @@ logger = logging.getLogger(__name__)
 
 class RedisExchange:
     def __init__(self, url: str) -> None:
-        self._redis = redis.Redis.from_url(
-            url,
-            decode_responses=True,
-            socket_timeout=REDIS_PATIENCE_SECONDS,
-            socket_connect_timeout=REDIS_PATIENCE_SECONDS,
-            retry=Retry(NoBackoff(), 1),
-        )
+        options = redis_url.pool_options(url)
+        pool = redis.ConnectionPool(**options, decode_responses=True, retry=Retry(NoBackoff(), 1))
+        self._redis = redis.Redis(connection_pool=pool)
+        self._wait_seconds = min(1, options["socket_timeout"] / 2)  # A longer wait would pass for an outage.
         self._held: dict[str, str] = {}  # leases, by holder
         self._lock = threading.Lock()  # so that no renewal brings back a lease that was just released
         self._renewer: threading.Thread | None = None
@@ -65,21 +66,25 @@ class RedisExchange:
             self._call("EVAL", _RELEASE, 1, lease, mine)
 
     def report(self, job: Job, outcome: Outcome) -> None:
-        self._call("RPUSH", _OUTCOMES, json.dumps([job.flat(), outcome]))
+        self._call("EVAL", _REPORT, 1, _OUTCOMES + job.dispatcher, json.dumps([job.flat(), outcome]))
+
+    def is_busy(self) -> bool:
+        return bool(self._call("EXISTS", _BUSY))
 
     @contextmanager
-    def receiving(self, receiver: Receiver) -> Iterator[None]:
+    def receiving(self, dispatcher: str, receiver: Receiver) -> Iterator[None]:
         over = threading.Event()
-        threading.Thread(target=self._receive, args=(receiver, over), name="dispatcher_outcomes", daemon=True).start()
+        arguments = (_OUTCOMES + dispatcher, receiver, over)
+        threading.Thread(target=self._receive, args=arguments, name="dispatcher_outcomes", daemon=True).start()
         try:
             yield
         finally:
             over.set()
 
-    def _receive(self, receiver: Receiver, over: threading.Event) -> None:
+    def _receive(self, outcomes: str, receiver: Receiver, over: threading.Event) -> None:
         while not over.is_set():
             try:
-                if popped := self._call("BLPOP", _OUTCOMES, 1):
+                if popped := self._call("BLPOP", outcomes, self._wait_seconds):
                     job, outcome = json.loads(popped[1])
                     receiver(Job.from_flat(*job), Outcome(*outcome))
                 else:
@@ -96,11 +101,13 @@ class RedisExchange:
             with self._lock, suppress(BrokerDown):
                 for holder, lease in self._held.items():
                     self._hold(lease, holder)
+                if self._held:
+                    self._call("SET", _BUSY, "", "PX", int(LEASE_SECONDS * 1000))
 
     def _hold(self, lease: str, holder: str) -> str:
         return str(self._call("EVAL", _HOLD, 1, lease, holder, int(LEASE_SECONDS * 1000)))
 
-    def _call(self, *command: str | int) -> Any:
+    def _call(self, *command: str | float) -> Any:
         try:
             return self._redis.execute_command(*command)  # type: ignore[no-untyped-call]
         except redis.RedisError as error:

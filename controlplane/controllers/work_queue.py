@@ -11,7 +11,7 @@ import time
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from resources.machinery.names import ObjectKey
 
@@ -33,20 +33,22 @@ class Job(NamedTuple):
     cause: str
     failures: int  # in a row, before this run
     ticket: int  # tells this run's outcome from that of an earlier one
+    dispatcher: str = ""  # the id of the one that sent it
 
-    def flat(self) -> tuple[str, str, str, str, int, int]:
+    def flat(self) -> tuple[str, str, str, str, int, int, str]:
         """As a message holds it."""
-        return self.work.controller, *self.work.key, self.cause, self.failures, self.ticket
+        return self.work.controller, *self.work.key, self.cause, self.failures, self.ticket, self.dispatcher
 
     @classmethod
-    def from_flat(cls, controller: str, namespace: str, name: str, cause: str, failures: int, ticket: int) -> "Job":
-        return cls(Work(controller, ObjectKey(namespace, name)), cause, failures, ticket)
+    def from_flat(cls, controller: str, namespace: str, name: str, *rest: Any) -> "Job":
+        return cls(Work(controller, ObjectKey(namespace, name)), *rest)
 
 
 class Outcome(NamedTuple):
     failures: int = 0
     again_after: float | None = None
     postponed: bool = False  # whether the delay puts off work that is already due
+    refusal: str = ""  # why the worker is unfit for this dispatcher's jobs
 
     @classmethod
     def failure_of(cls, job: Job) -> "Outcome":

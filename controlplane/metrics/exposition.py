@@ -9,6 +9,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from controlplane.controllers.health import monitor
 from controlplane.metrics import recording
 from controlplane.metrics.ledger import Counts, ledger
 from resources.models import Counter, LogEntry
@@ -25,12 +26,15 @@ class _Server(Collector):
     def collect(self) -> Iterator[Metric]:
         counts, levels = ledger.totals()
         yield from _requests(_named(recording.REQUESTS, counts))
-        errors = CounterMetricFamily("controlplane_reconcile_errors", "Reconciles that failed.", labels=["controller"])
+        errors = CounterMetricFamily(
+            "controlplane_reconcile_errors", "Failures of a controller.", labels=["controller"]
+        )
         for labels, (count,) in _named(recording.RECONCILE_ERRORS, counts).items():
             errors.add_metric(labels, count)
         yield errors
         for name, text, value in (
             ("watchers", "Open watches.", levels.get(recording.WATCHERS, 0)),
+            ("controllers_up", "1 if the controllers run, and otherwise 0.", int(not monitor.fault())),
             ("queue_depth", "Keys that wait for a controller.", levels.get(recording.QUEUE_DEPTH, 0)),
             ("compaction_lag_seconds", "How long the oldest change has outlived its retention.", _compaction_lag()),
         ):

@@ -5,7 +5,6 @@ import os
 from enum import StrEnum
 from pathlib import Path
 from typing import Any
-from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -143,13 +142,8 @@ def admission_configuration() -> dict[str, Any]:
 
 def redis_url() -> str:
     """Empty if the controllers run inside the server."""
-    url = os.environ.get("REDIS_URL", "")
-    try:
-        parts = urlsplit(url)
-        usable = parts.scheme in ("redis", "rediss") and parts.hostname and parts.port != 0
-        int(parts.path.removeprefix("/") or 0)
-    except ValueError:  # whose message may quote the password
-        usable = False
-    if url and not usable:
-        raise ImproperlyConfigured("REDIS_URL must look like redis://:PASSWORD@HOST:PORT/NUMBER, or rediss:// for TLS")
+    if url := os.environ.get("REDIS_URL", ""):
+        from controlplane.server.redis_url import check  # It imports redis-py, which is slow.
+
+        check(url)
     return url

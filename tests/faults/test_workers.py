@@ -3,23 +3,30 @@
 import json
 import subprocess
 import sys
+import zlib
 from contextlib import ExitStack
 
 import psycopg
 import pytest
 import redis
+from django.core.exceptions import ImproperlyConfigured
 
-from tests.support.server import environment
-from tests.support.services import Redis
+from controlplane.server import redis_url
+from tests.support.server import ROOT, environment
+from tests.support.services import Redis, free_port
 from tests.support.waiting import PATIENCE_SECONDS, eventually
 from tests.support.workers import WORKER, kill, worker
 
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
 SCRIPTED = {"CONTROLPLANE_EXTENSIONS": "tests.controllers.scripted"}
 CELERY = (sys.executable, "-m", "celery", "-A", "controlplane", "worker", "--concurrency", "2")
+CELERY_VARIABLES = {
+    **dict.fromkeys(("CELERY_BROKER_URL", "CELERY_BROKER_READ_URL", "CELERY_BROKER_WRITE_URL"), "absent://"),
+    **dict.fromkeys(("CELERY_RESULT_BACKEND", "CELERY_LOADER", "CELERY_CONFIG_MODULE"), "absent"),
+}
 SEAT = (
     "FROM pg_locks JOIN pg_database ON database = pg_database.oid"
-    " WHERE datname = current_database() AND locktype = 'advisory' AND objid = x'63706C44'::int"
+    f" WHERE datname = current_database() AND locktype = 'advisory' AND classid = {zlib.crc32(b'dispatcher') >> 1}"
 )
 
 
@@ -130,3 +137,122 @@ def test_a_worker_without_a_usable_redis_url_says_so(url, tmp_path):
     assert done.returncode == 1
     assert "REDIS_URL" in done.stderr
     assert "hunter2" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("url", "named"),
+    [
+        ("redis://:hunter2@127.0.0.1/0?colour=red", "'colour'"),
+        ("redis://:hunter2@127.0.0.1/0?retry=3", "'retry'"),
+        ("redis://:hunter2@127.0.0.1/0?socket_timeout=hunter2", "'socket_timeout'"),
+        ("redis://:hunter2@127.0.0.1/0?socket_timeout=-1", "'socket_timeout'"),
+        ("redis://:hunter2@127.0.0.1?db=one", "'db'"),
+        ("redis://:hunter2@127.0.0.1/0?ssl_cert_reqs=none", "'ssl_cert_reqs'"),
+        ("rediss://:hunter2@127.0.0.1/0?ssl_cert_reqs=hunter2", "'ssl_cert_reqs'"),
+        ("rediss://:hunter2@127.0.0.1/0?ssl_ca_certs=/absent", "'ssl_ca_certs'"),
+        ("redis://user:1?hunter2=x@127.0.0.1/0", "percent-encoded"),
+        ("unix://", "unix:///PATH"),
+    ],
+)
+def test_a_bad_redis_option_is_refused_by_name_without_the_password(url, named):
+    with pytest.raises(ImproperlyConfigured, match=named) as refusal:
+        redis_url.check(url)
+
+    assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("scheme", "command"), [("unix", WORKER), ("rediss", CELERY)], ids=["unix", "tls"])
+def test_redis_options_apply_and_celerys_variables_do_not(start_server, start_worker, scheme, command):
+    issuer = start_server()  # for its certificate
+    broker = Redis()
+    plain, port, socket = broker.command(), free_port(), broker.folder / "socket"
+    certificate, key, authority = (issuer.data_dir / name for name in ("server.crt", "server.key", "ca.crt"))
+    tls = ["--tls-port", str(port), "--tls-cert-file", certificate, "--tls-key-file", key, "--tls-auth-clients", "no"]
+    broker.command = lambda: [*plain, "--unixsocket", socket, *tls, "--requirepass", "p@ss"]
+    broker.url = f"redis://:p%40ss@127.0.0.1:{broker.port}/3"
+    address = {"unix": f"{socket}?", "rediss": f"127.0.0.1:{port}?ssl_cert_reqs=required&ssl_ca_certs={authority}&"}
+    url = f"{scheme}://:p%40ss@{address[scheme]}db=3&client_name=ours&socket_timeout=0.9&health_check_interval=5"
+    with broker, redis.Redis.from_url(broker.url) as client:
+        env = CELERY_VARIABLES | {"REDIS_URL": url}
+        server = start_server(env=env)
+        start_worker(command, server, env)
+
+        await_controllers(server)
+        waiting = [each for each in client.client_list() if each["cmd"] in ("brpop", "blpop", "lpush", "eval")]
+        assert {(each["name"], each["db"]) for each in waiting} == {("ours", "3")}
+
+
+def test_celerys_variables_do_not_reach_the_embedded_worker(start_server):
+    server = start_server(env=CELERY_VARIABLES)
+
+    assert server.api.get("/healthz").code == 200
+    await_controllers(server)
+    assert "Traceback" not in server.output
+
+
+def test_another_celery_application_in_the_process_keeps_its_tasks_and_its_variables(tmp_path):
+    program = """
+import celery, django
+theirs = celery.Celery("theirs", fixups=[])
+django.setup()
+from controlplane.controllers import tasks
+@celery.shared_task
+def shared(): pass
+print(shared.app.main, theirs.conf.broker_url, [name for name in theirs.tasks if "controlplane" in name])
+print(celery.signals.setup_logging.has_listeners())
+"""
+    settings = {"DJANGO_SETTINGS_MODULE": "controlplane.settings", "CONTROLPLANE_DATA_DIR": str(tmp_path)}
+    env = environment(settings | {"CELERY_BROKER_URL": "memory://theirs"})
+
+    printed = subprocess.check_output([sys.executable, "-c", program], env=env, cwd=ROOT, text=True)
+
+    assert printed.splitlines() == ["theirs memory://theirs []", "False"]
+
+
+@pytest.mark.slow
+def test_a_terminated_worker_finishes_its_job_and_takes_no_other_until_its_time_is_over(
+    start_server, start_worker, broker
+):
+    env = SCRIPTED | {"REDIS_URL": broker.url}
+    server = start_server(env=env)
+    patient = start_worker(WORKER, server, env)
+    create(server, "running", "block")
+    eventually(lambda: runs(server, "running"))
+
+    patient.terminate()
+    with redis.Redis.from_url(broker.url) as client:
+        eventually(lambda: all("b" not in each["flags"] for each in client.client_list() if each["cmd"] == "brpop"))
+        create(server, "later", "block")
+        eventually(lambda: client.llen("controlplane"))
+    assert (patient.poll(), runs(server, "later")) == (None, [])
+    (server.data_dir / "running.released").touch()
+    assert patient.wait(PATIENCE_SECONDS) == 0
+
+    hasty = start_worker((*WORKER, "--shutdown-grace-seconds", "0.2"), server, env)
+    eventually(lambda: runs(server, "later"))
+    hasty.terminate()
+    assert hasty.wait(PATIENCE_SECONDS) == 0
+
+    signalled = start_worker((*WORKER, "--shutdown-grace-seconds", "600"), server, env)
+    eventually(lambda: runs(server, "later")[-1]["pid"] == signalled.pid)
+    eventually(lambda: signalled.terminate() or signalled.poll() is not None, pause=0.5)
+    assert len(runs(server, "running")) == 1
+
+
+@pytest.mark.slow
+def test_a_terminated_server_finishes_its_job_before_another_dispatches(start_server, postgres, tmp_path):
+    env = SCRIPTED | {"DATABASE_URL": postgres.new_database(), "CONTROLPLANE_KEYS_DIR": str(tmp_path)}
+    first = start_server(env=env)
+    create(first, "running", "block")
+    eventually(lambda: runs(first, "running"))
+    second = start_server(env=env)
+
+    first.process.terminate()
+    with pytest.raises(subprocess.TimeoutExpired):
+        first.process.wait(2)
+    assert not runs(second, "running")
+    (first.data_dir / "running.released").touch()
+
+    assert first.process.wait(PATIENCE_SECONDS) == 0
+    await_controllers(second)

@@ -20,6 +20,7 @@ _SHARED_WITH_SERVE = {
     "--feature-gates",
     "--keys-dir",
     "--log-format",
+    "--shutdown-grace-seconds",
     "--simulate-nodes",
     "--webhook-services",
 }
@@ -47,12 +48,16 @@ class Command(PlainCommand):
         os.environ.update({name: options[name] for name in _FLAGS if options[name] is not None})
         if options["extension"]:
             os.environ[Variable.EXTENSIONS] = ",".join(options["extension"])
-        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))  # The dispatcher sends unfinished jobs again.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         prepare()
-        from controlplane.controllers import worker
+        from controlplane.controllers.worker import Worker
 
+        worker = Worker(options["concurrency"])
         self.stdout.write("Running the controllers. Stop with Ctrl-C.")
         self.stdout.flush()
-        while True:
-            worker.keep_running(options["concurrency"])
-            time.sleep(1)
+        try:
+            while True:
+                worker.keep_running()
+                time.sleep(1)
+        finally:
+            worker.drain()  # A second signal interrupts this wait too. The dispatcher sends unfinished jobs again.

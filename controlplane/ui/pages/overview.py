@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from django.http import HttpResponse
 from django.urls import path
 
+from controlplane.controllers.health import monitor
 from controlplane.lifecycle import past
 from controlplane.models import FailingKey
 from controlplane.ui import links, navigation
@@ -54,6 +55,7 @@ def overview(visit: Visit) -> HttpResponse:
         ),
         terminating=_terminating(visit, listable),
         budgets=_exhausted_budgets(visit, listable),
+        controllers_fault=monitor.fault(),
         failing=_failing(visit),
         changes=list(islice(_changes(visit, kinds), SHOWN)),
     )
