@@ -12,7 +12,7 @@ DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 MAPS = "/api/v1/namespaces/default/configmaps"
 HEAPS = "/apis/test.dev/v1/namespaces/default/heaps"
 OTHER_VERSION = HEAPS.replace("/v1/", "/v2/")
-MOST_CALLS = 6000  # Each costly request below makes over 10,000 in all.
+MOST_CALLS = 6000  # Each costly request below would make more if it stayed on the loop.
 LABEL = {"metadata": {"labels": {"a": "b"}}}
 TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
 ITEMS = [{"n": number} for number in range(6000)]
