@@ -3,14 +3,27 @@
 A namespace's own roles reach back only to when the last namespace of that name was removed.
 """
 
+from typing import Protocol
+
 from controlplane.lifecycle.targets import Target
 from resources.machinery.names import NAMESPACES, GroupVersionResource, ObjectKey
 from resources.registry.access import Access
 from resources.registry.context import Context
 from resources.storage import history
-from resources.storage.history import NEWEST, Entry
+from resources.storage.history import NEWEST
 
 VERBS = ("history", "get")
+
+
+class Revision(Protocol):
+    """Names one state of an object, as an entry of the history does."""
+
+    @property
+    def resource(self) -> str: ...
+    @property
+    def key(self) -> ObjectKey: ...
+    @property
+    def revision(self) -> int: ...
 
 
 def require_history(context: Context, target: Target) -> None:
@@ -24,7 +37,7 @@ def horizon(context: Context, target: Target) -> int:
     return _horizon(context, target.resource.name, target.key)
 
 
-def may_see(context: Context, entry: Entry) -> bool:
+def may_see(context: Context, entry: Revision) -> bool:
     """It needs only the entry's names, so it also serves for a kind whose definition is gone."""
     plural, _, group = entry.resource.partition(".")
     return entry.revision > _horizon(context, GroupVersionResource(group, "", plural), entry.key)

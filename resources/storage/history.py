@@ -97,14 +97,16 @@ def _heads(resource: str, path: str, before: int, limit: int) -> list[int]:
     return nearest + sorted((head for head in found if head < before), reverse=True)
 
 
-def entries_in_deletion(deletion: str) -> list[Entry]:
-    """Every write to an object whose deletion this request began, oldest first."""
-    return _select("l.deletion > '' AND l.deletion = ? ORDER BY l.revision", indexable(deletion))
+def others_in_deletion(deletion: str, after_revision: int, limit: int) -> list[Entry]:
+    """The writes with another cause to objects whose deletion this request began, oldest first."""
+    condition = "l.deletion > '' AND l.deletion = ? AND l.revision > ? AND l.cause <> l.deletion"
+    return _select(f"{condition} ORDER BY l.revision LIMIT ?", indexable(deletion), after_revision, limit)
 
 
-def entries_caused_by(cause: str, after_revision: int = 0) -> list[Entry]:
+def entries_caused_by(cause: str, after_revision: int = 0, limit: int = NEWEST) -> list[Entry]:
     """The writes of a request and of all that it set off, oldest first."""
-    return _select("l.cause = ? AND l.revision > ? ORDER BY l.revision", indexable(cause), after_revision)
+    condition = "l.cause = ? AND l.revision > ? ORDER BY l.revision LIMIT ?"
+    return _select(condition, indexable(cause), after_revision, limit)
 
 
 def origin_of(cause: str) -> Entry | None:

@@ -5,9 +5,9 @@ from functools import partial
 from controlplane.audit.events import Scope
 from controlplane.lifecycle import batch
 from controlplane.lifecycle.past import may_see, require_history
-from controlplane.lifecycle.restore.plan import plan_for
+from controlplane.lifecycle.restore import operations, plan
 from controlplane.lifecycle.restore.reverting import revert
-from controlplane.lifecycle.restore.revival import Revival
+from controlplane.lifecycle.restore.revival import revive
 from controlplane.lifecycle.targets import Target
 from resources.machinery.errors import AlreadyExists, BadRequest, Conflict, NotFound, about
 from resources.machinery.field import show
@@ -21,19 +21,30 @@ __all__ = ["restore"]
 
 
 def restore(
-    context: Context, target: Target, revision: int | None = None, dry_run: bool = False, scope: Scope | None = None
+    context: Context,
+    target: Target,
+    revision: int | None = None,
+    dry_run: bool = False,
+    scope: Scope | None = None,
+    objects_per_commit: int = plan.OBJECTS_PER_COMMIT,
 ) -> Object:
-    """An object that is gone comes back as it was at `revision`, if one is given. `scope` is for the audit log."""
+    """An object that is gone comes back as it was at `revision`, if one is given. `scope` is for the audit log.
+
+    A restore that is too large for one commit is only begun, and its reply has an `operation`.
+    """
     require_history(context, target)
     resource, key = target
     if resource.storage_name in history.FLEETING:
         raise BadRequest(f"{resource.name.group_resource} keep no history, so they cannot be restored alone")
+    if not dry_run and (under_way := operations.join(context, target)):
+        return under_way
     chosen = None if revision is None else _entry(context, target, revision)
 
     if live := reads.get(resource.storage_name, key):
         if live.deletion:
             if marked := history.entry_at(live.revision):
-                plan_for(context, marked, None)  # its refusal names all that is left
+                with plan.checked(context, marked, None, objects_per_commit):
+                    pass  # Its refusal names all that is left.
             raise Conflict.of(resource.name, key.name, "its deletion is still under way; `why` tells what holds it")
         if chosen and chosen.uid == live.parse()["metadata"]["uid"]:
             return batch.run(context, partial(revert, context, target, chosen), dry_run=dry_run, scope=scope).reply(
@@ -44,10 +55,13 @@ def restore(
         )
         raise AlreadyExists(f"the name of {_named(target)} is taken {advice}", about(resource.name, key.name))
 
-    plan = plan_for(context, _removal(context, target, chosen), chosen)
-    return batch.run(context, lambda writes: Revival(context, writes, plan).run(), dry_run=dry_run, scope=scope).reply(
-        dry_run
-    )
+    removal = _removal(context, target, chosen)
+    with plan.checked(context, removal, chosen, objects_per_commit) as deletion:
+        if whole := plan.for_one_commit(deletion, objects_per_commit):
+            return batch.run(context, partial(revive, context, whole), dry_run=dry_run, scope=scope).reply(dry_run)
+        # Even for a real restore, so that the request itself is refused if its object cannot come back.
+        report = operations.rehearse(context, deletion, objects_per_commit if dry_run else 1, scope)
+    return report.reply(dry_run) if dry_run else operations.start(context, target, removal, chosen, objects_per_commit)
 
 
 def _entry(context: Context, target: Target, revision: int) -> Entry:

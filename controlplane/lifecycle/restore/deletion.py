@@ -1,100 +1,173 @@
-"""Reads from the log what one deletion did, and finds the part of it that hangs from one object."""
+"""Reads from the log what one deletion did, and finds the part of it that hangs from one object.
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+A deletion may be of any size. The log is read a page at a time, and only names and links are kept, in a temporary
+SQLite database that spills to disk.
+"""
+
+import heapq
+import sqlite3
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from resources.machinery import meta
 from resources.machinery.meta import Object, dig
-from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, EVENTS, NAMESPACES, PERSISTENT_VOLUMES
+from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, EVENTS, NAMESPACES, PERSISTENT_VOLUMES, ObjectKey
 from resources.storage import history
 from resources.storage.history import Entry
 from resources.storage.rows import ChangeType
 
-# What takes others with it: an object by its uid, or a namespace or a definition by its name.
-Hook = tuple[str, str]
+_PAGE = 64
+# A hook is what takes others with it: an object by its uid, or a namespace or a definition by its name.
+_TABLES = """
+CREATE TABLE written (uid TEXT PRIMARY KEY, resource, path, revision, exact, size, name_hook, taken, gone);
+CREATE TABLE hooks (hook TEXT, uid TEXT, PRIMARY KEY (hook, uid)) WITHOUT ROWID;
+CREATE TABLE members (position INTEGER PRIMARY KEY, uid TEXT UNIQUE);
+"""
+_FIND_MEMBERS = """
+WITH RECURSIVE found (uid) AS (
+    SELECT ? UNION SELECT h.uid FROM found f CROSS JOIN written w ON w.uid = f.uid
+    CROSS JOIN hooks h ON h.hook IN (w.uid, w.name_hook) CROSS JOIN written below ON below.uid = h.uid WHERE below.taken
+) INSERT INTO members (uid) SELECT uid FROM found
+"""
+_COLUMNS = "w.uid, w.resource, w.path, w.revision, w.exact, w.size, w.gone"
+_MEMBERS = f"SELECT {_COLUMNS} FROM members m CROSS JOIN written w ON w.uid = m.uid ORDER BY m.position > 1, {{}}"
+_OWNERS_FIRST = "tier(w.resource), NOT EXISTS (SELECT 1 FROM hooks WHERE hook = w.uid), rank(w.resource), m.position"
+_ORPHANS = f"""
+SELECT {_COLUMNS} FROM written w WHERE NOT w.taken
+AND w.uid IN (SELECT h.uid FROM members m CROSS JOIN hooks h ON h.hook = m.uid) ORDER BY w.rowid
+"""
 
 
 class Past(NamedTuple):
-    """An object that the deletion wrote to."""
+    """An object as it was before the deletion began, or the nearest state that is kept."""
 
-    entry: Entry  # its state before the deletion began, or the nearest that is kept
+    entry: Entry
     object: Object  # of that entry, without its type
-    gone: bool = False
-    exact: bool = True
 
     @classmethod
-    def at(cls, entry: Entry, *, gone: bool = False, exact: bool = True) -> "Past":
-        return cls(entry, entry.row.parse(), gone, exact)
+    def at(cls, entry: Entry) -> "Past":
+        return cls(entry, entry.row.parse())
 
 
-@dataclass(frozen=True)
+class Member(NamedTuple):
+    """An object that the deletion wrote to, without its body."""
+
+    uid: str
+    resource: str
+    path: str
+    revision: int  # of its `Past`
+    exact: bool  # whether that is the state before the deletion began
+    size: int
+    gone: bool
+
+    @property
+    def key(self) -> ObjectKey:
+        return ObjectKey.parse(self.path)
+
+
 class Deletion:
-    taken: dict[str, Past]  # by uid; those that are still terminating too
-    spared: list[Past]  # they stayed, but may have lost an owner reference
-    complete: bool
-    through: int  # the revision of the last write that was read
+    """The part of a deletion that hangs from a root. A collection delete has many, and one may lie deep inside."""
 
-    @classmethod
-    def read(cls, deletion: str) -> "Deletion":
-        caused = history.entries_caused_by(deletion)
-        marked = history.entries_in_deletion(deletion)
-        writes = sorted((each for each in (*marked, *caused) if each.resource != EVENTS.group_resource), key=_revision)
-        firsts = {entry.uid: entry for entry in reversed(writes)}
-        marked_uids = {entry.uid for entry in marked}
-        gone = {entry.uid for entry in marked if entry.type is ChangeType.DELETED}
-        began = writes[0].revision if writes else 0
-        pasts = {uid: _before(first, began)._replace(gone=uid in gone) for uid, first in firsts.items()}
-        return cls(
-            taken={uid: past for uid, past in pasts.items() if uid in marked_uids},
-            spared=[past for uid, past in pasts.items() if uid not in marked_uids],
-            complete=history.origin_of(deletion) is not None and not history.lost_in_deletion(deletion),
-            through=max((each.revision for each in caused), default=0),
-        )
+    def __init__(self, removal: Entry, chosen: Entry | None) -> None:
+        """`chosen` is the state in which the root is wanted, if not the one before the deletion."""
+        self._id, self._removal, self._chosen = removal.row.deletion, removal, chosen
+        self._index = sqlite3.connect("")
+        self._index.executescript(_TABLES)
+        self._through = 0  # the revision of the last write that was read
+        self.cut_short = False
 
-    def hanging_from(self, root: Past) -> list[Past]:
-        """The root first. A collection delete has many roots, and a root may lie deep inside a larger deletion."""
-        below: defaultdict[Hook, list[Past]] = defaultdict(list)
-        for past in self.taken.values():
-            for hook in _hangs_on(past):
-                below[hook].append(past)
-        found, seen = [root], {root.entry.uid}
-        for past in found:
-            for hook in (("uid", past.entry.uid), (past.entry.resource, past.entry.key.name)):
-                fresh = {each.entry.uid: each for each in below.pop(hook, ()) if each.entry.uid not in seen}
-                found += fresh.values()
-                seen.update(fresh)
-        return found
+    def close(self) -> None:
+        self._index.close()
 
-    def orphaned_by(self, uids: Iterable[str]) -> list[Past]:
-        owners = set(uids)
-        return [
-            past for past in self.spared if any(each["uid"] in owners for each in meta.owner_references(past.object))
-        ]
+    def read(self, check: Callable[[], None], most: int | None) -> None:
+        """It stops early once more than `most` objects are known to hang from the root. `check` may raise."""
+        root, began, count = self._removal, 0, 0
+        near = {root.uid, _name_hook(root.resource, root.key.name)}
+        for write in self._writes():
+            check()
+            began = began or write.revision
+            taken = write.row.deletion == self._id
+            gone = taken and write.type is ChangeType.DELETED
+            known = "UPDATE written SET taken = taken OR ?, gone = gone OR ? WHERE uid = ?"
+            if self._index.execute(known, (taken, gone, write.uid)).rowcount:
+                continue
+            before, exact = _before(write, began)
+            hooks = set(_hangs_on(Past.at(before)))
+            self._keep(before, exact=exact, taken=taken, gone=gone)
+            self._index.executemany("INSERT INTO hooks VALUES (?, ?)", [(hook, write.uid) for hook in hooks])
+            if most is not None and not near.isdisjoint(hooks):
+                near.update([write.uid] if taken else ())
+                if (count := count + 1) > most:
+                    self.cut_short = True
+                    break
+        if self._chosen or not self._index.execute("SELECT 1 FROM written WHERE uid = ?", (root.uid,)).fetchone():
+            self._keep(self._chosen or root, exact=True, taken=True, gone=True)
+        self._index.execute(_FIND_MEMBERS, (root.uid,))
+
+    def has_gone_on(self) -> bool:
+        """Whether the deletion has written more since it was read to its end."""
+        return not self.cut_short and bool(history.entries_caused_by(self._id, self._through, 1))
+
+    def is_complete(self) -> bool:
+        kept = history.origin_of(self._id) is not None and not history.lost_in_deletion(self._id)
+        return kept and all(each.exact for each in self.members())
+
+    def members(self) -> Iterator[Member]:
+        """The root first, and then the nearest to it."""
+        return map(Member._make, self._index.execute(_MEMBERS.format("m.position")))
+
+    def owners_first(self, tier: Callable[[str], int], rank: Callable[[str], int]) -> Iterator[Member]:
+        """The root first, and then by the tier of the resource. Within one, owners lead, and then the rank decides."""
+        self._index.create_function("tier", 1, tier)
+        self._index.create_function("rank", 1, rank)
+        return map(Member._make, self._index.execute(_MEMBERS.format(_OWNERS_FIRST)))
+
+    def orphans(self) -> Iterator[Member]:
+        """They outlived an owner among the members."""
+        return map(Member._make, self._index.execute(_ORPHANS))
+
+    def _keep(self, entry: Entry, *, exact: bool, taken: bool, gone: bool) -> None:
+        row, hook = entry.row, _name_hook(entry.resource, entry.key.name)
+        values = (entry.uid, *row[:3], exact, len(row.body), hook, taken, gone)
+        self._index.execute("INSERT OR REPLACE INTO written VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
+
+    def _writes(self) -> Iterator[Entry]:
+        """Oldest first. Most writes are both in the deletion and caused by it, and are read once."""
+
+        def pages(read: Callable[[str, int, int], list[Entry]]) -> Iterator[Entry]:
+            after = 0
+            while page := read(self._id, after, _PAGE):
+                yield from page
+                after = page[-1].revision
+
+        caused, others = pages(history.entries_caused_by), pages(history.others_in_deletion)
+        for write in heapq.merge(caused, others, key=lambda entry: entry.revision):
+            self._through = write.revision
+            if write.resource != EVENTS.group_resource:
+                yield write
 
 
-def _revision(entry: Entry) -> int:
-    return entry.revision
-
-
-def _before(first: Entry, began: int) -> Past:
+def _before(first: Entry, began: int) -> tuple[Entry, bool]:
     """`first` is the deletion's first write to the object. Others may have reacted to the deletion before that."""
     if first.type is ChangeType.DELETED and first.previous and first.previous < began:
-        return Past.at(first._replace(row=first.row._replace(revision=first.previous)))  # it carries that body
+        return first._replace(row=first.row._replace(revision=first.previous)), True  # it carries that body
     entry = first
     while entry.revision >= began and entry.previous:
         if (earlier := history.entry_at(entry.previous)) is None:
-            return Past.at(entry, exact=False)
+            return entry, False
         entry = earlier
     if entry.revision >= began and first.previous:  # it is younger than the deletion
         entry = history.entry_at(first.previous) or entry
-    return Past.at(entry)
+    return entry, True
 
 
-def _hangs_on(past: Past) -> Iterator[Hook]:
-    yield NAMESPACES.group_resource, past.entry.key.namespace
-    yield CUSTOM_RESOURCE_DEFINITIONS.group_resource, past.entry.resource
-    yield from (("uid", reference["uid"]) for reference in meta.owner_references(past.object))
+def _name_hook(resource: str, name: str) -> str:
+    return f"{resource} {name}"
+
+
+def _hangs_on(past: Past) -> Iterator[str]:
+    yield _name_hook(NAMESPACES.group_resource, past.entry.key.namespace)
+    yield _name_hook(CUSTOM_RESOURCE_DEFINITIONS.group_resource, past.entry.resource)
+    yield from (reference["uid"] for reference in meta.owner_references(past.object))
     if past.entry.resource == PERSISTENT_VOLUMES.group_resource:
-        yield "uid", dig(past.object, "spec", "claimRef", "uid") or ""
+        yield dig(past.object, "spec", "claimRef", "uid") or ""

@@ -9,6 +9,7 @@ from resources.machinery.meta import Object
 from resources.machinery.names import ObjectKey
 
 MOST_NAMED = 10
+_MOST_KEPT = 100
 OUTSIDE = "A restore cannot bring back what a finalizer destroyed outside this server"
 
 
@@ -33,6 +34,29 @@ class Report:
     finalizers: set[str] = field(default_factory=set)
     warnings: list[str] = field(default_factory=list)
     complete: bool = True
+    restored: bool = False  # whether anything came back
+
+    @classmethod
+    def from_summary(cls, summary: Object) -> "Report":
+        collections = {"hidden": Counter(summary.get("hidden")), "finalizers": set(summary.get("finalizers", ()))}
+        return cls(**summary | collections)
+
+    @property
+    def summary(self) -> Object:
+        """All but the objects, as JSON of a bounded size."""
+        warnings = self.warnings
+        if len(warnings) > _MOST_KEPT:
+            warnings = [*warnings[:_MOST_KEPT], "Further warnings were left out."]
+        lists = {"finalizers": sorted(self.finalizers)[:_MOST_KEPT], "warnings": warnings}
+        return {"hidden": dict(self.hidden), "complete": self.complete, "restored": self.restored, **lists}
+
+    def include(self, other: "Report") -> None:
+        self.objects += other.objects
+        self.hidden += other.hidden
+        self.finalizers |= other.finalizers
+        self.warnings += other.warnings
+        self.complete &= other.complete
+        self.restored |= other.restored
 
     def add(self, target: Target, action: str, revision: int, notes: Sequence[str] = ()) -> None:
         self.objects.append(target.reference | {"action": action, "revision": revision, "notes": list(notes)})
@@ -45,7 +69,7 @@ class Report:
         ]
         if not self.complete:
             warnings.append("Part of this deletion is beyond retention or was purged, so some of it may be missing.")
-        if any(each["action"] == "restored" for each in self.objects):
+        if self.restored:
             warnings.append(f"{OUTSIDE}. These ran: {listed(finalizers)}." if finalizers else f"{OUTSIDE}.")
         found = {"objects": self.objects, "finalizers": finalizers, "warnings": warnings}
         return {"dryRun": dry_run, "complete": self.complete, **found}

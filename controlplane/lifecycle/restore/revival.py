@@ -1,10 +1,7 @@
-"""Stages a plan: creates what is gone, and points what survived at the new objects.
-
-Every new uid is drawn first, so that each object is written with its final references, cycles included.
-"""
+"""Stages a restore's writes: creates what is gone, and points what survived at the new objects."""
 
 import uuid
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, MutableMapping
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -30,41 +27,64 @@ from resources.registry.resource import Resource
 from resources.registry.update import update, update_object
 
 # A controller puts these in every namespace, so its own copy is no clash.
-_SELF_MADE = {
+SELF_MADE = {
     (names.SERVICE_ACCOUNTS.group_resource, "default"),
     (names.CONFIG_MAPS.group_resource, "kube-root-ca.crt"),
 }
 # These come last, or they would change or refuse neighbours that were there before them.
-_LIMITS = {names.LIMIT_RANGES.group_resource, names.RESOURCE_QUOTAS.group_resource}
+LIMITS = {names.LIMIT_RANGES.group_resource, names.RESOURCE_QUOTAS.group_resource}
+
+
+def rank_of(context: Context, storage_name: str) -> int:
+    resource = context.catalog.for_storage(storage_name)
+    return rank(resource.api_version, resource.kind.kind) if resource else rank("", "")
+
+
+def revive(context: Context, plan: Plan, batch: Batch) -> Report:
+    """All of a plan, or none. With every new uid drawn first, each object has its final references, in cycles too."""
+    return Revival(context, batch, {past.entry.uid: str(uuid.uuid4()) for past in plan.gone}).run(plan)
 
 
 class Revival:
-    def __init__(self, context: Context, batch: Batch, plan: Plan) -> None:
-        self._context, self._batch, self._plan = context, batch, plan
+    def __init__(self, context: Context, batch: Batch, uids: MutableMapping[str, str]) -> None:
+        """`uids` leads from each old uid to its successor."""
+        self._context, self._batch, self._uids = context, batch, uids
         self._owners = Owners(Client(lambda: context))
-        self._uids = {past.entry.uid: str(uuid.uuid4()) for past in plan.gone}
-        self._returning = set(self._uids.values())
-        self._report = Report(complete=plan.complete)
+        self._returning: set[str] = set()  # the new uids that this commit is sure to store
+        self.report, self.dry_run = Report(), batch.dry_run
 
-    def run(self) -> Report:
-        missing = sorted(self._missing(), key=self._order)
+    def run(self, plan: Plan) -> Report:
+        self.report.complete = plan.complete
+        self._returning = set(self._uids.values())
+        missing = sorted(self._missing(plan), key=self._order)
         for past in missing:
-            with _blaming(past):
-                self._create(past)
+            with blaming(past.entry.resource, past.entry.key):
+                self.create(past)
         for past in missing:
             if past.entry.resource == PERSISTENT_VOLUME_CLAIMS.group_resource:
-                self._rebind(past)
-        for past in self._plan.orphans:
-            self._adopt(past)
-        return self._report
+                self.rebind(past)
+        for past in plan.orphans:
+            self.adopt(past, past.entry.uid)
+        return self.report
 
-    def _missing(self) -> list[Past]:
+    def is_back(self, reference: Object, namespace: str) -> bool:
+        """Whether an owner of the past has a successor that exists, or will after this commit."""
+        if (successor := self._uids.get(reference["uid"])) is None or successor in self._returning:
+            return successor is not None
+        owner = self._owners.named_by(reference | {"uid": successor}, namespace)
+        return self._owners.state(owner) in (OwnerState.PRESENT, OwnerState.OUT_OF_SCOPE)
+
+    def note_restored(self, past: Past) -> None:
+        self.report.restored = True
+        self.report.finalizers.update(renewal.outside_finalizers(past.object, past.entry.resource))
+
+    def _missing(self, plan: Plan) -> list[Past]:
         missing, taken = [], []
-        for past in self._plan.gone:
+        for past in plan.gone:
             resource, key = past.entry.resource, past.entry.key
             if (live := self._batch.transaction.get(resource, key)) is None:
                 missing.append(past)
-            elif (resource, key.name) in _SELF_MADE and past is not self._plan.gone[0]:
+            elif (resource, key.name) in SELF_MADE and past is not plan.gone[0]:
                 self._uids[past.entry.uid] = live.parse()["metadata"]["uid"]
                 self._returning.add(self._uids[past.entry.uid])
             else:
@@ -72,27 +92,28 @@ class Revival:
         if taken:
             raise AlreadyExists(f"nothing was restored, because these names were taken since: {listed(taken)}")
         # A name may have been used again while the deletion ran. The object that had it first comes back.
-        youngest_first = sorted(missing, key=lambda past: (past is self._plan.gone[0], -past.entry.revision))
+        youngest_first = sorted(missing, key=lambda past: (past is plan.gone[0], -past.entry.revision))
         kept = {past.entry.row[:2]: past for past in youngest_first}
         self._returning -= {self._uids[past.entry.uid] for past in missing if kept[past.entry.row[:2]] is not past}
         return [past for past in missing if kept[past.entry.row[:2]] is past]
 
     def _order(self, past: Past) -> tuple[bool, int]:
-        resource = self._context.catalog.for_storage(past.entry.resource)
-        kind = (resource.api_version, resource.kind.kind) if resource else ("", "")
-        return past.entry.resource in _LIMITS, rank(*kind)
+        return past.entry.resource in LIMITS, rank_of(self._context, past.entry.resource)
 
     def _resource(self, storage_name: str) -> Resource | None:
         found = self._context.catalog.for_storage(storage_name)
         return found if found and not found.definition else self._batch.catalog.for_storage(storage_name)
 
-    def _create(self, past: Past) -> None:
+    def create(self, past: Past, without_owners: Container[str] = ()) -> None:
         entry = past.entry
         if (resource := self._resource(entry.resource)) is None:
             raise Conflict("its kind is not defined; restore the definition first")
         target = Target(resource, entry.key)
         with self._batch.write("create", target) as call:
-            body = renewal.renewed(entry.resource, codec.decode(resource, entry.row), self._uids)
+            old = codec.decode(resource, entry.row)
+            kept = [each for each in meta.owner_references(old) if each["uid"] not in without_owners]
+            meta.put(old["metadata"], "ownerReferences", kept or None)
+            body = renewal.renewed(entry.resource, old, self._uids)
             notes = renewal.drop_lost_owners(body, self._owners, self._returning)
             if resource.name == SERVICES:
                 lost = renewal.give_up_taken(body["spec"], call.transaction)
@@ -104,8 +125,9 @@ class Revival:
             create_object(call, decoding.decode(call, Document(body, [])), self._uids[entry.uid])
             if status := renewal.lasting_status(resource, body):
                 notes += self._set_status(call, status)
-        self._report.finalizers.update(renewal.outside_finalizers(past.object, entry.resource))
-        self._report.add(target, "restored", entry.revision, notes)
+        self._returning.add(self._uids[entry.uid])
+        self.note_restored(past)
+        self.report.add(target, "restored", entry.revision, notes)
 
     def _would_be_reclaimed(self, volume: Object) -> bool:
         claim = volume["spec"].get("claimRef", {})
@@ -128,7 +150,7 @@ class Revival:
             return [f"its status was left out: {refusal.message}"]
         return []
 
-    def _rebind(self, claim: Past) -> None:
+    def rebind(self, claim: Past) -> None:
         """A volume that outlived its claim still names the old uid."""
         if not (name := claim.object["spec"].get("volumeName")):
             return
@@ -140,14 +162,15 @@ class Revival:
             self._relink(target, volume, {"phase": "Bound"} if volume["status"].get("phase") == "Released" else None)
         elif (volume is None or holder not in (None, uid)) and target.readable_by(self._context):
             whose = named(claim.entry.resource, claim.entry.key)
-            self._report.warnings.append(f"The volume {name} of {whose} is gone, or now belongs to another claim.")
+            self.report.warnings.append(f"The volume {name} of {whose} is gone, or now belongs to another claim.")
 
-    def _adopt(self, past: Past) -> None:
+    def adopt(self, past: Past, uid: str) -> None:
+        """Give the live object with this uid the references that it had to the owners that are back."""
         if (resource := self._resource(past.entry.resource)) is None:
             return
         target = Target(resource, past.entry.key)
         obj = self._live(target)
-        if obj is None or obj["metadata"]["uid"] != past.entry.uid:
+        if obj is None or obj["metadata"]["uid"] != uid:
             return
         present, references = meta.owner_references(obj), []
         for reference in meta.owner_references(past.object):
@@ -155,7 +178,7 @@ class Revival:
             adopted_since = reference.get("controller") and meta.controller_of(obj)
             if reference in present and successor is None:
                 references.append(reference)
-            elif successor in self._returning and not adopted_since:
+            elif self.is_back(reference, past.entry.key.namespace) and not adopted_since:
                 references.append(reference | {"uid": successor})
         references += [each for each in present if each not in references and each["uid"] not in self._uids]
         if references != present:
@@ -179,15 +202,15 @@ class Revival:
         else:
             action = "relinked"
         if readable:
-            self._report.add(target, action, revision, notes)
+            self.report.add(target, action, revision, notes)
         else:
-            self._report.hidden[action] += 1
+            self.report.hidden[action] += 1
 
 
 @contextmanager
-def _blaming(past: Past) -> Iterator[None]:
+def blaming(resource: str, key: ObjectKey) -> Iterator[None]:
     try:
         yield
     except StatusError as error:
-        error.message = f"cannot restore {named(past.entry.resource, past.entry.key)}: {error.message}"
+        error.message = f"cannot restore {named(resource, key)}: {error.message}"
         raise

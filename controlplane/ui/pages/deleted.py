@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from django.urls import path
 
 from controlplane.lifecycle.past import may_see
-from controlplane.lifecycle.restore import restore
+from controlplane.lifecycle.restore import operations, restore
 from controlplane.lifecycle.targets import Target
 from controlplane.ui import links
 from controlplane.ui.visit import Visit, page
@@ -19,6 +19,7 @@ from resources.storage.history import Entry
 _PAGE = 30
 _SEARCHED = 2000  # deletions for one page, however few of them the person may see
 _LISTED = 200
+_RESTORES = 5
 
 
 class Deleted(NamedTuple):
@@ -47,10 +48,7 @@ class Deleted(NamedTuple):
 
 @page("GET")
 def recent(visit: Visit) -> HttpResponse:
-    try:
-        before = max(int(visit.request.GET.get("before", history.NEWEST)), 0)
-    except ValueError:
-        raise BadRequest("`before` must be a revision.") from None
+    before = _number(visit, "before", history.NEWEST)
     rows: list[Deleted] = []
     older = 0
     for searched, (revision, deletion) in enumerate(_deletions(before)):
@@ -61,7 +59,15 @@ def recent(visit: Visit) -> HttpResponse:
             break
         if shown:
             rows.append(Deleted.at(visit, shown))
-    return visit.render("deleted.html", rows=rows, older=older, is_first=before == history.NEWEST)
+    restores = operations.recent(visit.context, _RESTORES)
+    return visit.render("deleted.html", rows=rows, older=older, is_first=before == history.NEWEST, restores=restores)
+
+
+def _number(visit: Visit, name: str, default: int) -> int:
+    try:
+        return min(max(int(visit.request.GET[name]), 0), history.NEWEST) if name in visit.request.GET else default
+    except ValueError:
+        raise BadRequest(f"`{name}` must be a number.") from None
 
 
 def _deletions(before: int) -> Iterator[tuple[int, str]]:
@@ -89,6 +95,8 @@ def restoring(visit: Visit, revision: int) -> HttpResponse:
         report = restore(visit.context, target, _revision_before(entry), dry_run, scope)
     except StatusError as error:
         refusal = error.message
+    if "operation" in report:
+        return visit.redirect(f"/ui/restores/{report['operation']['id']}")
     if report and not dry_run:
         others = sum(each["action"] == "restored" for each in report["objects"]) - 1
         notice = f"Restored {target.resource.kind.kind} {target.key.name}{f' and {others} more' if others else ''}."
@@ -105,6 +113,17 @@ def restoring(visit: Visit, revision: int) -> HttpResponse:
     )
 
 
+@page("GET")
+def following(visit: Visit, restore_id: str) -> HttpResponse:
+    """A restore that runs in the background."""
+    report = operations.progress(visit.context, restore_id, _number(visit, "after", -1))
+    operation = report["operation"]
+    under_way = operation["state"] in operations.UNDER_WAY
+    return visit.render(
+        "restoring.html", section="/ui/deleted", report=report, operation=operation, under_way=under_way
+    )
+
+
 def _revision_before(entry: Entry) -> int | None:
     """A restore takes the last object to have had the name, unless a revision tells it which."""
     removal = history.removal_of(entry.uid)
@@ -112,4 +131,8 @@ def _revision_before(entry: Entry) -> int | None:
     return None if is_last else entry.previous
 
 
-urlpatterns = [path("deleted", recent), path("deleted/<int:revision>", restoring)]
+urlpatterns = [
+    path("deleted", recent),
+    path("deleted/<int:revision>", restoring),
+    path("restores/<str:restore_id>", following),
+]

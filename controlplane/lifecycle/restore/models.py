@@ -1,0 +1,72 @@
+"""A restore that is too large for one commit, and its list of work. Neither holds an object's body."""
+
+from django.db import models
+
+from resources.machinery.names import ObjectKey
+
+
+class Restore(models.Model):
+    class State(models.TextChoices):
+        PLANNING = "Planning"
+        RUNNING = "Running"
+        FINISHED = "Finished"  # though some objects may have failed
+        FAILED = "Failed"
+
+    id = models.TextField(primary_key=True)
+    request_id = models.TextField()
+    username = models.TextField()
+    user = models.JSONField()  # a UserInfo, as of the request
+    impersonator = models.JSONField(null=True)
+    target = models.JSONField()  # the reference to the object that was asked for
+    removal = models.BigIntegerField()  # the revision at which that was removed
+    chosen = models.BigIntegerField(null=True)  # the revision at which it is wanted
+    objects_per_commit = models.PositiveIntegerField()
+    state = models.TextField(choices=State, default=State.PLANNING)
+    message = models.TextField(default="")  # why it failed, or what it waits for
+    total = models.BigIntegerField(default=0)
+    done = models.BigIntegerField(default=0)
+    failed = models.BigIntegerField(default=0)
+    waits = models.PositiveIntegerField(default=0)  # for a webhook or another part that was down
+    summary = models.JSONField(default=dict)  # see `Report.summary`
+    updated = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.id
+
+    @property
+    def is_over(self) -> bool:
+        return self.state in (self.State.FINISHED, self.State.FAILED)
+
+
+class RestoreItem(models.Model):
+    """One object. The items are worked through in the order of their stage, and then of their position."""
+
+    class Stage(models.IntegerChoices):
+        CREATE = 0
+        RETRY = 1  # What it needed may have come back since.
+        LIMIT = 2  # A quota or a limit range must not judge its old neighbours.
+        LINK = 3  # It exists, and is yet to be joined with its owners or its volume.
+        OVER = 4
+
+    restore = models.ForeignKey(Restore, on_delete=models.DO_NOTHING, related_name="items", db_index=False)
+    position = models.BigIntegerField()  # 0 for the object that was asked for
+    stage = models.SmallIntegerField(choices=Stage)
+    resource = models.TextField()
+    path = models.TextField()
+    revision = models.BigIntegerField()  # of the state that comes back
+    uid = models.TextField()
+    successor = models.TextField()  # its new uid, or nothing for an object that outlived its owner
+    result = models.JSONField(null=True)  # its entry in the reply, if it failed or has notes
+
+    class Meta:
+        indexes = [
+            models.Index(name="restore_items_in_order", fields=["restore", "stage", "position"]),
+            models.Index(name="restore_items_by_uid", fields=["uid", "restore"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.resource} {self.path}"
+
+    @property
+    def key(self) -> ObjectKey:
+        return ObjectKey.parse(self.path)
