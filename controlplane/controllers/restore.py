@@ -26,8 +26,8 @@ from resources.machinery.meta import Object
 from resources.machinery.names import EVENTS, ObjectKey
 from resources.registry.access import User
 from resources.registry.context import Context
-from resources.storage import history, reads
-from resources.storage.query import Query
+from resources.storage import history
+from resources.storage.query import Guard, Query, any_of
 from resources.storage.rows import Change, ChangeType
 from resources.storage.statements import indexable
 from resources.storage.store import store
@@ -101,7 +101,6 @@ def _plan(restore: Restore) -> None:
 
 
 def _take_step(restore: Restore) -> float:
-    _require_root(restore)
     waiting = restore.items.filter(stage__lt=Stage.OVER).order_by("stage", "position")
     items = list(waiting[: min(restore.objects_per_commit, step.MOST_OBJECTS)])
     if not items:
@@ -111,18 +110,21 @@ def _take_step(restore: Restore) -> float:
         return _NEXT_STEP
     items = [each for each in items if each.stage == items[0].stage]  # This stage may still add to the next.
     context, patient = _context_of(restore), restore.waits < _MOST_WAITS
-    taken = batch.run(
-        context, lambda writes: step.Step(context, writes, _Successors(restore, items), patient=patient).run(items)
-    )
+    root = restore.items.filter(stage__in=(Stage.LINK, Stage.OVER), position=0).first()
+
+    def attempt(writes: batch.Batch) -> step.Step:
+        # Deleting the object again is how a restore is stopped. What came back after that would have no owner.
+        if root and not writes.transaction.holds(_is_live(root)):
+            raise Conflict(f"the restore stopped, because {root.key.name} was deleted again")
+        return step.Step(context, writes, _Successors(restore, items), patient=patient).run(items)
+
+    taken = batch.run(context, attempt)
     _record(restore, items, taken)
     return Rest(_FIRST_WAIT_SECONDS * 2**restore.waits) if taken.obstacle else _NEXT_STEP
 
 
-def _require_root(restore: Restore) -> None:
-    """Deleting the object again is how a restore is stopped. What came back after that would have no owner."""
-    root = restore.items.filter(stage__in=(Stage.LINK, Stage.OVER), position=0).first()
-    if root and not reads.exists(Query(root.resource, *root.key, uid=root.successor, terminating=False)):
-        raise Conflict(f"the restore stopped, because {root.key.name} was deleted again")
+def _is_live(item: RestoreItem) -> Guard:
+    return any_of(Query(item.resource, *item.key, uid=item.successor, terminating=False))
 
 
 def _record(restore: Restore, before: list[RestoreItem], taken: step.Step) -> None:
