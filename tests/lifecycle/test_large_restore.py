@@ -1,6 +1,9 @@
 """A restore that is too large for one commit. A small `objectsPerCommit` makes a few objects large."""
 
+import sqlite3
 import subprocess
+import threading
+from contextlib import closing, contextmanager
 
 import pytest
 
@@ -19,6 +22,9 @@ from tests.lifecycle.test_restore import (
 )
 from tests.support.server import MANAGE, environment
 from tests.support.waiting import eventually
+from tests.support.webhook_server import WebhookServer
+
+WEBHOOKS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
 
 
 def deleted_family(api, namespace, size):
@@ -122,35 +128,95 @@ def test_it_has_the_grants_of_whoever_asked_and_others_cannot_follow_it(api, nam
     assert [api.post(f"{RESTORES}/progress", asked, who).code for who in (ann, bob)] == [200, 404]
 
 
-def test_deleting_the_object_again_stops_it(api, namespace):
-    deleted_family(api, namespace, 200)
-    asked = begin(api, "configmaps", "owner", namespace, per_commit=1)
-    eventually(lambda: progress(api, asked)["operation"]["done"])
+@contextmanager
+def held_at(api, namespace, name, folder):
+    """A webhook holds the create of this object until the block ends, so the restore is known to be halfway."""
+    reached, released = threading.Event(), threading.Event()
 
-    again = begin(api, "configmaps", "owner", namespace)
-    api.must("DELETE", f"/api/v1/namespaces/{namespace}/configmaps/owner")
+    def answer(review):
+        if review["request"]["name"] == name:
+            reached.set()
+            released.wait()
+        return review | {"request": None, "response": {"uid": review["request"]["uid"], "allowed": True}}
+
+    with WebhookServer(folder, answer) as server:
+        webhook = {
+            "name": "hold.example.com",
+            "clientConfig": server.client_config,
+            "rules": [
+                {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"], "operations": ["CREATE"]}
+            ],
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
+            "sideEffects": "None",
+            "admissionReviewVersions": ["v1"],
+            "timeoutSeconds": 30,
+        }
+        api.must("POST", WEBHOOKS, {"metadata": {"name": namespace}, "webhooks": [webhook]})
+        try:
+            yield reached, released
+        finally:
+            released.set()
+
+
+def test_deleting_the_object_again_stops_it(api, namespace, tmp_path):
+    deleted_family(api, namespace, 5)
+    with held_at(api, namespace, "c002", tmp_path) as (reached, released):
+        asked = begin(api, "configmaps", "owner", namespace, per_commit=1)
+        eventually(reached.is_set)
+
+        again = begin(api, "configmaps", "owner", namespace)
+        api.must("DELETE", f"/api/v1/namespaces/{namespace}/configmaps/owner")
+        released.set()
+        reply = outcome(api, asked)
+    api.must("DELETE", f"{WEBHOOKS}/{namespace}")
 
     assert again == asked
-    assert "deleted again" in outcome(api, asked)["operation"]["message"]
+    assert "deleted again" in reply["operation"]["message"]
     assert shape(api, namespace) == {}
 
 
+def test_it_waits_for_a_webhook_that_is_down(api, namespace, tmp_path):
+    before = deleted_family(api, namespace, 5)
+    with held_at(api, namespace, "c002", tmp_path) as (reached, _):
+        asked = begin(api, "configmaps", "owner", namespace, per_commit=1)
+        eventually(reached.is_set)
+        api.must("PATCH", f"{WEBHOOKS}/{namespace}", {"webhooks": [untrusting(api, namespace)]})
+
+    eventually(lambda: "hold.example.com" in progress(api, asked)["operation"]["message"])
+    api.must("DELETE", f"{WEBHOOKS}/{namespace}")
+
+    assert outcome(api, asked)["complete"]
+    assert shape(api, namespace) == before
+
+
+def untrusting(api, name):
+    """The webhook without its authority, so that every call to it fails."""
+    [webhook] = api.must("GET", f"{WEBHOOKS}/{name}")["webhooks"]
+    del webhook["clientConfig"]["caBundle"]
+    return webhook
+
+
 @pytest.mark.slow
-def test_it_resumes_after_a_kill_and_reports_history_that_was_dropped_meanwhile(start_server, database_env):
+def test_it_resumes_after_a_kill_and_reports_history_that_was_dropped_meanwhile(start_server, database_env, tmp_path):
     server = start_server(env=database_env)
     api, namespace = server.api, server.api.create_namespace()
-    before = deleted_family(api, namespace, 200)
-    asked = begin(api, "configmaps", "owner", namespace, per_commit=1)
-    eventually(lambda: progress(api, asked)["operation"]["done"] > 2)
-    last = {"apiVersion": "v1", "resource": "configmaps", "namespace": namespace, "name": "c199"}
-    api.must("POST", RESTORES.replace("restores", "purges"), last)
-    assert progress(api, asked)["operation"]["state"] == "Running"
+    before = deleted_family(api, namespace, 6)
+    last = {"apiVersion": "v1", "resource": "configmaps", "namespace": namespace, "name": "c005"}
+    with held_at(api, namespace, "c002", tmp_path) as (reached, released):
+        asked = begin(api, "configmaps", "owner", namespace, per_commit=1)
+        eventually(reached.is_set)
+        api.must("POST", RESTORES.replace("restores", "purges"), last)
 
-    server.kill()
-    server.start()
-    reply = outcome(server.api, asked)
+        server.kill()
+        released.set()
+        if not database_env:  # as if the kill had come between a step's commit and the record of it
+            with closing(sqlite3.connect(server.data_dir / "db.sqlite3")) as database, database:
+                database.execute("UPDATE controlplane_restoreitem SET stage = 0 WHERE position = 2")
+                database.execute("UPDATE controlplane_restore SET done = done - 1")
+        server.start()
+        reply = outcome(server.api, asked)
 
-    del before["c199"]
+    del before["c005"]
     assert shape(server.api, namespace) == before
-    assert (reply["operation"]["done"], reply["complete"]) == (200, False)
-    assert "beyond retention" in failures(reply)["c199"]
+    assert (reply["operation"]["done"], reply["complete"]) == (6, False)
+    assert "beyond retention" in failures(reply)["c005"]

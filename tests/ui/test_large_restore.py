@@ -8,7 +8,7 @@ from tests.lifecycle.test_restore import create
 
 
 def test_its_page_shows_its_progress_and_what_could_not_come_back(page, api, namespace):
-    deleted_family(api, namespace, 30)
+    deleted_family(api, namespace, 5)
     create(api, config_map(namespace, "c002"))
     asked = begin(api, "configmaps", "owner", namespace, per_commit=1)
 
@@ -16,5 +16,5 @@ def test_its_page_shows_its_progress_and_what_could_not_come_back(page, api, nam
     page.locator(f'a[href$="{asked["id"]}"]').click()
 
     progress = page.get_by_role("region", name="Progress")
-    expect(progress).to_contain_text("30 of 31 objects are done, and 1 failed")
+    expect(progress).to_contain_text("5 of 6 objects are done, and 1 failed")
     expect(progress).to_contain_text("already exists")
