@@ -65,7 +65,7 @@ class Migration(migrations.Migration):
                     models.ForeignKey(
                         db_index=False,
                         on_delete=django.db.models.deletion.DO_NOTHING,
-                        related_name="items",
+                        related_name="+",
                         to="controlplane.restore",
                     ),
                 ),

@@ -20,7 +20,7 @@ _PAGE = 64
 # A hook is what takes others with it: an object by its uid, or a namespace or a definition by its name.
 _TABLES = """
 CREATE TABLE written (uid TEXT PRIMARY KEY, resource, path, revision, exact, size, name_hook, taken, gone);
-CREATE TABLE hooks (hook TEXT, uid TEXT, PRIMARY KEY (hook, uid)) WITHOUT ROWID;
+CREATE TABLE hooks (hook TEXT, revision INTEGER, uid TEXT, PRIMARY KEY (hook, revision)) WITHOUT ROWID;
 CREATE TABLE members (position INTEGER PRIMARY KEY, uid TEXT UNIQUE);
 """
 _FIND_MEMBERS = """
@@ -94,7 +94,8 @@ class Deletion:
             before, exact = _before(write, began)
             hooks = set(_hangs_on(Past.at(before)))
             self._keep(before, exact=exact, taken=taken, gone=gone)
-            self._index.executemany("INSERT INTO hooks VALUES (?, ?)", [(hook, write.uid) for hook in hooks])
+            links = [(hook, write.revision, write.uid) for hook in hooks]
+            self._index.executemany("INSERT INTO hooks VALUES (?, ?, ?)", links)
             if most is not None and not near.isdisjoint(hooks):
                 near.update([write.uid] if taken else ())
                 if (count := count + 1) > most:

@@ -34,6 +34,10 @@ class Restore(models.Model):
         return self.id
 
     @property
+    def items(self) -> "models.QuerySet[RestoreItem]":
+        return RestoreItem.objects.filter(restore=self)
+
+    @property
     def is_over(self) -> bool:
         return self.state in (self.State.FINISHED, self.State.FAILED)
 
@@ -48,7 +52,7 @@ class RestoreItem(models.Model):
         LINK = 3  # It exists, and is yet to be joined with its owners or its volume.
         OVER = 4
 
-    restore = models.ForeignKey(Restore, on_delete=models.DO_NOTHING, related_name="items", db_index=False)
+    restore = models.ForeignKey(Restore, on_delete=models.DO_NOTHING, related_name="+", db_index=False)
     position = models.BigIntegerField()  # 0 for the object that was asked for
     stage = models.SmallIntegerField(choices=Stage)
     resource = models.TextField()
