@@ -38,7 +38,10 @@ class Report:
 
     @classmethod
     def from_summary(cls, summary: Object) -> "Report":
-        collections: Object = {"hidden": Counter(summary.get("hidden")), "finalizers": set(summary.get("finalizers", ()))}
+        collections: Object = {
+            "hidden": Counter(summary.get("hidden")),
+            "finalizers": set(summary.get("finalizers", ())),
+        }
         return cls(**summary | collections)
 
     @property
