@@ -6,7 +6,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("controlplane", "0001_initial"),
+        ("controlplane", "0002_dispatcher_report"),
     ]
 
     operations = [
