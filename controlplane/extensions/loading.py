@@ -5,7 +5,7 @@ import os
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
@@ -26,11 +26,12 @@ from resources.client import Client
 from resources.kinds.custom import extended
 from resources.machinery import meta
 from resources.machinery.conditions import find_condition
-from resources.machinery.errors import StatusError
+from resources.machinery.errors import Conflict, StatusError
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, GroupVersionResource, ObjectKey
 from resources.registry.context import Operation
 
 ENTRY_POINT_GROUP = "controlplane.extensions"
+_NAMING_ATTEMPTS = 100
 _LISTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "KINDS": ("instances of Kind", lambda item: isinstance(item, Kind)),
     "PLUGINS": (
@@ -154,7 +155,10 @@ def _serve(extension: str, kind: Kind, client: Client) -> None:
     name = kind.resource.group_resource
     definitions.apply_at_start(client, extension, kind)
     # The controllers have yet to start, and the kind must be served by the time the server is ready.
-    naming.reconcile(client, ObjectKey("", kind.resource.group))
+    for _ in range(_NAMING_ATTEMPTS):
+        with suppress(Conflict):  # The controller of a server that is already running may be doing the same.
+            naming.reconcile(client, ObjectKey("", kind.resource.group))
+            break
     accepted = find_condition(client.get(CUSTOM_RESOURCE_DEFINITIONS, ObjectKey("", name)), "NamesAccepted")
     if meta.dig(accepted, "status") != "True":
         raise ImproperlyConfigured(f"the names of {name} are {meta.dig(accepted, 'message')}")
