@@ -7,6 +7,8 @@ from contextlib import contextmanager
 import pytest
 
 from tests.lifecycle.graphs import config_map, settle
+from tests.lifecycle.test_large_restore import deleted_family
+from tests.lifecycle.test_restore import restored
 from tests.support.api import Api
 from tests.support.waiting import eventually
 
@@ -96,3 +98,22 @@ def test_a_large_apply_gets_its_node_ports_while_another_client_draws_some(serve
     api.must("DELETE", path)
     assert reply.code == 200, reply.body
     assert len(set(ports)) == len(ports)
+
+
+@pytest.mark.slow
+def test_a_restore_commits_while_another_replica_charges_its_quota(start_server, postgres):
+    env = {"DATABASE_URL": postgres.new_database()}
+    first = start_server(env=env)
+    second = start_server(env=env | {"CONTROLPLANE_KEYS_DIR": str(first.data_dir)})
+    api, namespace = first.api, first.api.create_namespace()
+    core = f"/api/v1/namespaces/{namespace}"
+    apply(api, namespace, [quota(99_999)])
+    settle(api)
+    deleted_family(api, namespace, 200)
+
+    with rival(second, f"{core}/configmaps"):
+        restored(api, "configmaps", "owner", namespace)
+
+    settle(api)
+    used = api.must("GET", f"{core}/resourcequotas/quota")["status"]["used"]
+    assert used[COUNT] == str(len(api.must("GET", f"{core}/configmaps")["items"]))
