@@ -51,6 +51,8 @@ class HealthView(PlainTextView):
         checks: Checks = {"ping": lambda: True}
         if probe != "livez":
             checks = {**checks, **runtime.readiness_checks(), "controllers": lambda: not monitor.fault()}
+        if probe == "healthz":
+            checks = {name: passes for name, passes in checks.items() if name != "shutdown"}
         # The API serves without its controllers, so a load balancer must not drop it for their sake.
         advisory = ["controllers"] if probe == "readyz" and not check else []
         if check:

@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Callable, Iterable
-from contextlib import nullcontext
 from typing import Any
 
 from django.conf import settings
@@ -36,8 +35,7 @@ def load(backup: archive.Reader, advance: Callable[[int], None]) -> str | None:
     with (
         folder.occupied(settings.DATA_DIR),
         database.start_lock(),
-        # PostgreSQL's write lock is on a table, and until that exists there is no writer to keep out.
-        store.write_lock() if connection.vendor == "sqlite" or tables.applied() else nullcontext(),
+        store.write_lock(),
         connection.constraint_checks_disabled(),  # or SQLite could not change tables within a transaction
         transaction.atomic(),
         database.migration_timeouts(),

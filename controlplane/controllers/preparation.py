@@ -37,13 +37,14 @@ def _try_start_up() -> str:
 
     from controlplane import runtime
     from controlplane.controllers import outages
-    from controlplane.server import database, encryption
+    from controlplane.server import binding, database, encryption
     from resources.storage.encryption import key_file
     from resources.storage.store import store
 
     if not key_file().exists():
         return f"a server to make {key_file()}; give the worker the server's --data-dir or --keys-dir"
     try:
+        binding.check()
         executor = MigrationExecutor(connection)
         if executor.migration_plan(executor.loader.graph.leaf_nodes()):
             return "a server to migrate the database"

@@ -39,6 +39,7 @@ class Transaction:
     # The objects that may be staged under each resource, namespace and term, as of the first `_indexed` steps.
     _index: dict[object, dict[tuple[str, str], None]] | None = None
     _indexed = 0
+    _put_first = 0  # guards, each of which has moved the other steps along
 
     def __init__(self, seen: Seen | None = None) -> None:
         self._seen = seen
@@ -56,10 +57,12 @@ class Transaction:
     @contextmanager
     def savepoint(self) -> Iterator[None]:
         """If the block raises, its writes and guards are taken back."""
-        steps, replies = len(self._steps), len(self._replies)
+        steps, replies, put_first = len(self._steps), len(self._replies), self._put_first
         try:
             yield
         except BaseException:
+            del self._steps[: self._put_first - put_first]
+            self._put_first = put_first
             for step in reversed(self._steps[steps:]):
                 if isinstance(step, Write) and step.follows:
                     self._latest[step.row[:2]] = step.follows
@@ -99,6 +102,7 @@ class Transaction:
     def guard_first(self, guard: Guard) -> None:
         """As `guard`, but judged before any of this transaction's own writes."""
         self._steps.insert(0, guard)
+        self._put_first += 1
 
     def holds(self, guard: Guard) -> bool:
         """Whether the guard holds now. If so, it must still hold at commit."""

@@ -21,6 +21,7 @@ from resources.machinery import places  # noqa: E402
 from resources.machinery.blocking import note_crowd, off_loop, on_loop  # noqa: E402
 from resources.machinery.errors import AlreadyExists  # noqa: E402
 from resources.machinery.names import CONFIG_MAPS, ObjectKey  # noqa: E402
+from resources.storage.query import Query, none_of  # noqa: E402
 from resources.storage.store import store  # noqa: E402
 
 NAMESPACE = sys.argv[1]
@@ -98,7 +99,10 @@ async def cancel_behind_a_retry_lock():
 
 def create_then_fail(client, name):
     create(client, name)
-    return create(client, name) if name.endswith("bad") else name
+    if name.endswith("bad"):
+        client.transaction.guard_first(none_of(Query("configmaps", NAMESPACE, "absent")))  # as a delete may
+        create(client, name)
+    return name
 
 
 def each_in_a_transaction_that_fails():
