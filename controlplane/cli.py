@@ -6,6 +6,7 @@ import sys
 from controlplane.version import VERSION_LINE
 
 _REMOTE = ("why", "preview", "history", "restore", "apply", "find")
+_OWN = ("serve", "demo", "worker", "encryption", "user", "token", "backup", "load", "definitions", "openapi")
 _USAGE = """\
 usage: controlplane COMMAND [--help]
 
@@ -26,6 +27,7 @@ Look after a store:
   user, token  manage users and their tokens
   backup, load copy the store to a file, or fill an empty one from it
   encryption   show or rotate the key that encrypts Secrets
+  definitions  apply an extension's definitions, even superseded ones
   migrate      bring the database up to this release
 
 Without a server:
@@ -61,9 +63,7 @@ def _manage() -> None:
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "controlplane.settings")
     try:
         match sys.argv[1:2]:
-            case [
-                "serve" | "demo" | "worker" | "encryption" | "user" | "token" | "backup" | "load" | "openapi" as name
-            ]:
+            case [name] if name in _OWN:
                 # Django's own dispatch would read the settings first. These decide them, or need none.
                 load_command_class("controlplane", name).run_from_argv(sys.argv)
             case ["migrate"]:

@@ -55,6 +55,15 @@ def _all_but_files(folder, names):
     return [name for name in names if not Path(folder, name).is_file()]
 
 
+def test_an_extensions_definitions_are_applied(installation, server, services_env, api):
+    env = services_env | {"PYTHONPATH": str(ROOT / "examples")}
+
+    output = installation.run("definitions", "apply", "buckets", "--data-dir", server.data_dir, env=env)
+
+    name = output.removesuffix(": applied.\n")
+    assert api.must("GET", f"/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{name}")["spec"]["versions"]
+
+
 def test_the_demo_runs_its_own_controllers_on_sqlite(installation):
     with (
         installation.running("demo", until="#code=") as output,
