@@ -28,7 +28,9 @@ def save(path: Path) -> archive.Summary:
                     continue
                 fields = model._meta.concrete_fields
                 rows = model._base_manager.values_list(*(field.attname for field in fields))
-                writer.table(name, [field.column for field in fields], rows.iterator(_CHUNK_ROWS))
+                # Closed here, since an interrupted cursor must not outlive the snapshot.
+                with closing(rows.iterator(_CHUNK_ROWS)) as reading:
+                    writer.table(name, [field.column for field in fields], reading)
             needed = _keys_in_use()
             # A rotation keeps the snapshot's keys, but one that was followed by a prune does not.
             if lacking := keys.missing(needed):

@@ -27,6 +27,7 @@ from resources.machinery.names import EVENTS, ObjectKey
 from resources.registry.access import User
 from resources.registry.context import Context
 from resources.storage import history
+from resources.storage.backends import Unavailable
 from resources.storage.query import Guard, Query, any_of
 from resources.storage.rows import Change, ChangeType
 from resources.storage.statements import indexable
@@ -71,10 +72,12 @@ def reconcile(client: Client, key: ObjectKey) -> float | None:
         if restore.state == State.RUNNING:
             return _take_step(restore)
         _plan(restore)
+    except Unavailable:  # An outage of the store is no fault of the restore, which goes on after it.
+        raise
     except StatusError as error:
         restore.refresh_from_db()
         if error.code >= 500 and restore.state == State.RUNNING and restore.waits < _MOST_WAITS:
-            raise  # The commit itself failed, as on a full disk, so the step is tried again.
+            raise  # The step is tried again.
         restore.state, restore.message = State.FAILED, error.message
         with _writing():
             restore.save()

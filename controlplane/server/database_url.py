@@ -55,5 +55,5 @@ def _parse(url: str) -> dict[str, Any]:
     return {
         **dj_database_url.parse(before + after, conn_health_checks=True),
         "HOST": ",".join(unquote(each.hostname or "") for each in addresses),
-        "PORT": ",".join(str(each.port or "") for each in addresses),
+        "PORT": ",".join(str(each.port or "") for each in addresses) if any(each.port for each in addresses) else "",
     }

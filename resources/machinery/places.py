@@ -75,6 +75,15 @@ def turn(subject: Hashable) -> Iterator[None]:
         yield
 
 
+def _for_holder_of(places: tuple[Place, ...], job: Callable[[], T]) -> T:
+    """A job that is kept waiting must be able to give up what its caller holds."""
+    token = held.set((*places, *held.get()))
+    try:
+        return job()
+    finally:
+        held.reset(token)
+
+
 class Pool(Executor):
     """Runs as many jobs at once as it has places."""
 
@@ -87,7 +96,7 @@ class Pool(Executor):
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         future: Future[T] = Future()
-        self._queue.append((future, partial(fn, *args, **kwargs)))
+        self._queue.append((future, partial(_for_holder_of, held.get(), partial(fn, *args, **kwargs))))
         self._start_next(freed=0)
         return future
 

@@ -2,7 +2,7 @@
 
 Exchanges run on one event loop, because only there can a deadline cover a whole exchange, however slowly the other
 side trickles its reply. They use httpx's bare transport, which knows no proxies, redirects, cookies or compression.
-A fiber waits for one without a thread, and the caller of a slow webhook gives up its `places`.
+The caller of a slow webhook gives up its `places`.
 """
 
 import asyncio
@@ -23,7 +23,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import orjson
 
 from resources.machinery import documents, limits, places, trust
-from resources.machinery.blocking import wait
+from resources.machinery.blocking import require_thread, wait
 from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
 
@@ -83,6 +83,7 @@ def call(client_config: Object, review: Object, timeout: float) -> Object:
 
 def start(client_config: Object, review: Object, timeout: float) -> Future[Object]:
     """Begin a `call`. Every WebhookError comes through the future."""
+    require_thread()  # A verb that left the event loop after the call would make it a second time.
     with _starting:
         loop = _loop()
     work = _call(client_config, orjson.dumps(review), timeout, time.monotonic() + timeout, places.held.get())

@@ -2,12 +2,16 @@
 
 import errno
 import gzip
+import shutil
+import sqlite3
 import subprocess
-from contextlib import suppress
+from contextlib import closing, suppress
 
 import pytest
 
 from tests.formats import sample
+from tests.lifecycle.test_large_restore import deleted_family
+from tests.lifecycle.test_restore import restore
 from tests.support.server import ROOT, Server
 from tests.support.waiting import eventually
 
@@ -88,3 +92,28 @@ def test_the_files_of_a_released_store_shrink_once_deleted_objects_have_left_his
         assert megabytes() > 28
         server.api.must("DELETE", f"{MAPS}?labelSelector=size%3Dlarge")
         eventually(lambda: megabytes() < 4)
+
+
+def test_a_released_file_is_not_rebuilt_on_a_disk_that_lacks_the_room(small_disk, tmp_path):
+    with Server(tmp_path) as server:
+        for number in range(12):
+            server.api.must("POST", MAPS, config_map(f"large-{number}", 1_000_000))
+        server.stop()
+        with closing(sqlite3.connect(small_disk / "db.sqlite3")) as database:  # as release 0.1.0 left it
+            database.executescript("PRAGMA auto_vacuum = NONE; VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")
+        (small_disk / "filler").write_bytes(bytes(shutil.disk_usage(small_disk).free - (8 << 20)))
+        server.start()
+        server.api.must("POST", "/settle")
+        assert server.api.get("/readyz").code == 200
+        assert shutil.disk_usage(small_disk).free > 6 << 20
+
+
+def test_a_large_restore_that_a_full_disk_refuses_does_not_run_later(small_disk, tmp_path):
+    with Server(tmp_path) as server:
+        deleted_family(server.api, "default", 6)
+        fill(small_disk / "filler")
+        assert restore(server.api, "configmaps", "owner", "default", objectsPerCommit=2).code == 503
+        (small_disk / "filler").unlink()
+        server.restart()
+        server.api.must("POST", "/settle")
+        assert server.api.get(f"{MAPS}/owner").code == 404

@@ -10,6 +10,7 @@ from urllib.parse import quote
 import psycopg
 import pytest
 
+from controlplane.server import database_url
 from tests.support.server import ROOT, Server, environment
 from tests.support.services import free_port
 from tests.support.waiting import eventually
@@ -96,3 +97,9 @@ def test_controllers_and_watches_work_in_a_folder_where_no_named_pipe_can_be_mad
             assert next(events)["object"] == created
         assert_controllers_run(server.api)
         assert "Polling for changes" in server.output
+
+
+def test_a_port_given_as_a_parameter_holds_for_every_host(monkeypatch):
+    monkeypatch.setenv("DATABASE_URL", "postgresql://user@one,two/db?port=5433")
+    found = database_url.database()
+    assert (found["HOST"], found["PORT"], found["OPTIONS"]["port"]) == ("one,two", "", 5433)

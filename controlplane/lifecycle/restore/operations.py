@@ -1,6 +1,7 @@
 """Starts a restore that is too large for one commit, and tells how far it has come. A controller does the work."""
 
 import uuid
+from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 
@@ -22,6 +23,7 @@ from resources.machinery.names import EVENTS
 from resources.registry.access import MASTERS
 from resources.registry.context import Context
 from resources.storage import history
+from resources.storage.backends import DiskFull, Unavailable
 from resources.storage.history import Entry
 from resources.storage.statements import indexable
 from resources.storage.store import store
@@ -51,6 +53,8 @@ def rehearse(context: Context, deletion: Deletion, most: int, scope: Scope | Non
 
 
 def start(context: Context, target: Target, removal: Entry, chosen: Entry | None, most: int) -> Object:
+    if not store.has_room():
+        raise DiskFull
     with store.write_lock():
         restore = _under_way(target) or Restore.objects.create(
             id=str(uuid.uuid4()),
@@ -102,7 +106,8 @@ def _may_follow(context: Context, restore: Restore) -> bool:
 def _joined(context: Context, restore: Restore) -> Object:
     if not _may_follow(context, restore):
         raise Conflict("someone else's restore of this object is under way")
-    _announce(restore)
+    with suppress(Unavailable):  # The restore is stored, so the next sweep finds it in any case.
+        _announce(restore)
     return _reply(restore, -1)
 
 

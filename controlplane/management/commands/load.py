@@ -34,7 +34,9 @@ class Command(FolderCommand):
         except DatabaseError as error:
             reason = str(error).partition("\n")[0]  # the rest may quote a row
             raise ImproperlyConfigured(f"cannot load into the database: {reason}") from None
-        self.stdout.write(f"Loaded {backup.summary.rows} rows from {path}. Start the server with `controlplane serve`.")
+        self.stdout.write(
+            f"Loaded {backup.summary.rows} rows from {path}. Serve it with the same database and folders."
+        )
         self.report_binding(left)
 
 

@@ -1,4 +1,4 @@
-"""`controlplane migrate`: Django's command, which first refuses a database that cannot hold the store."""
+"""`controlplane migrate`: Django's command, which first refuses a database that is unfit, or not that of the keys."""
 
 from typing import Any
 
@@ -9,5 +9,5 @@ from controlplane.server import database
 
 class Command(migrate.Command):
     def handle(self, *args: Any, **options: Any) -> None:
-        database.check_usable()
+        database.check()
         super().handle(*args, **options)

@@ -24,6 +24,9 @@ class Reserve:
         """It is put back as soon as the disk has room for it twice."""
         return os.access(self._path, os.F_OK) or self._put_back()
 
+    def leaves_room_for(self, size: int) -> bool:
+        return shutil.disk_usage(self._folder).free > size + _FULL_BELOW_BYTES
+
     def release_if_full(self) -> None:
         if shutil.disk_usage(self._folder).free < _FULL_BELOW_BYTES:
             self.release()

@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -168,12 +168,17 @@ class Sqlite:
             if pragma("auto_vacuum") != _INCREMENTAL:
                 # Only a rebuild lets a file shrink step by step. It stops writes for as long as the data takes to copy.
                 free = pragma("freelist_count")
-                if pragma("page_count") - free < max(free, _QUICK_REBUILD_PAGES):
-                    with suppress(Unavailable):  # It needs room for the copy.
-                        writer.run_alone(f"PRAGMA auto_vacuum = {_INCREMENTAL}; VACUUM; {checkpoint}")
-                return
-            for _ in range(_SPARE_PAGES, pragma("freelist_count"), _PAGES_PER_STEP):
-                writer.run_alone(f"PRAGMA incremental_vacuum({_PAGES_PER_STEP}); {checkpoint}")
+                used = pragma("page_count") - free
+                # The copy passes through the WAL, and perhaps through a temporary file on the same disk.
+                fits = self._reserve.leaves_room_for(2 * used * pragma("page_size"))
+                if fits and used < max(free, _QUICK_REBUILD_PAGES):
+                    try:
+                        writer.run_alone(f"PRAGMA auto_vacuum = {_INCREMENTAL}; VACUUM")
+                    finally:
+                        writer.run_alone(checkpoint)
+            else:
+                for _ in range(_SPARE_PAGES, pragma("freelist_count"), _PAGES_PER_STEP):
+                    writer.run_alone(f"PRAGMA incremental_vacuum({_PAGES_PER_STEP}); {checkpoint}")
             log = Path(f"{connections[DEFAULT_DB_ALIAS].settings_dict['NAME']}-wal")
             if log.exists() and log.stat().st_size > LARGEST_IDLE_WAL_BYTES:
                 writer.run_alone(checkpoint)
