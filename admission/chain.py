@@ -145,21 +145,8 @@ def _build(plugin_class: type[Plugin], configuration: Any, client: Client) -> Pl
     return plugin
 
 
-class _NotYetLoaded(Chain):
+class NotYetLoaded(Chain):
     """Lets plugins read through their client while they are checked, and lets no write pass unadmitted."""
 
     def admit(self, attributes: Attributes) -> bool:
         raise ImproperlyConfigured("nothing can be written before the admission chain is installed")
-
-
-_installed: Chain = _NotYetLoaded(())
-
-
-def install(chain: Chain) -> None:
-    """Make this the chain of the process."""
-    global _installed
-    _installed = chain
-
-
-def installed() -> Chain:
-    return _installed

@@ -4,8 +4,6 @@ from collections.abc import Callable
 
 from django.http import HttpRequest, HttpResponseBase
 
-from admission import chain
-
 
 class AdmissionMiddleware:
     """Belongs after the middleware that sets `request.context`. Without it, that context refuses every write."""
@@ -14,5 +12,5 @@ class AdmissionMiddleware:
         self.get_response = get_response
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        request.context.admission = chain.installed()  # type: ignore[attr-defined]
+        request.context.admission = request.plane.admission  # type: ignore[attr-defined]
         return self.get_response(request)

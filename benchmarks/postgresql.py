@@ -42,16 +42,17 @@ def measure(name: str, benches: list[Bench]) -> float:
 
 def ceiling(group_size: int, seconds: int) -> float:
     """Creates a second, when a group is always waiting for the counter row and nothing else needs the processor."""
+    from controlplane import project
     from resources.storage.batches import Author, Write
     from resources.storage.query import label
     from resources.storage.rows import ChangeType, Row
     from resources.storage.transaction import Transaction, commit
 
     def staged() -> Transaction:
-        uid, transaction = str(uuid.uuid4()), Transaction()
+        uid, transaction = str(uuid.uuid4()), Transaction(project.plane().store)
         row = Row("widgets", f"default/{uid}", 0, 0.0, "", "v1", orjson.dumps(widget(name=uid)))
         terms = frozenset({label("app", "bench")})
-        facts = {"namespace": "default", "uid": uid, "terminating": False, "mirrored": False, "old_terms": frozenset()}
+        facts = {"namespace": "default", "uid": uid, "terminating": False, "cached": False, "old_terms": frozenset()}
         transaction.stage(Write(type=ChangeType.ADDED, row=row, terms=terms, author=Author("", uid, uid), **facts))
         return transaction
 

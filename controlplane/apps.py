@@ -1,22 +1,20 @@
-"""Runs as Django is set up, in every kind of process."""
+"""The Django app. Setting it up changes nothing of the project, and touches neither the disk nor the database."""
 
-import sys
-from importlib import import_module
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 from django.apps import AppConfig
 
-# DRF imports each of these if it is installed, for features that the API does not use. That is a fifth of start-up.
-_UNUSED_BY_DRF = ("django.contrib.postgres", "markdown", "pygments", "requests", "yaml")
+if TYPE_CHECKING:
+    from controlplane.project import Project
 
 
 class ControlPlaneConfig(AppConfig):
     name = "controlplane"
+    default_auto_field = "django.db.models.BigAutoField"
 
-    def ready(self) -> None:
-        hidden = [name for name in _UNUSED_BY_DRF if name not in sys.modules]
-        sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]  # None makes an import fail
-        try:
-            import_module("rest_framework.compat")
-        finally:
-            for name in hidden:
-                del sys.modules[name]
+    @cached_property
+    def project(self) -> "Project":
+        from controlplane.project import Project
+
+        return Project()

@@ -1,47 +1,26 @@
-"""The ASGI application: the API for requests, and the embedded controllers for as long as a worker lives."""
+"""`mount` adds the API to a project's ASGI application. `application` is that of our own settings."""
 
-import asyncio
 import os
 from collections.abc import Awaitable, Callable
 from typing import Any
 
-import django
-
-Message = dict[str, Any]
-Receive = Callable[[], Awaitable[Message]]
-Send = Callable[[Message], Awaitable[None]]
+__all__ = ["mount"]
 
 
-class Application:
-    """Loads Django and the whole API, and starts no thread until its lifespan begins, so it can be forked."""
+def mount(application: Callable[..., Awaitable[None]]) -> Callable[..., Awaitable[None]]:
+    """Serve the API with its watches, and run the controllers. Every other request goes to `application` untouched."""
+    # These import models, which needs Django to be set up, as it is once the project has its application.
+    from controlplane import project
+    from controlplane.server.application import Application
 
-    def __init__(self) -> None:
-        os.environ.setdefault("DJANGO_SETTINGS_MODULE", "controlplane.settings")
-        django.setup(set_prefix=False)
+    return Application(project.plane(), application)
 
-        # These import models, which needs Django to be set up.
-        from controlplane import runtime
-        from controlplane.api.handler import ApiHandler
-        from controlplane.controllers import embedded
 
-        self.api = ApiHandler()
-        self.fail_readiness = runtime.shutting_down.set
-        self._controllers = embedded
+def __getattr__(name: str) -> Any:
+    """`application` is made on first use, because a project that imports `mount` has settings of its own."""
+    if name != "application":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from django.core.asgi import get_asgi_application
 
-    def __call__(self, scope: Message, receive: Receive, send: Send) -> Awaitable[None]:
-        if scope["type"] == "lifespan":
-            return self._lifespan(receive, send)
-        return self.api(scope, receive, send)
-
-    async def _lifespan(self, receive: Receive, send: Send) -> None:
-        await receive()
-        try:
-            self._controllers.start()
-        except Exception as error:
-            # Unless told so, the server would go on to serve without controllers.
-            await send({"type": "lifespan.startup.failed", "message": f"the controllers did not start: {error!r}"})
-            raise
-        await send({"type": "lifespan.startup.complete"})
-        await receive()
-        await asyncio.gather(self.api.drain(), asyncio.to_thread(self._controllers.stop))
-        await send({"type": "lifespan.shutdown.complete"})
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "controlplane.settings")
+    return globals().setdefault(name, mount(get_asgi_application()))

@@ -78,9 +78,10 @@ def _migrate() -> None:
     """Django's command, on a data folder that no server is using."""
     from argparse import ArgumentParser
 
+    import django
     from django.core.management import execute_from_command_line
 
-    from controlplane.server import configuration, folder
+    from controlplane.config import folder, variables
 
     parser = ArgumentParser(
         prog="controlplane migrate",
@@ -90,6 +91,13 @@ def _migrate() -> None:
     parser.add_argument("--data-dir", metavar="DIR", help="the server's data folder (default: ./.controlplane)")
     options, others = parser.parse_known_args(sys.argv[2:])
     if options.data_dir is not None:
-        os.environ[configuration.Variable.DATA_DIR] = options.data_dir
-    with folder.occupied(configuration.data_dir()):
+        os.environ[variables.Variable.DATA_DIR] = options.data_dir
+    os.umask(0o077)
+    with folder.occupied(variables.data_dir()):
+        django.setup(set_prefix=False)
+        from controlplane import project
+        from controlplane.database import preparation
+
+        plane = project.plane()
+        preparation.check(plane)
         execute_from_command_line([*sys.argv[:2], *others])

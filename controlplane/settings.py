@@ -1,43 +1,36 @@
-"""Django settings. What a user may choose comes from the environment, which `serve` fills from its flags."""
+"""The settings of `controlplane serve`. What a user may choose comes from the environment, which its flags fill."""
 
 from pathlib import Path
 
 from django.utils.functional import lazy
 
-from controlplane.server import configuration, credentials, database_url
-from controlplane.server.configuration import Variable
+from controlplane.config import database_url, variables
+from controlplane.config.keys import Keys
+from controlplane.config.options import Config
 from controlplane.version import KUBERNETES_RELEASE
 
-DATA_DIR = configuration.data_dir()
-KEYS_DIR = configuration.keys_dir()
-AUDIT_LOG = configuration.audit_log()
-FEATURE_GATES = configuration.feature_gates()
-WATCH_RETENTION_SECONDS = configuration.seconds(Variable.WATCH_RETENTION_SECONDS, default=300)
-HISTORY_SECONDS = configuration.seconds(Variable.HISTORY_SECONDS, default=7 * 24 * 3600)
-HISTORY_BYTES = configuration.size(Variable.HISTORY_BYTES, default=1 << 30)
-SIMULATED_NODES = configuration.simulated_nodes()
-EVENT_TTL_SECONDS = configuration.seconds(Variable.EVENT_TTL_SECONDS, default=3600)
-SHUTDOWN_GRACE_SECONDS = configuration.seconds(Variable.SHUTDOWN_GRACE_SECONDS, default=25)
-
-ADMISSION_PLUGINS = [
-    "admission.plugins.namespace_lifecycle.NamespaceLifecycle",
-    "admission.plugins.limit_ranger.LimitRanger",
-    *(["admission.plugins.priority.Priority"] if SIMULATED_NODES else []),
-    "admission.plugins.default_storage_class.DefaultStorageClass",
-    "admission.plugins.storage_protection.StorageObjectInUseProtection",
-    "admission.plugins.mutating_webhook.MutatingAdmissionWebhook",
-    "admission.plugins.deletion_protection.DeletionProtection",
-    "admission.plugins.validating_admission_policy.ValidatingAdmissionPolicy",
-    "admission.plugins.validating_webhook.ValidatingAdmissionWebhook",
-    "admission.plugins.resource_quota.ResourceQuota",
-]
-DISABLED_ADMISSION_PLUGINS = configuration.names(Variable.DISABLE_ADMISSION_PLUGINS)
-ADMISSION_CONFIGURATION = configuration.admission_configuration()
-EXTENSIONS = configuration.names(Variable.EXTENSIONS)
-WEBHOOK_SERVICES = configuration.webhook_services()
+CONTROLPLANE_STANDALONE = True
+_config = Config.of(variables.settings())
+PROFILE = _config.profile
+DATA_DIR = _config.data_dir
+KEYS_DIR = _config.keys_dir
+AUDIT_LOG = _config.audit_log
+FEATURE_GATES = _config.feature_gates
+WATCH_RETENTION_SECONDS = _config.watch_retention_seconds
+HISTORY_SECONDS = _config.history_seconds
+HISTORY_BYTES = _config.history_bytes
+SIMULATED_NODES = _config.simulated_nodes
+EVENT_TTL_SECONDS = _config.event_ttl_seconds
+SHUTDOWN_GRACE_SECONDS = _config.shutdown_grace_seconds
+ADMISSION_PLUGINS = list(_config.admission_plugins)
+DISABLED_ADMISSION_PLUGINS = list(_config.disabled_admission_plugins)
+ADMISSION_CONFIGURATION = _config.admission_configuration
+EXTENSIONS = list(_config.extensions)
+WEBHOOK_SERVICES = _config.webhook_services
 
 DEBUG = False
-SECRET_KEY = lazy(credentials.secret_key, str)()  # Lazy, so that reading the settings writes nothing.
+_keys = Keys(KEYS_DIR)
+SECRET_KEY = lazy(lambda: _keys.secret_key, str)()  # Lazy, so that reading the settings writes nothing.
 ALLOWED_HOSTS = ["*"]  # The certificate decides under which names the server is trusted.
 
 INSTALLED_APPS = ["django.contrib.contenttypes", "django.contrib.auth", "resources", "controlplane", "rest_framework"]
@@ -67,7 +60,7 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024  # a
 DATA_UPLOAD_MAX_NUMBER_FIELDS = 20_000  # a form has one for each field of a schema
 
 DATABASES = {"default": database_url.database()}
-REDIS_URL = configuration.redis_url()
+REDIS_URL = variables.redis_url()
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 USE_I18N = False
@@ -77,14 +70,14 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "json": {"class": "controlplane.server.logs.JsonFormatter"},
+        "json": {"class": "controlplane.config.logs.JsonFormatter"},
         "text": {
-            "class": "controlplane.server.logs.Formatter",
+            "class": "controlplane.config.logs.Formatter",
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
         },
     },
-    "filters": {"unexpected": {"()": "controlplane.server.logs.UnexpectedOnly"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": configuration.log_format()}},
+    "filters": {"unexpected": {"()": "controlplane.config.logs.UnexpectedOnly"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": variables.log_format()}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},

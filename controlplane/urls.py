@@ -1,22 +1,24 @@
-"""The routes. Those of resources come early, as they take nearly all requests."""
+"""The routes, which a project includes at any prefix. Those of resources come early: they take nearly all requests.
+
+None matches every path, which would hide the project's own. `controlplane.asgi.mount` answers for unknown ones.
+"""
 
 from django.urls import URLResolver, re_path
 from django.urls.resolvers import RoutePattern
 
-from controlplane.api import base, discovery, health, lifecycle, openapi, settling, viewsets
+from controlplane.api import discovery, health, lifecycle, metrics, openapi, settling, viewsets
+from controlplane.api.middleware import in_context
 from controlplane.docs import views
-from controlplane.metrics.views import urlpatterns as metrics_urlpatterns
 
 urlpatterns = [
     *lifecycle.urlpatterns,
     *viewsets.urlpatterns,
     *discovery.urlpatterns,
     *health.urlpatterns,
-    *metrics_urlpatterns,
+    *metrics.urlpatterns,
     *openapi.urlpatterns,
     *settling.urlpatterns,
     *views.urlpatterns,
-    re_path(r"^ui\Z", discovery.to_web_admin),
+    re_path(r"^ui\Z", in_context(discovery.to_web_admin)),
     URLResolver(RoutePattern("ui/"), "controlplane.ui.urls"),  # unlike `include`, this imports it on first use
-    re_path("", base.UnknownPathView.as_view()),
 ]

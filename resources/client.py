@@ -15,7 +15,7 @@ from resources.registry import codec
 from resources.registry.access import Access
 from resources.registry.call import Call
 from resources.registry.catalog import Catalog
-from resources.registry.context import Attributes, Context
+from resources.registry.context import Attributes, Context, Plane
 from resources.registry.create import create
 from resources.registry.delete import Deleted, delete
 from resources.registry.execution import execute, execute_each, refusals_among
@@ -24,12 +24,12 @@ from resources.registry.patch import patch
 from resources.registry.selection import Selection
 from resources.registry.update import update
 from resources.storage.query import Guard, Identity, Query
-from resources.storage.store import store
+from resources.storage.store import Store
 from resources.storage.transaction import Transaction
 
 T = TypeVar("T")
 Item = TypeVar("Item")
-Target = tuple[GroupVersionResource, ObjectKey]
+ObjectRef = tuple[GroupVersionResource, ObjectKey]
 
 _EVERYTHING = Selector()
 _WRITE = WriteOptions()
@@ -49,9 +49,19 @@ class Client:
     A write's `guards` must hold when it commits, or it raises Conflict.
     """
 
+    plane: Plane
     new_context: Callable[[], Context]
     cause: str = ""
     transaction: Transaction | None = None  # if set, writes are only staged, and reads see them
+
+    @classmethod
+    def of(cls, context: Context) -> "Client":
+        """A client that makes every call in this one context."""
+        return cls(context.plane, lambda: context)
+
+    @property
+    def store(self) -> Store:
+        return self.plane.store
 
     @property
     def catalog(self) -> Catalog:
@@ -101,7 +111,7 @@ class Client:
             if (resource := catalog.for_storage(row.resource))
         ]
 
-    def keys(self, query: Query, limit: int | None = None) -> builtins.list[Target]:
+    def keys(self, query: Query, limit: int | None = None) -> builtins.list[ObjectRef]:
         """As `select`, without reading the objects."""
         catalog = self.catalog
         return [
@@ -118,7 +128,7 @@ class Client:
         storage_name = self.catalog[resource].storage_name
         if (staged := self._reader().latest_write(storage_name, key)) and staged.uid == uid:
             return staged.row.deletion
-        return store.deletion_of(storage_name, key, uid)
+        return self.plane.store.deletion_of(storage_name, key, uid)
 
     def create(
         self,
@@ -177,7 +187,7 @@ class Client:
         """Server-side apply, which creates the object if it is missing. By default the manager is this client."""
         manager = manager or self.new_context().default_manager
         options = WriteOptions(field_manager=manager, force=force, dry_run=("All",) if dry_run else ())
-        options.validate("PatchOptions", PatchType.APPLY)
+        options.validate(self.plane.gates, "PatchOptions", PatchType.APPLY)
         key = meta.key_of(config)
         return self.patch(resource, key, config, type=PatchType.APPLY, subresource=subresource, options=options)
 
@@ -189,7 +199,7 @@ class Client:
         *,
         guards: Iterable[Guard] = (),
     ) -> Deleted:
-        options.validate()
+        options.validate(self.plane.gates)
         shared = WriteOptions(dry_run=options.dry_run) if options.dry_run else _WRITE
         return self._write("delete", resource, key, "", shared, guards, lambda call: delete(call, options))
 
@@ -208,7 +218,7 @@ class Client:
         items: Iterable[Item],
         work: Callable[["Client", Item], T],
         *,
-        about: Callable[[Item], Target] | None = None,
+        about: Callable[[Item], ObjectRef] | None = None,
     ) -> builtins.list[T | StatusError]:
         """`atomically` for each item, at the cost of few commits. An item that fails has its error in the result.
 
@@ -219,20 +229,20 @@ class Client:
         context = self.new_context()
 
         def run(item: Item, transaction: Transaction) -> T:
-            return work(Client(lambda: context, self.cause, transaction), item)
+            return work(Client(self.plane, lambda: context, self.cause, transaction), item)
 
-        def identity(target: Target) -> Identity:
+        def identity(target: ObjectRef) -> Identity:
             return target[0].group_resource, str(target[1])
 
         return execute_each(context, items, run, reads=(lambda item: identity(about(item))) if about else None)
 
     def delete_each(
-        self, targets: Iterable[Target], options: DeleteOptions = _DELETE, *, guards: Iterable[Guard] = ()
+        self, targets: Iterable[ObjectRef], options: DeleteOptions = _DELETE, *, guards: Iterable[Guard] = ()
     ) -> builtins.list[StatusError]:
         """Returns the refusals."""
         guards = tuple(guards)
 
-        def delete_one(client: Client, target: Target) -> None:
+        def delete_one(client: Client, target: ObjectRef) -> None:
             client.delete(*target, options, guards=guards)
 
         outcomes = self.each(targets, delete_one, about=lambda target: target)
@@ -245,7 +255,7 @@ class Client:
             return error
 
     def _reader(self) -> Transaction:
-        return self.transaction or Transaction()
+        return self.transaction or Transaction(self.plane.store)
 
     def _call(
         self,

@@ -141,17 +141,18 @@ def test_another_process_records_in_the_log_of_the_server(audited):
     run_beside(
         audited,
         """
-from controlplane import audit, runtime
+from controlplane import audit, project
 from controlplane.auth.authentication import ADMIN
 from resources.client import Client
 from resources.machinery.names import CONFIG_MAPS, ObjectKey
 from resources.registry.access import Access
 
-audit.record_change("root", "create", "users", "ann", {"groups": "ops"})
-runtime.start_up()
-context = runtime.new_context(ADMIN)
+plane = project.plane()
+audit.record_change(plane, "root", "create", "users", "ann", {"groups": "ops"})
+plane.load()
+context = plane.new_context(ADMIN)
 with audit.recorded(context, Access.to("create", CONFIG_MAPS, ObjectKey("default", ""))):
-    Client(lambda: context).create(CONFIG_MAPS, {"metadata": {"namespace": "default", "name": "by-hand"}})
+    Client.of(context).create(CONFIG_MAPS, {"metadata": {"namespace": "default", "name": "by-hand"}})
 """,
     )
 

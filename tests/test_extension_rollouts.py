@@ -12,7 +12,7 @@ from tests.support.waiting import eventually
 
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 # What `serve` and `worker` both do as they start.
-START = "import django; django.setup(); from controlplane import runtime; runtime.start_up()"
+START = "import django; django.setup(); from controlplane import project; project.plane().load()"
 
 
 class Rollout:

@@ -9,11 +9,11 @@ import sys
 import pytest
 from django.core.exceptions import ImproperlyConfigured
 
-from controlplane.server import folder
+from controlplane.config import folder
 
 KILLED_WHILE_WRITING = """
 import os, pathlib, signal, sys
-from controlplane.server.folder import replacing
+from controlplane.config.folder import replacing
 if sys.argv[2] == "named":
     vars(os).pop("O_TMPFILE", None)
 with replacing(pathlib.Path(sys.argv[1])) as draft:

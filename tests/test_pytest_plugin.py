@@ -147,7 +147,7 @@ def test_bad_options_and_a_server_that_cannot_start_say_why(run):
 # Does to a config map what its data says.
 FUSSY = """
 import os, time
-from controlplane.controllers.pacing import Rest
+from controlplane.workqueue.pacing import Rest
 from controlplane.extensions import Controller, GroupVersionResource
 
 CONFIG_MAPS = GroupVersionResource("", "v1", "configmaps")

@@ -5,9 +5,9 @@ from functools import partial
 
 from admission.cascade import CONTAINERS, Cascade, Place
 from admission.plugin import ValidatingPlugin
+from resources.concurrency.event_loop import off_loop
 from resources.kinds.protection import ANNOTATION, EVERY_PROTECTED, VERB, Protected, is_protected, value_of
 from resources.machinery import field, meta
-from resources.machinery.blocking import off_loop
 from resources.machinery.errors import Forbidden, Invalid
 from resources.machinery.field import show
 from resources.machinery.meta import Object
@@ -49,7 +49,7 @@ class DeletionProtection(ValidatingPlugin):
             _warn_if_abandoned(attributes)
 
     def validate_collection(self, context: Context, resource: Resource, page: Page, options: DeleteOptions) -> None:
-        transaction = Transaction()
+        transaction = Transaction(context.store)
         if transaction.exists(EVERY_PROTECTED):
             deleting = {Place(row.resource, row.key): _policy(resource, row.parse(), options) for row in page.rows}
             if taken := _first_taken(context, transaction, deleting):
@@ -113,7 +113,7 @@ def _candidates(transaction: Transaction, searches: list[Query], limit: int | No
 
 def _first_taken(context: Context, transaction: Transaction, deleting: Mapping[Place, Propagation]) -> Place | None:
     """If there is none, the transaction commits only while that stays so."""
-    revision, searches = reads.revision(), _protected_below(transaction, deleting)
+    revision, searches = reads.revision(transaction.store), _protected_below(transaction, deleting)
     for limit in (_FEW_PROTECTED, None):  # One is enough for a refusal, so the first few are judged before the rest.
         candidates = _candidates(transaction, searches, limit)
         judge = partial(Cascade, context.catalog, transaction, candidates, deleting=deleting)

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
+from typing import Any
 
 from admission.plugin import MutatingPlugin, ValidatingPlugin
+from resources.client import Client
 from resources.kinds.core import resource_lists
 from resources.kinds.core.limit_ranges import CLAIM, CONTAINER, POD, RATIO
 from resources.kinds.core.pods.compute import CPU_AND_MEMORY, Amounts, amounts, total_of
@@ -14,7 +16,7 @@ from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.machinery.names import LIMIT_RANGES, PERSISTENT_VOLUME_CLAIMS, PODS, GroupVersionResource
 from resources.registry.context import Attributes, Operation
-from resources.storage.mirror import Mirror
+from resources.storage.object_cache import ObjectCache
 from resources.storage.rows import Row
 
 ANNOTATION = "kubernetes.io/limit-ranger"
@@ -27,23 +29,26 @@ _ROUTES = {
 }
 
 
-_ranges = Mirror(LIMIT_RANGES.group_resource, Row.parse, index=lambda each: [each["metadata"]["namespace"]])
-
-
 class LimitRanger(MutatingPlugin, ValidatingPlugin):
     reads = frozenset({LIMIT_RANGES})
+
+    def __init__(self, client: Client, configuration: Mapping[str, Any]) -> None:
+        super().__init__(client, configuration)
+        self._ranges = ObjectCache(
+            client.store, LIMIT_RANGES.group_resource, Row.parse, index=lambda each: [meta.key_of(each).namespace]
+        )
 
     def handles(self, operation: Operation, resource: GroupVersionResource, subresource: str) -> bool:
         return (operation, resource, subresource) in _ROUTES
 
     def admit(self, attributes: Attributes) -> bool:
-        ranges = _ranges_for(attributes) if attributes.resource == PODS else ()
+        ranges = _ranges_for(self._ranges, attributes) if attributes.resource == PODS else ()
         for limit_range in ranges:
             _give_defaults(attributes.object, limit_range)
         return bool(ranges)
 
     def validate(self, attributes: Attributes) -> None:
-        for limit_range in _ranges_for(attributes):
+        for limit_range in _ranges_for(self._ranges, attributes):
             find = _pod_faults if attributes.resource == PODS else _claim_faults
             faults = (fault for item in _items(limit_range) for fault in find(attributes.object["spec"], item))
             if listed := "; ".join(islice(faults, MOST_FAULTS)):
@@ -51,11 +56,11 @@ class LimitRanger(MutatingPlugin, ValidatingPlugin):
                 raise Forbidden.of(attributes.resource, attributes.name, why)
 
 
-def _ranges_for(attributes: Attributes) -> Sequence[Object]:
+def _ranges_for(ranges: ObjectCache[Object], attributes: Attributes) -> Sequence[Object]:
     """None apply to an object that is being deleted, or its finalizers could never go."""
     if attributes.old_object and meta.is_terminating(attributes.old_object):
         return ()
-    return list(_ranges.having(attributes.namespace))
+    return list(ranges.having(attributes.namespace))
 
 
 def _items(limit_range: Object) -> list[Object]:

@@ -7,7 +7,7 @@ import orjson
 
 from admission import versions
 from admission.plugin import MutatingPlugin, Reinvocation
-from admission.webhooks.exchange import Exchange
+from admission.webhooks.call import WebhookCall
 from admission.webhooks.hooks import Hook, Hooks, Match, match
 from resources.client import Client
 from resources.machinery import meta
@@ -28,7 +28,7 @@ class MutatingAdmissionWebhook(MutatingPlugin):
 
     def __init__(self, client: Client, configuration: Mapping[str, Any]) -> None:
         super().__init__(client, configuration)
-        self._hooks = Hooks(MUTATING_WEBHOOK_CONFIGURATIONS)
+        self._hooks = Hooks(client.store, MUTATING_WEBHOOK_CONFIGURATIONS)
 
     def admit(self, attributes: Attributes) -> bool | Reinvocation:
         candidates = self._hooks.candidates(attributes)
@@ -70,7 +70,7 @@ class _Rounds:
 
 def _call(found: Match, attributes: Attributes, label: str) -> bool:
     """Returns whether the object changed."""
-    exchange, key, changed = Exchange(found), f"mutation.webhook.admission.k8s.io/{label}", False
+    exchange, key, changed = WebhookCall(found), f"mutation.webhook.admission.k8s.io/{label}", False
     try:
         if operations := exchange.finish(mutating=True):
             patched = _patched(found, operations)

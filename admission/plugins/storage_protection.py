@@ -16,5 +16,5 @@ class StorageObjectInUseProtection(MutatingPlugin):
 
     def admit(self, attributes: Attributes) -> None:
         # Left to the controller, an object could be deleted before its first reconcile.
-        if Gate.PVC_PROTECTION.enabled:
+        if attributes.context.plane.gates.enabled(Gate.PVC_PROTECTION):
             meta.add_finalizer(attributes.object, FINALIZERS[attributes.resource])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from admission.plugin import ValidatingPlugin
-from admission.webhooks.exchange import Exchange
+from admission.webhooks.call import WebhookCall
 from admission.webhooks.hooks import Hooks, match
 from resources.client import Client
 from resources.machinery.errors import StatusError
@@ -18,7 +18,7 @@ class ValidatingAdmissionWebhook(ValidatingPlugin):
 
     def __init__(self, client: Client, configuration: Mapping[str, Any]) -> None:
         super().__init__(client, configuration)
-        self._hooks = Hooks(VALIDATING_WEBHOOK_CONFIGURATIONS)
+        self._hooks = Hooks(client.store, VALIDATING_WEBHOOK_CONFIGURATIONS)
 
     def validate(self, attributes: Attributes) -> None:
         if not (candidates := self._hooks.candidates(attributes)):
@@ -26,7 +26,7 @@ class ValidatingAdmissionWebhook(ValidatingPlugin):
         matches = [found for _, hook in candidates if (found := match(hook, attributes))]
         refusals = []
         # Each is heard out, since its warnings and annotations count even when another refuses.
-        for position, exchange in enumerate([Exchange(found) for found in matches]):
+        for position, exchange in enumerate([WebhookCall(found) for found in matches]):
             try:
                 _hear(exchange, position)
             except StatusError as refusal:
@@ -35,7 +35,7 @@ class ValidatingAdmissionWebhook(ValidatingPlugin):
             raise refusals[0]
 
 
-def _hear(exchange: Exchange, position: int) -> None:
+def _hear(exchange: WebhookCall, position: int) -> None:
     try:
         exchange.finish(mutating=False)
     except WebhookError as error:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from admission import matching, versions
 from admission.expressions import Evaluation
 from admission.review import admission_request
-from resources.machinery.blocking import off_loop
+from resources.concurrency.event_loop import off_loop
 from resources.machinery.errors import Forbidden
 from resources.machinery.field import show
 from resources.machinery.meta import Object
@@ -18,8 +18,9 @@ from resources.machinery.selectors import Selector, from_label_selector
 from resources.registry.context import Attributes, Operation
 from resources.schema.cel.admission import Scope
 from resources.schema.cel.engine import CelError
-from resources.storage.mirror import Derived, Mirror
+from resources.storage.object_cache import Derived, ObjectCache
 from resources.storage.rows import Row
+from resources.storage.store import Store
 
 REMEMBERED_ROUTES = 1024
 
@@ -46,13 +47,13 @@ class Match(NamedTuple):
 class Hooks:
     """Those of one kind of configuration, in the order in which they are called."""
 
-    def __init__(self, resource: GroupVersionResource) -> None:
-        self._mirror = Mirror(resource.group_resource, _read_configuration)
-        self._index = Derived(lambda every: lru_cache(REMEMBERED_ROUTES)(partial(_candidates, every)), self._mirror)
+    def __init__(self, store: Store, resource: GroupVersionResource) -> None:
+        self._cache = ObjectCache(store, resource.group_resource, _read_configuration)
+        self._index = Derived(lambda every: lru_cache(REMEMBERED_ROUTES)(partial(_candidates, every)), self._cache)
 
     def candidates(self, attributes: Attributes) -> Sequence[tuple[int, Hook]]:
         """The few that may match, each with its position among all."""
-        if not self._mirror.current():
+        if not self._cache.current():
             return ()
         return self._index.current()(attributes.operation, attributes.resource.resource)
 

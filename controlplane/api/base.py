@@ -9,14 +9,18 @@ from django.http import HttpRequest
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.settings import APISettings
 from rest_framework.views import APIView
 
 from controlplane.api import renderers
+from controlplane.api.middleware import in_context
 from controlplane.api.negotiation import Negotiation, negotiate
 from controlplane.api.parameters import Parameters
-from controlplane.audit.events import DECISION
+from controlplane.app import ControlPlane
+from controlplane.audit.events import DECISION, Scope
 from controlplane.auth.authentication import BearerTokenAuthentication
 from controlplane.auth.permissions import IsAuthorized
+from controlplane.context import plane_of
 from resources.machinery.errors import InternalError, MethodNotAllowed, NotFound, StatusError
 from resources.machinery.names import SECRETS, GroupVersionKind
 from resources.registry.access import Access
@@ -35,12 +39,34 @@ class KubernetesView(APIView):
     renderer_classes = (renderers.JSONRenderer, renderers.YAMLRenderer)
     parser_classes = ()
     content_negotiation_class = Negotiation
+    # The project's own settings for DRF must not reach these views.
+    settings = APISettings({"URL_FORMAT_OVERRIDE": None, "UNAUTHENTICATED_USER": None})  # type: ignore[arg-type]
+    throttle_classes = ()
+    versioning_class = None
 
     public = False  # whether it answers a caller with no token
     forms: frozenset[GroupVersionKind] = frozenset()  # the other kinds in which it can answer
     form: GroupVersionKind | None = None  # the one that the caller chose
     context: Context
     parameters: Parameters
+
+    @classmethod
+    def as_view(cls, *args: Any, **options: Any) -> Any:
+        return in_context(super().as_view(*args, **options))
+
+    @property
+    def plane(self) -> ControlPlane:
+        return plane_of(self.context)
+
+    @property
+    def scope(self) -> Scope:
+        scope: Scope = self.request._request.scope  # type: ignore[attr-defined]
+        return scope
+
+    @property
+    def prefix(self) -> str:
+        """Under which the project serves the API."""
+        return str(self.scope["prefix"])
 
     @property
     def pretty(self) -> bool:
@@ -54,7 +80,7 @@ class KubernetesView(APIView):
 
     def access(self) -> Access:
         """What the request asks to do."""
-        return Access((self.request.method or "").lower(), path=self.request.path)
+        return Access((self.request.method or "").lower(), path=self.scope["path"])
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         """Unlike DRF's own, this looks at the caller first, so a stranger learns nothing from the other errors."""

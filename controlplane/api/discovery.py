@@ -1,6 +1,7 @@
 """The discovery routes: which groups, versions and resources are served."""
 
 from typing import Any
+from urllib.parse import quote
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.urls import re_path
@@ -8,6 +9,7 @@ from django.utils.cache import get_conditional_response
 from rest_framework.request import Request
 from rest_framework.response import Response
 
+from controlplane.api import scopes
 from controlplane.api.base import KubernetesView
 from controlplane.api.directory import Directory, directory_of
 from resources.machinery.names import GroupVersionKind
@@ -17,7 +19,7 @@ OTHER_PATHS = ("/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/
 
 
 def to_web_admin(request: HttpRequest) -> HttpResponse:
-    return HttpResponseRedirect("/ui/")
+    return HttpResponseRedirect(f"{quote(request.scope['prefix'])}/ui/")  # type: ignore[attr-defined]
 
 
 class DiscoveryView(KubernetesView):
@@ -75,7 +77,7 @@ class ResourcesView(DiscoveryView):
 
 
 urlpatterns = [
-    re_path(r"^\Z", IndexView.as_view()),
+    re_path(r"^\Z", IndexView.as_view(), name=scopes.INDEX),
     re_path(r"^api/?\Z", CoreVersionsView.as_view()),
     re_path(r"^api/(?P<version>[^/]+)/?\Z", ResourcesView.as_view()),
     re_path(r"^apis/?\Z", GroupsView.as_view()),

@@ -9,10 +9,9 @@ from django.urls import re_path
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from controlplane import runtime
 from controlplane.api.base import KubernetesView, PlainTextView
 from controlplane.api.probes import Checks, run_checks
-from controlplane.controllers.health import monitor
+from controlplane.context import plane_of
 from controlplane.version import MAJOR, MINOR, PATCH
 from resources.machinery.errors import NotFound, ServiceUnavailable
 
@@ -43,14 +42,18 @@ class HealthView(PlainTextView):
         """A token is looked up in the database, which liveness must not wait for and readiness must report on."""
         if self.kwargs["probe"] != "livez":
             with suppress(ServiceUnavailable):
-                self.context.catalog = runtime.catalog()
+                self.context.catalog = plane_of(request).catalog()
                 super().perform_authentication(request)
 
     def get(self, request: Request, probe: str, check: str = "") -> HttpResponse:
         # Restarting the process would not mend what it depends on, so liveness asks only whether it answers.
         checks: Checks = {"ping": lambda: True}
         if probe != "livez":
-            checks = {**checks, **runtime.readiness_checks(), "controllers": lambda: not monitor.fault()}
+            checks = {
+                **checks,
+                **plane_of(request).readiness_checks(),
+                "controllers": lambda: not plane_of(request).manager.monitor.fault(),
+            }
         if probe == "healthz":
             checks = {name: passes for name, passes in checks.items() if name != "shutdown"}
         # The API serves without its controllers, so a load balancer must not drop it for their sake.

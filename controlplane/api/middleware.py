@@ -4,22 +4,27 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Callable
+from functools import wraps
+from typing import Any
 
 import orjson
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 
-from controlplane import runtime
+from admission.middleware import AdmissionMiddleware
+from controlplane import project
+from controlplane.api import scopes
 from controlplane.api.probes import PROBE_PATH
-from controlplane.api.watch import WatchResponse
+from controlplane.app import ControlPlane
 from controlplane.audit.events import COMPLETE, STARTED, Scope, record_request
 from controlplane.auth.authentication import ANONYMOUS
-from controlplane.auth.rbac import authorizer
 from resources.machinery.errors import ServiceUnavailable, StatusError
 from resources.machinery.field import show
 from resources.registry.catalog import Catalog
 from resources.registry.context import Attributes, Context
+
+View = Callable[..., HttpResponseBase]
 
 SLOW_SECONDS = 0.5
 
@@ -36,23 +41,47 @@ class _NoAdmission:
         self.admit(attributes)
 
 
-class RequestContextMiddleware:
-    def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
-        self.get_response = get_response
-        self._audits = settings.AUDIT_LOG is not None
+def in_context(view: View) -> View:
+    """Lets any of Django's handlers serve a view of ours, by running the two middleware classes if it has not."""
 
-    def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        began, scope = time.monotonic(), request.scope  # type: ignore[attr-defined]
+    @wraps(view)
+    def serve(request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
+        if hasattr(request, "plane"):
+            return view(request, *args, **kwargs)
+        return with_middleware(lambda request: view(request, *args, **kwargs))(request)
+
+    serve._non_atomic_requests = set(settings.DATABASES)  # type: ignore[attr-defined]  # A verb commits by itself.
+    return serve
+
+
+def with_middleware(view: View) -> View:
+    return RequestContextMiddleware(AdmissionMiddleware(view))
+
+
+class RequestContextMiddleware:
+    def __init__(self, get_response: View) -> None:
+        self.get_response = get_response
+
+    def __call__(self, request: Any) -> HttpResponseBase:
+        began, is_foreign = time.monotonic(), "plane" not in getattr(request, "scope", ())
+        if is_foreign:
+            scopes.attach(request, project.started())
+        scope = request.scope
         try:
             context = _new_context(scope)
         except ServiceUnavailable as error:
             return refuse(scope, error)
-        request.context = context  # type: ignore[attr-defined]
+        request.plane, request.context = context.plane, context
         response = self.get_response(request)
         response.context = context  # type: ignore[attr-defined]  # for the handler, which reports on it too
         # Django holds one value for each header, and clients expect one line for each warning.
-        response.repeated_headers = context.warnings and _warning_headers(context.warnings)  # type: ignore[attr-defined]
-        if self._audits:
+        warnings = _warning_headers(context.warnings) if context.warnings else []
+        response.repeated_headers = warnings  # type: ignore[attr-defined]
+        if is_foreign:
+            response["Audit-Id"] = context.request_id
+            if warnings:
+                response["Warning"] = b", ".join(value for _, value in warnings).decode("latin-1")
+        if request.plane.audit_log.path:
             _audit(scope, context, response)
         if time.monotonic() - began > SLOW_SECONDS:
             _trace(request, context, response, began)
@@ -60,15 +89,17 @@ class RequestContextMiddleware:
 
 
 def _new_context(scope: Scope) -> Context:
+    plane: ControlPlane = scope["plane"]
     if PROBE_PATH.match(scope["path"]):  # It must answer without the database, from which the catalog comes.
         return Context(
+            plane=plane,
             user=ANONYMOUS,
             catalog=Catalog(()),
             admission=_NoAdmission(),
-            authorizer=authorizer,
+            authorizer=plane.authorizer,
             request_id=scope["request_id"],
         )
-    return runtime.new_context(ANONYMOUS, _NoAdmission(), scope["request_id"])
+    return plane.new_context(ANONYMOUS, _NoAdmission(), scope["request_id"])
 
 
 def refuse(scope: Scope, error: StatusError) -> HttpResponse:
@@ -87,7 +118,7 @@ def status_response(error: StatusError) -> HttpResponse:
 def _audit(scope: Scope, context: Context, response: HttpResponseBase) -> None:
     """Before the reply leaves, so whoever has seen an outcome can find its record."""
     status, stage = {"code": response.status_code}, COMPLETE
-    if isinstance(response, WatchResponse):
+    if getattr(response, "is_watch", False):
         stage = STARTED  # the handler records its end
     elif response.status_code >= 400 and isinstance(body := getattr(response, "data", None), dict):
         status = body | status

@@ -2,6 +2,7 @@
 
 import time
 from functools import cached_property
+from urllib.parse import quote
 
 from django.http import HttpResponse, HttpResponsePermanentRedirect
 from django.urls import re_path
@@ -28,7 +29,7 @@ def _url(path: str, document: Document) -> str:
 
 class IndexView(KubernetesView):
     def get(self, request: Request) -> Response:
-        served = documents(self.context.catalog)
+        served = documents(self.plane.gates, self.context.catalog)
         return Response({"paths": {path: {"serverRelativeURL": _url(path, served[path])} for path in served}})
 
 
@@ -41,7 +42,7 @@ class _DocumentView(KubernetesView):
         etag = f'"{document.hash}"'
         response = get_conditional_response(self.request, etag)
         if response is None:
-            is_protobuf = document.form is V2_PROTOBUF
+            is_protobuf = document.form.name == V2_PROTOBUF.name
             response = HttpResponse(document.encoded, _PROTOBUF) if is_protobuf else Response(document.encoded)
         response["ETag"], response["Vary"] = etag, "Accept"
         return response
@@ -57,17 +58,19 @@ class V2View(_DocumentView):
         return super().perform_content_negotiation(request, force or self.wants_protobuf)
 
     def get(self, request: Request) -> HttpResponse:
-        return self.answer(v2_document(self.context.catalog, V2_PROTOBUF if self.wants_protobuf else V2_JSON))
+        return self.answer(
+            v2_document(self.plane.gates, self.context.catalog, V2_PROTOBUF if self.wants_protobuf else V2_JSON)
+        )
 
 
 class V3View(_DocumentView):
     def get(self, request: Request, path: str) -> HttpResponse:
-        document = documents(self.context.catalog).get(path)
+        document = documents(self.plane.gates, self.context.catalog).get(path)
         if document is None:
             raise NotFound.route()
         asked = self.parameters.text("hash")
         if asked and asked != document.hash:
-            return HttpResponsePermanentRedirect(_url(path, document))
+            return HttpResponsePermanentRedirect(quote(self.prefix) + _url(path, document))
         response = self.answer(document)
         if asked:
             response["Cache-Control"] = "public, immutable"

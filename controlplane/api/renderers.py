@@ -6,7 +6,7 @@ from typing import Any
 import orjson
 from rest_framework.renderers import BaseRenderer
 
-from resources.machinery.blocking import off_loop
+from resources.concurrency.event_loop import off_loop
 from resources.machinery.documents import write_yaml
 
 

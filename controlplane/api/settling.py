@@ -5,7 +5,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from controlplane.api.base import KubernetesView
-from controlplane.controllers import settling
+from controlplane.workqueue import settling
 from resources.machinery.duration import parse_duration
 from resources.machinery.errors import BadRequest
 from resources.machinery.field import show
@@ -22,7 +22,7 @@ class SettleView(KubernetesView):
             raise BadRequest(f"the parameter wait {error}, not {show(text)}") from None
         if not 0 <= seconds <= LONGEST_WAIT_SECONDS:
             raise BadRequest(f"the parameter wait must be from 0s to {LONGEST_WAIT_SECONDS}s, not {show(text)}")
-        return Response(settling.ask(seconds))
+        return Response(settling.ask(self.context.store, seconds))
 
 
 urlpatterns = [re_path(r"^settle\Z", SettleView.as_view())]

@@ -14,17 +14,17 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSetMixin
 
-from admission.chain import installed as installed_chain
 from controlplane.api import forms, renderers
 from controlplane.api.base import KubernetesView
 from controlplane.api.forms import Form
+from controlplane.api.middleware import in_context
 from controlplane.api.negotiation import media_type_of
 from controlplane.api.parsers import OBJECT_PARSERS, PATCH_PARSERS, TEXT_PARSERS, read_document
 from controlplane.api.watch import WatchResponse, open_watch
 from controlplane.auth.authentication import Credentials
 from controlplane.auth.permissions import Permit
+from resources.concurrency.event_loop import CHEAP_BYTES, off_loop, try_on_loop
 from resources.machinery import syntax
-from resources.machinery.blocking import CHEAP_BYTES, off_loop, try_on_loop
 from resources.machinery.documents import Document
 from resources.machinery.errors import (
     BadRequest,
@@ -124,7 +124,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         return off_loop(self._list, options)  # The size of its objects is unknown until they have been read.
 
     def _list(self, options: ListOptions) -> HttpResponseBase:
-        page = list_page(self._selection(options), options)
+        page = list_page(self.plane.store, self._selection(options), options)
         self.context.finished("storage")
         self.context.check_deadline()
         return self._list_reply(page)
@@ -134,7 +134,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
             return self._watch(self.parameters.list_options())
         if self.parameters.flag("export"):
             raise BadRequest("the parameter export is not supported")
-        row = get_row(self.resource, self.key, self.parameters.text("resourceVersion"))
+        row = get_row(self.plane.store, self.resource, self.key, self.parameters.text("resourceVersion"))
         self.context.finished("storage")
         self.context.check_deadline()
         if self.form is None and self.subresource is None:
@@ -152,7 +152,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         return self._updated(self._execute(self._options("UpdateOptions"), lambda call: update(call, document)))
 
     def partial_update(self, request: Request, **path: str) -> HttpResponse:
-        refused = None if Gate.SERVER_SIDE_APPLY.enabled else PatchType.APPLY
+        refused = None if self.context.plane.gates.enabled(Gate.SERVER_SIDE_APPLY) else PatchType.APPLY
         request.parsers = [PATCH_PARSERS[each] for each in self.resource.patch_types if each is not refused]
         document, patch_type = self._document(), PatchType(media_type_of(request))
         options = self._options("PatchOptions", patch_type)
@@ -170,8 +170,8 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         options = self._delete_options()
         if self._form:
             self._form.require(forms.METADATA_LIST)
-        page = list_page(self._selection(list_options), list_options)
-        installed_chain().validate_collection(self.context, self.resource, page, options)
+        page = list_page(self.plane.store, self._selection(list_options), list_options)
+        self.plane.admission.validate_collection(self.context, self.resource, page, options)
         delete_collection(self.context, self.resource, page, options)
         return self._list_reply(page)
 
@@ -216,7 +216,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
 
     def _options(self, kind: str, patch_type: PatchType | None = None) -> WriteOptions:
         options = self.parameters.write_options()
-        options.validate(kind, patch_type)
+        options.validate(self.plane.gates, kind, patch_type)
         self.context.default_manager = _manager_from(self.request.META.get("HTTP_USER_AGENT", ""))
         return options
 
@@ -230,7 +230,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
             # Kubernetes ignores the query here, and so really deletes what the caller meant only to try.
             options = replace(options, dry_run=options.dry_run + self.parameters.texts("dryRun"))
         self.context.delete_options = options
-        options.validate()
+        options.validate(self.plane.gates)
         return options
 
     def _execute(self, options: WriteOptions, verb: Callable[[Call], T]) -> T:
@@ -258,11 +258,13 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
     def _watch(self, options: ListOptions) -> WatchResponse:
         options = replace(options, watch=True)
         options.validate()
+        if not self.scope.get("streams_watches"):
+            raise MethodNotAllowed("a watch needs an ASGI application that is wrapped in controlplane.asgi.mount", {})
         if self.request.accepted_renderer is not renderers.JSON:
             raise NotAcceptable("a watch can only be sent as application/json", {})
         if self._form:
             self._form.require(forms.METADATA)
-        permit = Permit.of(Credentials.of(self.request), self.access())
+        permit = Permit.of(self.plane, Credentials.of(self.request), self.access())
         return open_watch(self._selection(options), options, self._form, permit)
 
     @cached_property
@@ -340,9 +342,11 @@ _PREFIX = (
     # `namespaces/a/status` is a subresource of the namespace, and not a resource inside it.
     r"(?:namespaces/(?P<namespace>[^/]+)/(?!(?:status|finalize)/?\Z))?(?P<resource>[^/]+)"
 )
-_COLLECTION = ResourceViewSet.as_view({"get": "list", "post": "create", "delete": "destroy_collection"})
-_OBJECT = ResourceViewSet.as_view(
-    {"get": "retrieve", "post": "create", "put": "update", "patch": "partial_update", "delete": "destroy"}
+_COLLECTION = in_context(ResourceViewSet.as_view({"get": "list", "post": "create", "delete": "destroy_collection"}))
+_OBJECT = in_context(
+    ResourceViewSet.as_view(
+        {"get": "retrieve", "post": "create", "put": "update", "patch": "partial_update", "delete": "destroy"}
+    )
 )
 urlpatterns = [
     re_path(rf"{_PREFIX}/?\Z", _COLLECTION),

@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote_from_bytes
 
 import orjson
-from django.conf import settings
 
 from controlplane.audit import log
+from controlplane.context import plane_of
 from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
 from resources.machinery.names import SECRETS
@@ -19,7 +19,12 @@ from resources.registry.access import Access
 from resources.registry.context import Context, new_request_id
 from resources.registry.options import DeleteOptions
 
-Scope = Mapping[str, Any]  # of an ASGI request, to which the handler adds `request_id` and the time it was `received`
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
+
+# Of an ASGI request, with its `plane`, its `request_id` and the time that it was `received`. Its `path` is without the
+# `prefix` under which the project serves the API.
+Scope = Mapping[str, Any]
 
 STARTED, COMPLETE = "ResponseStarted", "ResponseComplete"
 DECISION = "authorization.k8s.io/decision"
@@ -31,9 +36,11 @@ _MOST_FORWARDERS = 16
 _PRINTABLE = bytes(range(0x21, 0x7F))
 
 
-def record_change(actor: str, verb: str, resource: str, name: str, annotations: dict[str, str]) -> None:
+def record_change(
+    plane: "ControlPlane", actor: str, verb: str, resource: str, name: str, annotations: dict[str, str]
+) -> None:
     """Record what a command did to something that the API does not serve, such as a user."""
-    if path := log.location():
+    if path := plane.audit_log.location():
         event = _event(new_request_id(), time.time(), COMPLETE, {"code": 200}) | {
             "verb": verb,
             "user": {"username": actor},
@@ -47,7 +54,7 @@ def record_change(actor: str, verb: str, resource: str, name: str, annotations: 
 def recorded(context: Context, access: Access, scope: Scope | None = None) -> Iterator[None]:
     """Authorize the block and record it, as one use of a verb by the context's user, with the outcome that it has.
 
-    It is for writes through `Client(lambda: context)` on a person's behalf. `scope` is the request that asked for it.
+    It is for writes through `Client.of(context)` on a person's behalf. `scope` is the request that asked for it.
     """
     received, status = time.time(), {"code": 500}
     asked, context.access = context.access, access
@@ -61,13 +68,15 @@ def recorded(context: Context, access: Access, scope: Scope | None = None) -> It
         status = error.status
         raise
     finally:
-        record_uses([(context, status)], received, scope)
+        record_uses(plane_of(context), [(context, status)], received, scope)
         context.access = asked  # or the request's own event would record the same use again
 
 
-def record_uses(outcomes: Iterable[tuple[Context, Object]], received: float, scope: Scope | None = None) -> None:
+def record_uses(
+    plane: "ControlPlane", outcomes: Iterable[tuple[Context, Object]], received: float, scope: Scope | None = None
+) -> None:
     """Record the `access` of each context, with the Status that it ended in."""
-    if path := log.location():
+    if path := plane.audit_log.location():
         for context, status in outcomes:
             event = _event(context.request_id, received, COMPLETE, status)
             log.append(path, _with_context(event | (_origin(scope) if scope else {}), context))
@@ -75,7 +84,7 @@ def record_uses(outcomes: Iterable[tuple[Context, Object]], received: float, sco
 
 def record_request(scope: Scope, context: Context | None, stage: str, status: Object) -> None:
     """A request that could not be read has no context."""
-    if path := settings.AUDIT_LOG:
+    if path := scope["plane"].audit_log.path:
         event = _event(scope["request_id"], scope["received"], stage, status) | _origin(scope)
         log.append(path, _with_context(event, context) if context else event)
 

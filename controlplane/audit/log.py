@@ -7,7 +7,6 @@ import stat
 from pathlib import Path
 
 import orjson
-from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from resources.machinery.meta import Object
@@ -17,26 +16,26 @@ _NOTE = "audit-log.link"  # in the data folder: a link to the log, for commands 
 logger = logging.getLogger(__name__)
 
 
-def prepare() -> None:
-    """Make sure that the server can write its log, and note where it is."""
-    path, note = settings.AUDIT_LOG, settings.DATA_DIR / _NOTE
-    if path:
-        try:
-            _make_private(path)
-        except OSError as error:
-            raise ImproperlyConfigured(
-                f"cannot write to the audit log {path}: {error.strerror}; choose another with --audit-log"
-            ) from None
-    note.unlink(missing_ok=True)
-    if path:
-        note.symlink_to(path)
+class AuditLog:
+    def __init__(self, path: Path | None, data_dir: Path) -> None:
+        self.path, self._note = path, data_dir / _NOTE
 
+    def prepare(self) -> None:
+        """Make sure that the server can write its log, and note where it is."""
+        if self.path:
+            try:
+                _make_private(self.path)
+            except OSError as error:
+                raise ImproperlyConfigured(
+                    f"cannot write to the audit log {self.path}: {error.strerror}; choose another with --audit-log"
+                ) from None
+        self._note.unlink(missing_ok=True)
+        if self.path:
+            self._note.symlink_to(self.path)
 
-def location() -> Path | None:
-    """The log of this process, or else that of the last server to start on the data folder."""
-    path: Path | None = settings.AUDIT_LOG
-    note: Path = settings.DATA_DIR / _NOTE
-    return path or (note.readlink() if note.is_symlink() else None)
+    def location(self) -> Path | None:
+        """The log of this process, or else that of the last server to start on the data folder."""
+        return self.path or (self._note.readlink() if self._note.is_symlink() else None)
 
 
 def append(path: Path, event: Object) -> None:

@@ -3,13 +3,12 @@
 import hmac
 import math
 import time
-from functools import cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
-from controlplane.auth import impersonation, service_account_tokens, user_tokens
+from controlplane.auth import impersonation
 from controlplane.auth.identity import (
     ADMIN_NAME,
     ANONYMOUS_NAME,
@@ -18,28 +17,31 @@ from controlplane.auth.identity import (
     UNAUTHENTICATED,
     Identity,
 )
-from controlplane.server import credentials
+from controlplane.auth.service_account_tokens import ServiceAccountTokens
+from controlplane.auth.user_tokens import PREFIX, UserTokens
+from controlplane.context import plane_of
 from resources.machinery.errors import Unauthorized
 from resources.registry.access import MASTERS, User
 from resources.registry.context import Context
+
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
 
 ANONYMOUS = User(ANONYMOUS_NAME, (UNAUTHENTICATED,))
 ADMIN = User(ADMIN_NAME, (MASTERS, AUTHENTICATED), uid=ADMIN_NAME)
 _ADMIN_IDENTITY = Identity(ADMIN)
 
 
-@cache
-def _admin_token() -> bytes:
-    return credentials.admin_token().encode()
+class Authenticator:
+    def __init__(self, plane: "ControlPlane") -> None:
+        self._keys, self._users, self._accounts = plane.keys, UserTokens(plane), ServiceAccountTokens(plane)
 
-
-def identity_of(token: str) -> Identity | None:
-    """What a token of any sort proves as of the last `mirror.refresh()`, whichever audiences it is for."""
-    if hmac.compare_digest(token.encode(), _admin_token()):
-        return _ADMIN_IDENTITY
-    source = user_tokens if token.startswith(user_tokens.PREFIX) else service_account_tokens
-    identity = source.identity_of(token)
-    return identity if identity and time.time() < identity.expires else None
+    def identity_of(self, token: str) -> Identity | None:
+        """What a token of any sort proves as of the last `Store.refresh`, whichever audiences it is for."""
+        if hmac.compare_digest(token.encode(), self._keys.admin_token.encode()):
+            return _ADMIN_IDENTITY
+        identity = (self._users if token.startswith(PREFIX) else self._accounts).identity_of(token)
+        return identity if identity and time.time() < identity.expires else None
 
 
 class Credentials(NamedTuple):
@@ -63,22 +65,24 @@ class Credentials(NamedTuple):
         """Set the context's user, and its impersonator if there is one. Raises a StatusError."""
         if not self.token:
             context.user = ANONYMOUS
-        elif (identity := identity_of(self.token)) and API_AUDIENCE in identity.audiences:
+        elif (
+            identity := plane_of(context).authenticator.identity_of(self.token)
+        ) and API_AUDIENCE in identity.audiences:
             context.user = identity.user
         else:
             raise Unauthorized("Unauthorized")
         if self.impersonating:
             impersonation.impersonate(context, self.impersonating)
 
-    def bound_to(self) -> tuple[str, str] | None:
-        identity = identity_of(self.token)
+    def bound_to(self, plane: "ControlPlane") -> tuple[str, str] | None:
+        identity = plane.authenticator.identity_of(self.token)
         return identity.bound_to if identity else None
 
-    def seconds_left(self) -> float:
+    def seconds_left(self, plane: "ControlPlane") -> float:
         """Until the token expires, which may be never."""
         if not self.token:
             return math.inf
-        identity = identity_of(self.token)
+        identity = plane.authenticator.identity_of(self.token)
         return identity.expires - time.time() if identity else 0.0
 
 

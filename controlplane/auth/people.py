@@ -10,6 +10,7 @@ import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from datetime import timedelta
+from typing import TYPE_CHECKING
 
 from django.contrib import auth
 from django.contrib.auth.hashers import make_password
@@ -24,7 +25,9 @@ from resources.machinery import meta
 from resources.machinery.errors import AlreadyExists, BadRequest, NotFound
 from resources.machinery.field import show
 from resources.registry.access import User
-from resources.storage.store import store
+
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
 
 TOKEN_PREFIX = "cp:"  # neither the administrator's token nor a signed one can hold a colon
 LONGEST_NAME = 150
@@ -69,67 +72,73 @@ def with_password(name: str, password: str) -> Person | None:
     return person if isinstance(person, Person) and as_api_user(person) else None
 
 
-def add_user(actor: str, name: str, groups: Iterable[str] = (), password: str | None = None) -> Person:
+def add_user(
+    plane: "ControlPlane", actor: str, name: str, groups: Iterable[str] = (), password: str | None = None
+) -> Person:
     _check_name("user", name)
     names, hashed = _checked_groups(groups), _hashed(password)
-    with store.changing_mirrored():
+    with plane.store.changing_cached():
         if Person.objects.filter(username=name).exists():
             raise AlreadyExists(f"the user {show(name)} already exists")
         person = Person.objects.create(username=name, password=hashed)
         _join(person, names)
-    audit.record_change(actor, "create", "users", name, {"groups": ",".join(names)})
+    audit.record_change(plane, actor, "create", "users", name, {"groups": ",".join(names)})
     return person
 
 
-def set_enabled(actor: str, name: str, enabled: bool) -> None:
+def set_enabled(plane: "ControlPlane", actor: str, name: str, enabled: bool) -> None:
     """A disabled user keeps their tokens, and none of them works."""
-    with store.changing_mirrored():
+    with plane.store.changing_cached():
         Person.objects.filter(pk=person_named(name).pk).update(is_active=enabled)
-    audit.record_change(actor, "update", "users", name, {"enabled": str(enabled).lower()})
+    audit.record_change(plane, actor, "update", "users", name, {"enabled": str(enabled).lower()})
 
 
-def set_groups(actor: str, name: str, groups: Iterable[str]) -> None:
+def set_groups(plane: "ControlPlane", actor: str, name: str, groups: Iterable[str]) -> None:
     names = _checked_groups(groups)
-    with store.changing_mirrored():
+    with plane.store.changing_cached():
         _join(person_named(name), names)
-    audit.record_change(actor, "update", "users", name, {"groups": ",".join(names)})
+    audit.record_change(plane, actor, "update", "users", name, {"groups": ",".join(names)})
 
 
-def set_password(actor: str, name: str, password: str | None) -> None:
+def set_password(plane: "ControlPlane", actor: str, name: str, password: str | None) -> None:
     """With None, the user can no longer sign in by password. Sessions that the old one began are over."""
     hashed = _hashed(password)
-    with store.changing_mirrored():
+    with plane.store.changing_cached():
         Person.objects.filter(pk=person_named(name).pk).update(password=hashed)
         _sessions_of(name).delete()
-    audit.record_change(actor, "update", "users", name, {"password": "removed" if password is None else "changed"})
+    audit.record_change(
+        plane, actor, "update", "users", name, {"password": "removed" if password is None else "changed"}
+    )
 
 
-def create_token(actor: str, name: str, lifetime: timedelta | None = None, note: str = "") -> tuple[Token, str]:
+def create_token(
+    plane: "ControlPlane", actor: str, name: str, lifetime: timedelta | None = None, note: str = ""
+) -> tuple[Token, str]:
     """The record, and the token itself, which cannot be had again."""
     if note == Token.SESSION_NOTE:
         raise BadRequest(f"the note {show(note)} is reserved")
-    return _issue(actor, name, lifetime, note)
+    return _issue(plane, actor, name, lifetime, note)
 
 
-def begin_session(name: str, lifetime: timedelta) -> str:
+def begin_session(plane: "ControlPlane", name: str, lifetime: timedelta) -> str:
     """The token for someone who has just given their password."""
-    with store.write_lock():
+    with plane.store.write_lock():
         _sessions_of(name).filter(expires__lte=meta.now()).delete()
-    return _issue(name, name, lifetime, Token.SESSION_NOTE)[1]
+    return _issue(plane, name, name, lifetime, Token.SESSION_NOTE)[1]
 
 
-def end_session(token: str) -> None:
+def end_session(plane: "ControlPlane", token: str) -> None:
     """Any other token has uses elsewhere, and stays valid."""
     if (record := token_record(token)) and record.is_session:
         with suppress(NotFound):
-            revoke_token(record.user.username, record.id)
+            revoke_token(plane, record.user.username, record.id)
 
 
 def _sessions_of(name: str) -> QuerySet[Token]:
     return Token.objects.filter(user__username=name, note=Token.SESSION_NOTE)
 
 
-def _issue(actor: str, name: str, lifetime: timedelta | None, note: str) -> tuple[Token, str]:
+def _issue(plane: "ControlPlane", actor: str, name: str, lifetime: timedelta | None, note: str) -> tuple[Token, str]:
     if lifetime is not None and not timedelta() < lifetime <= LONGEST_LIFETIME:
         raise BadRequest(f"a token's lifetime must be above zero and at most {LONGEST_LIFETIME.days} days")
     if note:
@@ -137,7 +146,7 @@ def _issue(actor: str, name: str, lifetime: timedelta | None, note: str) -> tupl
     token_id, now = secrets.token_hex(6), meta.now()
     text = f"{TOKEN_PREFIX}{token_id}:{secrets.token_urlsafe(32)}"
     expires = now + lifetime if lifetime else None
-    with store.changing_mirrored():
+    with plane.store.changing_cached():
         person = person_named(name)
         if not person.is_active:
             raise BadRequest(f"the user {show(name)} is disabled")
@@ -145,21 +154,21 @@ def _issue(actor: str, name: str, lifetime: timedelta | None, note: str) -> tupl
             id=token_id, digest=digest_of(text), user=person, note=note, created=now, expires=expires
         )
     details = {"user": name, "expires": meta.timestamp(expires) if expires else "never"}
-    audit.record_change(actor, "create", "tokens", token_id, details)
+    audit.record_change(plane, actor, "create", "tokens", token_id, details)
     return token, text
 
 
-def revoke_token(actor: str, token_id: str) -> str:
+def revoke_token(plane: "ControlPlane", actor: str, token_id: str) -> str:
     """Takes a token's id or the token itself, and returns the id."""
     if token_id.startswith(TOKEN_PREFIX):
         token_id = token_id.split(":")[1]
     _check_text("the id of a token", token_id)
-    with store.changing_mirrored():
+    with plane.store.changing_cached():
         token = tokens().filter(id=token_id).first()
         if token is None:
             raise NotFound(f"there is no token with the id {show(token_id[:12])}")
         token.delete()
-    audit.record_change(actor, "delete", "tokens", token_id, {"user": token.user.username})
+    audit.record_change(plane, actor, "delete", "tokens", token_id, {"user": token.user.username})
     return token_id
 
 

@@ -1,14 +1,16 @@
 """Authorizes a request as it begins, and a watch again whenever the grants may have changed."""
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
-from controlplane import runtime
 from controlplane.auth.authentication import ANONYMOUS, Credentials
 from resources.machinery.errors import StatusError
 from resources.registry.access import Access
+
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
 
 
 class IsAuthorized(BasePermission):
@@ -19,16 +21,17 @@ class IsAuthorized(BasePermission):
 
 
 class Permit(NamedTuple):
+    plane: "ControlPlane"
     credentials: Credentials
     access: Access
-    bound_to: tuple[str, str] | None  # its deletion voids the token, but raises no epoch
+    bound_to: tuple[str, str] | None  # its deletion voids the token, but does not raise the cache generation
 
     @classmethod
-    def of(cls, credentials: Credentials, access: Access) -> "Permit":
-        return cls(credentials, access, credentials.bound_to())
+    def of(cls, plane: "ControlPlane", credentials: Credentials, access: Access) -> "Permit":
+        return cls(plane, credentials, access, credentials.bound_to(plane))
 
     def still_holds(self) -> bool:
-        context = runtime.new_context(ANONYMOUS)
+        context = self.plane.new_context(ANONYMOUS)
         try:
             self.credentials.identify(context)
         except StatusError:

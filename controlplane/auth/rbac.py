@@ -1,4 +1,4 @@
-"""Decides what each user may do, from this process's mirrors of the roles and bindings."""
+"""Decides what each user may do, from this process's caches of the roles and bindings."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
@@ -9,8 +9,9 @@ from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.machinery.names import CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLE_BINDINGS, ROLES, ObjectKey
 from resources.registry.access import MASTERS, Access, User, service_account
-from resources.storage.mirror import Mirror
+from resources.storage.object_cache import ObjectCache
 from resources.storage.rows import Row
+from resources.storage.store import Store
 
 PUBLIC_ROLE = "system:public-info-viewer"
 PUBLIC_RULE = {"verbs": ["get"], "nonResourceURLs": ["/healthz", "/livez", "/readyz", "/version", "/version/"]}
@@ -70,11 +71,11 @@ _PUBLIC = Role.of([PUBLIC_RULE])
 
 
 class RbacAuthorizer:
-    def __init__(self) -> None:
-        self._roles = Mirror(ROLES.group_resource, _read_role)
-        self._cluster_roles = Mirror(CLUSTER_ROLES.group_resource, _read_role)
-        self._cluster_bindings = Mirror(CLUSTER_ROLE_BINDINGS.group_resource, _read_binding, index=iter)
-        self._bindings = Mirror(ROLE_BINDINGS.group_resource, _read_binding, index=iter)
+    def __init__(self, store: Store) -> None:
+        self._roles = ObjectCache(store, ROLES.group_resource, _read_role)
+        self._cluster_roles = ObjectCache(store, CLUSTER_ROLES.group_resource, _read_role)
+        self._cluster_bindings = ObjectCache(store, CLUSTER_ROLE_BINDINGS.group_resource, _read_binding, index=iter)
+        self._bindings = ObjectCache(store, ROLE_BINDINGS.group_resource, _read_binding, index=iter)
 
     def allows(self, user: User, access: Access) -> bool:
         return MASTERS in user.groups or self.grant_that_allows(user, access) is not None
@@ -113,6 +114,3 @@ class RbacAuthorizer:
         if grant.role_kind == "Role":
             return self._roles.get(f"{grant.binding.namespace}/{grant.role_name}")
         return self._cluster_roles.get(grant.role_name)
-
-
-authorizer = RbacAuthorizer()

@@ -7,16 +7,19 @@ import uuid
 from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from functools import lru_cache, partial
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from controlplane.auth.identity import API_AUDIENCE, AUTHENTICATED, CREDENTIAL_ID, Identity
-from controlplane.server import credentials
+from resources.concurrency.event_loop import off_loop
 from resources.machinery import meta
-from resources.machinery.blocking import off_loop
 from resources.machinery.meta import Object
 from resources.machinery.names import NODES, PODS, SECRETS, SERVICE_ACCOUNTS, ObjectKey
 from resources.registry.access import User, service_account
 from resources.storage import reads
+from resources.storage.store import Store
+
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
 
 # What a token can be bound to, by kind. A kind in lower case is its claim. A pod's token names the pod's node too
 # but does not depend on it, so the order matters.
@@ -36,8 +39,8 @@ class _Anchor(NamedTuple):
     key: ObjectKey
     uid: str
 
-    def holds(self) -> bool:
-        row = reads.get(self.resource, self.key)
+    def holds(self, store: Store) -> bool:
+        row = reads.get(store, self.resource, self.key)
         if row is None:
             return False
         metadata = row.parse()["metadata"]
@@ -50,7 +53,9 @@ class _NotOurs(Exception):
     """Raised and not returned, so that a wrong token takes no place in the cache."""
 
 
-def issue(account: Object, bound: Mapping[str, Object], audiences: Sequence[str], expires: datetime) -> str:
+def issue(
+    plane: "ControlPlane", account: Object, bound: Mapping[str, Object], audiences: Sequence[str], expires: datetime
+) -> str:
     """`bound` holds the metadata of the further objects that the token names, by kind."""
     import jwt
 
@@ -70,25 +75,31 @@ def issue(account: Object, bound: Mapping[str, Object], audiences: Sequence[str]
         "nbf": now,
         "sub": service_account(account_key).name,
     }
-    return jwt.encode(claims, credentials.service_account_key(), _ALGORITHM)
+    return jwt.encode(claims, plane.keys.service_account_key, _ALGORITHM)
 
 
-def identity_of(token: str) -> Identity | None:
-    if token.count(".") != 2:
-        return None
-    try:
-        identity, anchors = (_remembered if len(token) <= _LONGEST_REMEMBERED else _verified)(token)
-    except _NotOurs:
-        return None
-    return identity if all(map(_Anchor.holds, anchors)) else None
+class ServiceAccountTokens:
+    def __init__(self, plane: "ControlPlane") -> None:
+        self._plane = plane
+        self._verified = partial(off_loop, _verify)  # The first one imports PyJWT, which takes a while.
+        self._remembered = lru_cache(_MOST_REMEMBERED)(self._verified)
+
+    def identity_of(self, token: str) -> Identity | None:
+        if token.count(".") != 2:
+            return None
+        try:
+            identity, anchors = (self._remembered if len(token) <= _LONGEST_REMEMBERED else self._verified)(token)
+        except _NotOurs:
+            return None
+        return identity if all(anchor.holds(self._plane.store) for anchor in anchors) else None
 
 
-def _verify(token: str) -> tuple[Identity, list[_Anchor]]:
+def _verify(plane: "ControlPlane", token: str) -> tuple[Identity, list[_Anchor]]:
     import jwt
 
     try:
         # Which audiences count is for the caller to say.
-        claims = jwt.decode(token, credentials.service_account_key(), [_ALGORITHM], {"verify_aud": False}, leeway=60)
+        claims = jwt.decode(token, plane.keys.service_account_key, [_ALGORITHM], {"verify_aud": False}, leeway=60)
     except jwt.InvalidTokenError:
         raise _NotOurs from None
     named = claims[_OWN_CLAIMS]
@@ -102,10 +113,6 @@ def _verify(token: str) -> tuple[Identity, list[_Anchor]]:
     anchors = _anchors(named)
     bound_to = next(((anchor.resource, str(anchor.key)) for anchor in anchors[1:]), None)
     return Identity(user, claims["exp"], tuple(claims["aud"]), bound_to), anchors
-
-
-_verified = partial(off_loop, _verify)  # The first one imports PyJWT, which takes a while.
-_remembered = lru_cache(_MOST_REMEMBERED)(_verified)
 
 
 def _anchors(named: Object) -> list[_Anchor]:

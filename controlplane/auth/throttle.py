@@ -6,12 +6,15 @@ import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from typing import TYPE_CHECKING
 
 import orjson
-from django.conf import settings
 
+from resources.concurrency.file_lock import FileLock
 from resources.machinery.errors import ServiceUnavailable, TooManyRequests
-from resources.machinery.file_lock import FileLock
+
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
 
 WINDOW_SECONDS = 300
 _PER_NAME, _PER_ADDRESS = 5, 20
@@ -26,27 +29,29 @@ def limits_for(name: str, address: str, browser: str = "") -> dict[str, int]:
 
 
 @contextmanager
-def attempt(limits: Mapping[str, int]) -> Iterator[None]:
+def attempt(plane: "ControlPlane", limits: Mapping[str, int]) -> Iterator[None]:
     """The block counts unless it ends without an error. It is counted first, so that guesses cannot race."""
     # A name may be a password that was typed in the wrong field.
-    hashed = {hashlib.sha256(f"{settings.SECRET_KEY}{key}".encode()).hexdigest(): most for key, most in limits.items()}
+    hashed = {
+        hashlib.sha256(f"{plane.keys.secret_key}{key}".encode()).hexdigest(): most for key, most in limits.items()
+    }
     now = time.time()
-    with _attempts() as attempts:
+    with _attempts(plane) as attempts:
         if full := [attempts[key][0] for key, most in hashed.items() if len(attempts.get(key, ())) >= most]:
             minutes = math.ceil((max(full) + WINDOW_SECONDS - now) / 60)
             raise TooManyRequests(f"Too many attempts have failed. Try again in {minutes} min, or use a token.")
         for key in hashed:
             attempts.setdefault(key, []).append(now)
     yield
-    with _attempts() as attempts:
+    with _attempts(plane) as attempts:
         for key in hashed.keys() & attempts.keys():
             attempts[key] = [moment for moment in attempts[key] if moment != now]
 
 
 @contextmanager
-def _attempts() -> Iterator[dict[str, list[float]]]:
+def _attempts(plane: "ControlPlane") -> Iterator[dict[str, list[float]]]:
     """The times of those within the window, locked, and written back."""
-    path = settings.DATA_DIR / "sign-in-attempts.json"
+    path = plane.config.data_dir / "sign-in-attempts.json"
     with closing(FileLock(path)) as lock, path.open("a+b") as file:
         try:
             lock.acquire(_LOCK_PATIENCE_SECONDS)

@@ -1,35 +1,40 @@
-"""Finds the person behind a token. Each process remembers the good ones until the epoch changes."""
+"""Finds the person behind a token. Each process remembers the good ones until the cache generation rises."""
 
 import math
 import threading
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 from controlplane.auth import people
 from controlplane.auth.identity import CREDENTIAL_ID, Identity
-from resources.machinery.blocking import off_loop
-from resources.storage import mirror
+from resources.concurrency.event_loop import off_loop
+
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
 
 PREFIX = people.TOKEN_PREFIX
 _MOST_REMEMBERED = 4096
 
-_known: tuple[int, dict[str, Identity]] = (-1, {})
-_lock = threading.Lock()
 
+class UserTokens:
+    def __init__(self, plane: "ControlPlane") -> None:
+        self._plane = plane
+        self._known: tuple[int, dict[str, Identity]] = (-1, {})
+        self._lock = threading.Lock()
 
-def identity_of(token: str) -> Identity | None:
-    global _known
-    # The epoch is read before the tables, so an answer is never older than the epoch that it is kept under.
-    epoch, digest, known = mirror.epoch(), people.digest_of(token), _known
-    if known[0] < epoch:
-        known = _known = (epoch, {})
-    remembered = known[1]
-    identity = remembered.get(digest)
-    if identity is None and (identity := off_loop(_look_up, token)):
-        with _lock:
-            if len(remembered) >= _MOST_REMEMBERED:
-                del remembered[next(iter(remembered))]
-            remembered[digest] = identity
-    return identity
+    def identity_of(self, token: str) -> Identity | None:
+        # The generation is read before the tables, so an answer is never older than the one that it is kept under.
+        generation, digest, known = self._plane.store.generation, people.digest_of(token), self._known
+        if known[0] < generation:
+            known = self._known = (generation, {})
+        remembered = known[1]
+        identity = remembered.get(digest)
+        if identity is None and (identity := off_loop(_look_up, token)):
+            with self._lock:
+                if len(remembered) >= _MOST_REMEMBERED:
+                    del remembered[next(iter(remembered))]
+                remembered[digest] = identity
+        return identity
 
 
 def _look_up(text: str) -> Identity | None:

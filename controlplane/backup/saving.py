@@ -3,23 +3,26 @@
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from django.core.exceptions import ImproperlyConfigured
-from django.db import connection
 
 from controlplane.backup import archive, keys, tables
-from controlplane.server.folder import replacing
+from controlplane.config.folder import replacing
 from resources.models import KeysFolder
-from resources.storage.encryption import LABEL_BYTES, RESOURCE, key_file, key_name
+from resources.storage.encryption import LABEL_BYTES, RESOURCE, key_name
+
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
 
 _CHUNK_ROWS = 100  # a body may be megabytes long
 # Django's own transactions would take SQLite's write lock, and give each PostgreSQL statement a new snapshot.
 _BEGIN = {"sqlite": "BEGIN DEFERRED", "postgresql": "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY"}
 
 
-def save(path: Path) -> archive.Summary:
-    with _snapshot():
-        if not (migrations := tables.applied()):
+def save(plane: "ControlPlane", path: Path) -> archive.Summary:
+    with _snapshot(plane):
+        if not (migrations := tables.applied(plane)):
             raise ImproperlyConfigured("no server has run on this database, so there is nothing to back up")
         models = tables.models_after(migrations, "the database")
         with replacing(path) as file, closing(archive.Writer(file, migrations)) as writer:
@@ -31,18 +34,18 @@ def save(path: Path) -> archive.Summary:
                 # Closed here, since an interrupted cursor must not outlive the snapshot.
                 with closing(rows.iterator(_CHUNK_ROWS)) as reading:
                     writer.table(name, [field.column for field in fields], reading)
-            needed = _keys_in_use()
+            needed = _keys_in_use(plane)
             # A rotation keeps the snapshot's keys, but one that was followed by a prune does not.
-            if lacking := keys.missing(needed):
+            if lacking := keys.missing(plane, needed):
                 raise ImproperlyConfigured(
-                    f"the backup could not be loaded, since {key_file()} lacks the key {lacking};"
+                    f"the backup could not be loaded, since {plane.store.keyring.file} lacks the key {lacking};"
                     " if it was pruned just now, take the backup again, and otherwise restore that file"
                 )
             return writer.finish(needed)
 
 
-def _keys_in_use() -> frozenset[str]:
-    with connection.cursor() as cursor:
+def _keys_in_use(plane: "ControlPlane") -> frozenset[str]:
+    with plane.store.connection.cursor() as cursor:
         cursor.execute(
             f"SELECT DISTINCT substr(body, 1, {LABEL_BYTES}) FROM log WHERE resource = %s AND body IS NOT NULL",
             [RESOURCE],
@@ -51,10 +54,10 @@ def _keys_in_use() -> frozenset[str]:
 
 
 @contextmanager
-def _snapshot() -> Iterator[None]:
-    with connection.cursor() as cursor:
-        cursor.execute(_BEGIN[connection.vendor])
+def _snapshot(plane: "ControlPlane") -> Iterator[None]:
+    with plane.store.connection.cursor() as cursor:
+        cursor.execute(_BEGIN[plane.store.connection.vendor])
         try:
             yield
         finally:
-            connection.rollback()
+            plane.store.connection.rollback()

@@ -1,18 +1,20 @@
 """The tables as a set of migrations leaves them, which need not be as this release has them."""
 
 from collections.abc import Set
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from django.core.exceptions import ImproperlyConfigured
-from django.db import connection
 from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
 from controlplane.backup.archive import Migration
 
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
 
-def applied() -> frozenset[Migration]:
-    return frozenset(MigrationRecorder(connection).applied_migrations())
+
+def applied(plane: "ControlPlane") -> frozenset[Migration]:
+    return frozenset(MigrationRecorder(plane.store.connection).applied_migrations())
 
 
 def models_after(migrations: Set[Migration], holder: str) -> dict[str, Any]:

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from controlplane.controllers import events
-from controlplane.controllers.base import Controller
 from controlplane.controllers.protection import Protection
+from controlplane.workqueue import events
+from controlplane.workqueue.controller import Controller
 from resources.client import Client
 from resources.kinds.core.claim_references import CLAIM_PROTECTION, claim_references, pods_holding
 from resources.machinery.meta import Object
@@ -39,11 +39,12 @@ def deleted_claims_given_up(client: Client, change: Change) -> Iterator[ObjectKe
             yield key
 
 
-CONTROLLERS = [
-    Controller(
-        name=NAME,
-        reconcile=CLAIMS.reconcile,
-        watches={PERSISTENT_VOLUME_CLAIMS: CLAIMS.keys_for_change, PODS: deleted_claims_given_up},
-        sweep=CLAIMS.sweep,
-    )
-]
+def controllers() -> list[Controller]:
+    return [
+        Controller(
+            name=NAME,
+            reconcile=CLAIMS.reconcile,
+            watches={PERSISTENT_VOLUME_CLAIMS: CLAIMS.keys_for_change, PODS: deleted_claims_given_up},
+            sweep=CLAIMS.sweep,
+        )
+    ]

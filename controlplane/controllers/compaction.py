@@ -2,12 +2,10 @@
 
 import time
 
-from django.conf import settings
-
-from controlplane.controllers.base import Controller, single_key
+from controlplane.context import plane_of
+from controlplane.workqueue.controller import Controller, single_key
 from resources.client import Client
 from resources.machinery.names import ObjectKey
-from resources.storage.store import store
 
 # Small steps keep each hold on the write lock short, and the log close to its retention.
 STEPS_PER_RETENTION = 10
@@ -15,11 +13,12 @@ SHORTEST_STEP_SECONDS = 0.1
 
 
 def compact(client: Client, key: ObjectKey) -> float:
-    retention: float = settings.WATCH_RETENTION_SECONDS
-    store.compact(store.revision_at(time.time() - retention))
-    store.thin(time.time() - settings.HISTORY_SECONDS, settings.HISTORY_BYTES)
-    store.shrink()
+    retention: float = plane_of(client).config.watch_retention_seconds
+    client.store.compact(client.store.revision_at(time.time() - retention))
+    client.store.thin(time.time() - plane_of(client).config.history_seconds, plane_of(client).config.history_bytes)
+    client.store.shrink()
     return max(retention / STEPS_PER_RETENTION, SHORTEST_STEP_SECONDS)
 
 
-CONTROLLERS = [Controller(name="compaction", reconcile=compact, sweep=single_key)]
+def controllers() -> list[Controller]:
+    return [Controller(name="compaction", reconcile=compact, sweep=single_key)]

@@ -5,10 +5,10 @@ from datetime import datetime, timedelta
 from functools import lru_cache
 from typing import NamedTuple
 
-from controlplane.controllers import events
-from controlplane.controllers.base import Controller
-from controlplane.controllers.events import EventType
-from controlplane.controllers.pacing import paced
+from controlplane.workqueue import events
+from controlplane.workqueue.controller import Controller
+from controlplane.workqueue.events import EventType
+from controlplane.workqueue.pacing import paced
 from resources.client import Client
 from resources.kinds.budgets import allow, covers, is_healthy, selector_of
 from resources.machinery import meta
@@ -200,16 +200,17 @@ def sweep(client: Client) -> Iterator[ObjectKey]:
     return (key for _, key in client.keys(Query(POD_DISRUPTION_BUDGETS.group_resource)))
 
 
-CONTROLLERS = [
-    Controller(
-        name=NAME,
-        reconcile=paced(reconcile),
-        watches={
-            POD_DISRUPTION_BUDGETS: keys_for_budget,
-            PODS: keys_for_pod,
-            CUSTOM_RESOURCE_DEFINITIONS: keys_for_definition,
-        },
-        watches_all=keys_for_workload,
-        sweep=sweep,
-    )
-]
+def controllers() -> list[Controller]:
+    return [
+        Controller(
+            name=NAME,
+            reconcile=paced(reconcile),
+            watches={
+                POD_DISRUPTION_BUDGETS: keys_for_budget,
+                PODS: keys_for_pod,
+                CUSTOM_RESOURCE_DEFINITIONS: keys_for_definition,
+            },
+            watches_all=keys_for_workload,
+            sweep=sweep,
+        )
+    ]

@@ -9,8 +9,6 @@ from functools import partial
 from urllib.parse import quote, unquote
 
 from admission.cascade import Place, containers_of, owner_place
-from controlplane.controllers import events
-from controlplane.controllers.base import Controller
 from controlplane.controllers.ownership import (
     LEAVING,
     Fate,
@@ -23,7 +21,9 @@ from controlplane.controllers.ownership import (
     propagation_for,
     state_of,
 )
-from controlplane.controllers.pacing import paced, unless_idle
+from controlplane.workqueue import events
+from controlplane.workqueue.controller import Controller
+from controlplane.workqueue.pacing import paced, unless_idle
 from resources.client import Client, Found
 from resources.kinds import protection
 from resources.machinery import meta
@@ -35,6 +35,7 @@ from resources.registry.options import DeleteOptions
 from resources.storage import reads
 from resources.storage.query import Query, none_of
 from resources.storage.rows import Change, ChangeType, Row
+from resources.storage.store import Store
 
 NAME = "garbage-collector"
 FINALIZING = frozenset({OwnerState.ORPHANING, OwnerState.WAITING})
@@ -208,16 +209,16 @@ def sweep(client: Client) -> Iterator[ObjectKey]:
     yield from _all_unsettled_owners(client)
 
 
-def _as_stored(query: Query) -> Iterator[Object]:
+def _as_stored(store: Store, query: Query) -> Iterator[Object]:
     """Metadata needs no conversion, so a conversion webhook that is down cannot stop a sweep."""
-    identities = reads.paths(query)
+    identities = reads.paths(store, query)
     for start in range(0, len(identities), reads.CHUNK_ROWS):
-        yield from map(Row.parse, reads.get_many(identities[start : start + reads.CHUNK_ROWS]).values())
+        yield from map(Row.parse, reads.get_many(store, identities[start : start + reads.CHUNK_ROWS]).values())
 
 
 def _all_unsettled_owners(client: Client) -> Iterator[ObjectKey]:
     owners = Owners(client)
-    for dependent in _as_stored(Query(having="owner", terminating=False)):
+    for dependent in _as_stored(client.store, Query(having="owner", terminating=False)):
         yield from _unsettled_owners(owners, dependent)
 
 
@@ -264,7 +265,7 @@ def resume(client: Client, key: ObjectKey) -> None:
     start, owners = owner_of(key), Owners(client)
     pending, seen = [Place(start.resource, ObjectKey(start.namespace, start.name))], set()
     while pending:
-        if (place := pending.pop()) in seen or (row := reads.get(*place)) is None:
+        if (place := pending.pop()) in seen or (row := reads.get(client.store, *place)) is None:
             continue
         seen.add(place)
         obj = row.parse()
@@ -275,13 +276,16 @@ def resume(client: Client, key: ObjectKey) -> None:
             _for_each(client.caused_by(next(filter(None, causes), "")), held, partial(_collect, owners=Owners(client)))
 
 
-CONTROLLERS = [
-    Controller(name=NAME, reconcile=reconcile, watches_all=keys_for_change, sweep=unless_idle(sweep)),
-    Controller(
-        name=f"{NAME}-kinds",
-        reconcile=paced(reconsider),
-        watches={CUSTOM_RESOURCE_DEFINITIONS: keys_for_definition},
-        sweep=lambda client: (),  # the collector's own sweep covers it
-    ),
-    Controller(name=f"{NAME}-protection", reconcile=resume, watches_all=keys_for_protection, sweep=lambda client: ()),
-]
+def controllers() -> list[Controller]:
+    return [
+        Controller(name=NAME, reconcile=reconcile, watches_all=keys_for_change, sweep=unless_idle(sweep)),
+        Controller(
+            name=f"{NAME}-kinds",
+            reconcile=paced(reconsider),
+            watches={CUSTOM_RESOURCE_DEFINITIONS: keys_for_definition},
+            sweep=lambda client: (),  # the collector's own sweep covers it
+        ),
+        Controller(
+            name=f"{NAME}-protection", reconcile=resume, watches_all=keys_for_protection, sweep=lambda client: ()
+        ),
+    ]

@@ -6,12 +6,13 @@ namespace is empty, so there is nothing to wait out. If someone forces the names
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
-from admission import chain
 from admission.plugins.namespace_lifecycle import NamespaceLifecycle
-from controlplane.controllers.base import Controller
-from controlplane.controllers.pacing import paced
-from resources.client import Client, Found, Target
+from controlplane.context import plane_of
+from controlplane.workqueue.controller import Controller
+from controlplane.workqueue.pacing import paced
+from resources.client import Client, Found, ObjectRef
 from resources.kinds.core.namespaces import CONTENTS_FINALIZER
 from resources.machinery import meta
 from resources.machinery.conditions import set_condition
@@ -23,6 +24,9 @@ from resources.registry.options import DeleteOptions, Propagation
 from resources.storage import history, inventory
 from resources.storage.query import Guard, Query, any_of, none_of
 from resources.storage.rows import Change
+
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
 
 MOST_LISTED = 20
 STORED = NAMESPACES.group_resource
@@ -43,7 +47,7 @@ def waits_for(client: Client, namespace: str) -> list[Found]:
 def reconcile(client: Client, key: ObjectKey) -> None:
     namespace = client.get_or_none(NAMESPACES, key)
     if namespace is None:
-        refusals = _purge(client, key.name) if _objects_need_a_namespace() else []
+        refusals = _purge(client, key.name) if _objects_need_a_namespace(plane_of(client)) else []
     elif meta.is_terminating(namespace):
         client = client.caused_by(client.deletion_of(NAMESPACES, key, namespace["metadata"]["uid"]))
         refusals = _finish(client, namespace)
@@ -83,7 +87,7 @@ def _purge(client: Client, name: str) -> list[StatusError]:
     no_successor = none_of(Query(STORED, "", name))
     if not client.exists(Query(namespace=name)):
         return []
-    if removal := history.entry_at(history.last_removal(STORED, ObjectKey("", name))):
+    if removal := history.entry_at(client.store, history.last_removal(client.store, STORED, ObjectKey("", name))):
         client = client.caused_by(removal.row.deletion)  # so that a restore of the namespace finds them
     for stage in deletion_order(name):
         outcomes = client.each(client.keys(stage), lambda each, target: _force_out(each, target, no_successor))
@@ -92,14 +96,14 @@ def _purge(client: Client, name: str) -> list[StatusError]:
     return []
 
 
-def _force_out(client: Client, target: Target, guard: Guard) -> None:
+def _force_out(client: Client, target: ObjectRef, guard: Guard) -> None:
     if not client.delete(*target, AT_ONCE, guards=[guard]).gone:
         client.patch(*target, {"metadata": {"finalizers": None}})
 
 
-def _objects_need_a_namespace() -> bool:
+def _objects_need_a_namespace(plane: "ControlPlane") -> bool:
     """Without this plugin, objects may rightly be stored in a namespace that does not exist."""
-    return any(isinstance(plugin, NamespaceLifecycle) for plugin in chain.installed().plugins)
+    return any(isinstance(plugin, NamespaceLifecycle) for plugin in plane.admission.plugins)
 
 
 def _set_conditions(namespace: Object, remaining: list[Found], refusals: list[StatusError]) -> None:
@@ -148,9 +152,10 @@ def keys_for_change(client: Client, change: Change) -> Iterator[ObjectKey]:
 
 
 def sweep(client: Client) -> Iterator[ObjectKey]:
-    named = {key.name for _, key in client.keys(Query(STORED, terminating=True))} | inventory.namespaces()
+    named = {key.name for _, key in client.keys(Query(STORED, terminating=True))} | inventory.namespaces(client.store)
     named.difference_update(key.name for _, key in client.keys(Query(STORED, terminating=False)))
     return (ObjectKey("", name) for name in named)
 
 
-CONTROLLERS = [Controller(name="namespace", reconcile=paced(reconcile), watches_all=keys_for_change, sweep=sweep)]
+def controllers() -> list[Controller]:
+    return [Controller(name="namespace", reconcile=paced(reconcile), watches_all=keys_for_change, sweep=sweep)]

@@ -110,7 +110,7 @@ class Owners:
 
     def _gone_with_its_kind(self, uid: str) -> Owner | None:
         """A definition may go before the dependents of its objects have had their turn."""
-        if (removed := inventory.removed(uid)) is None or self._catalog.for_storage(removed[0]):
+        if (removed := inventory.removed(self._client.store, uid)) is None or self._catalog.for_storage(removed[0]):
             return None
         return Owner(removed[0], *removed[1], uid)
 

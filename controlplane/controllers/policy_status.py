@@ -1,6 +1,6 @@
 """Shows clients that an admission policy has been seen. It is enforced from its commit, without waiting for this."""
 
-from controlplane.controllers.base import Controller
+from controlplane.workqueue.controller import Controller
 from resources.client import Client
 from resources.machinery.meta import dig
 from resources.machinery.names import ADMISSION_POLICIES, ObjectKey
@@ -13,4 +13,5 @@ def reconcile(client: Client, key: ObjectKey) -> None:
         client.update(ADMISSION_POLICIES, policy, subresource="status")
 
 
-CONTROLLERS = [Controller(name="validatingadmissionpolicy-status", resource=ADMISSION_POLICIES, reconcile=reconcile)]
+def controllers() -> list[Controller]:
+    return [Controller(name="validatingadmissionpolicy-status", resource=ADMISSION_POLICIES, reconcile=reconcile)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 from resources.client import Client
 from resources.machinery import meta
@@ -26,7 +27,7 @@ class Protection:
 
     def reconcile(self, client: Client, key: ObjectKey) -> None:
         obj = client.get_or_none(self.resource, key)
-        if obj is None or not self._is_unsettled(obj):
+        if obj is None or not self._is_unsettled(client, obj):
             return
         if not meta.is_terminating(obj):
             meta.add_finalizer(obj, self.finalizer)
@@ -40,13 +41,15 @@ class Protection:
             client.update(self.resource, obj, guards=map(none_of, self.users(obj)))
 
     def keys_for_change(self, client: Client, change: Change) -> Iterator[ObjectKey]:
-        if change.type is not ChangeType.DELETED and self._is_unsettled(change.object):
+        if change.type is not ChangeType.DELETED and self._is_unsettled(client, change.object):
             yield change.key
 
     def sweep(self, client: Client) -> Iterator[ObjectKey]:
-        return map(meta.key_of, filter(self._is_unsettled, client.list(self.resource)))
+        return map(meta.key_of, filter(partial(self._is_unsettled, client), client.list(self.resource)))
 
-    def _is_unsettled(self, obj: Object) -> bool:
+    def _is_unsettled(self, client: Client, obj: Object) -> bool:
         """Whether the finalizer has yet to be added, or to be removed."""
         protected = self.finalizer in meta.finalizers(obj)
-        return protected if meta.is_terminating(obj) else Gate.PVC_PROTECTION.enabled and not protected
+        if meta.is_terminating(obj):
+            return protected
+        return not protected and client.plane.gates.enabled(Gate.PVC_PROTECTION)

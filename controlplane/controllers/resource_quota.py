@@ -11,8 +11,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 
-from controlplane.controllers.base import Controller
-from controlplane.controllers.pacing import paced
+from controlplane.workqueue.controller import Controller
+from controlplane.workqueue.pacing import paced
 from resources.client import Client
 from resources.kinds.core.pods.compute import Amounts
 from resources.kinds.core.quotas.usage import MEASURED, ZERO, is_countable, release_time, resource_of, usage
@@ -31,8 +31,8 @@ class _Tally:
     """What the objects of a namespace use of one quota, as of `revision`."""
 
     def __init__(self, client: Client, namespace: str, spec: Object) -> None:
-        self.spec, self._namespace = spec, namespace
-        self.revision, self._now = reads.revision(), meta.now()
+        self.spec, self._namespace, self._store = spec, namespace, client.store
+        self.revision, self._now = reads.revision(client.store), meta.now()
         self.next_release = math.inf
         catalog = client.catalog
         countable = {
@@ -43,7 +43,7 @@ class _Tally:
         self.used: Amounts = dict.fromkeys(countable, ZERO)
         self._resources = set(countable.values())
         for resource in self._resources:
-            snapshot = reads.Snapshot(resource, self.revision, namespace)
+            snapshot = reads.Snapshot(client.store, resource, self.revision, namespace)
             if resource in MEASURED:
                 for rows in snapshot.chunks("", reads.CHUNK_ROWS):
                     for row in rows:
@@ -52,10 +52,10 @@ class _Tally:
                 self._add(resource, {}, snapshot.count(""))
 
     def catch_up(self) -> None:
-        latest = reads.revision()
+        latest = reads.revision(self._store)
         for resource in self._resources:
             after = self.revision
-            while changes := reads.changes_of(resource, self._namespace, after, latest):
+            while changes := reads.changes_of(self._store, resource, self._namespace, after, latest):
                 for change in changes:
                     if change.previous:
                         self._add_row(change.previous, -1)
@@ -158,16 +158,17 @@ def _may_change_usage(spec: Object, change: Change) -> bool:
     return usage(spec, change.resource, change.old, now) != usage(spec, change.resource, change.object, now)
 
 
-_interests = _Interests()
-CONTROLLERS = [
-    Controller(
-        name="resourcequota",
-        reconcile=paced(reconcile),
-        watches={
-            RESOURCE_QUOTAS: _interests.keys_for_quota,
-            CUSTOM_RESOURCE_DEFINITIONS: _interests.keys_for_definition,
-        },
-        watches_all=_interests.keys_for_object,
-        sweep=_interests.sweep,
-    )
-]
+def controllers() -> list[Controller]:
+    interests = _Interests()
+    return [
+        Controller(
+            name="resourcequota",
+            reconcile=paced(reconcile),
+            watches={
+                RESOURCE_QUOTAS: interests.keys_for_quota,
+                CUSTOM_RESOURCE_DEFINITIONS: interests.keys_for_definition,
+            },
+            watches_all=interests.keys_for_object,
+            sweep=interests.sweep,
+        )
+    ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from controlplane.controllers.base import Controller
+from controlplane.workqueue.controller import Controller
 from resources.client import Client
 from resources.kinds.rbac.aggregation import AGGREGATES, gathered_rules, selectors_of
 from resources.kinds.rbac.rules import rules_of
@@ -25,12 +25,13 @@ def _aggregates(client: Client) -> Iterable[ObjectKey]:
     return [key for _, key in client.keys(Query(CLUSTER_ROLES.group_resource, terms=(AGGREGATES,)))]
 
 
-CONTROLLERS = [
-    Controller(
-        name="clusterrole-aggregation",
-        reconcile=reconcile,
-        watches={CLUSTER_ROLES: lambda client, _: _aggregates(client)},
-        sweep=_aggregates,
-        manager="clusterrole-aggregation-controller",
-    )
-]
+def controllers() -> list[Controller]:
+    return [
+        Controller(
+            name="clusterrole-aggregation",
+            reconcile=reconcile,
+            watches={CLUSTER_ROLES: lambda client, _: _aggregates(client)},
+            sweep=_aggregates,
+            manager="clusterrole-aggregation-controller",
+        )
+    ]

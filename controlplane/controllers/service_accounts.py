@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from controlplane.controllers.base import Controller
+from controlplane.workqueue.controller import Controller
 from resources.client import Client
 from resources.machinery.errors import AlreadyExists, Forbidden, NotFound
 from resources.machinery.names import NAMESPACES, SERVICE_ACCOUNTS, ObjectKey
@@ -44,11 +44,12 @@ def _sweep(client: Client) -> Iterable[ObjectKey]:
     return [key for _, key in client.keys(ACTIVE_NAMESPACES) if _lacks_account(client, key.name)]
 
 
-CONTROLLERS = [
-    Controller(
-        name="serviceaccount",
-        reconcile=reconcile,
-        watches={NAMESPACES: _new_namespace, SERVICE_ACCOUNTS: _namespace_that_lost_it},
-        sweep=_sweep,
-    )
-]
+def controllers() -> list[Controller]:
+    return [
+        Controller(
+            name="serviceaccount",
+            reconcile=reconcile,
+            watches={NAMESPACES: _new_namespace, SERVICE_ACCOUNTS: _namespace_that_lost_it},
+            sweep=_sweep,
+        )
+    ]

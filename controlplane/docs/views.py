@@ -13,7 +13,7 @@ from rest_framework.response import Response
 
 from controlplane.api.base import KubernetesView
 from controlplane.openapi.documents import Document, documents
-from resources.machinery.blocking import off_loop
+from resources.concurrency.event_loop import off_loop
 from resources.machinery.errors import NotFound
 from resources.machinery.meta import Object
 
@@ -52,7 +52,7 @@ class SchemaView(KubernetesView):
     """One group version, with the routes that belong to no group."""
 
     def get(self, request: Request, path: str) -> Response:
-        if (document := documents(self.context.catalog).get(path)) is None:
+        if (document := documents(self.plane.gates, self.context.catalog).get(path)) is None:
             raise NotFound.route()
         return Response(off_loop(_schema, document))
 

@@ -5,9 +5,9 @@ below, and of their members those that docs/extending.md lists. Everything else,
 """
 
 from admission.plugin import MutatingPlugin, ValidatingPlugin
-from controlplane.controllers.base import Controller, owner_reference
 from controlplane.extensions.client import Client
 from controlplane.extensions.kind import Kind, invalid
+from controlplane.workqueue.controller import Controller, owner_reference
 from resources.machinery.errors import AlreadyExists, Conflict, Forbidden, NotFound, StatusError
 from resources.machinery.field import FieldError
 from resources.machinery.meta import Object

@@ -22,6 +22,7 @@ from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, ObjectKey
 from resources.schema.base import WrongShape
 from resources.storage import history
 from resources.storage.query import Query, any_of, none_of
+from resources.storage.store import Store
 
 ANNOTATION = "controlplane.internal/definition-history"
 ALLOW_LOSS_FLAG = "--allow-data-loss"
@@ -41,9 +42,9 @@ def apply_at_start(client: Client, extension: str, kind: Kind) -> None:
         if stored and _digest(stored) == own:
             client.apply(CUSTOM_RESOURCE_DEFINITIONS, kind.definition, force=True)  # Its labels may have changed.
             return ""
-        if stored and own in (past := _past(stored)) and past.index(own) < past.index(_digest(stored)):
+        if stored and own in (past := _past(client.store, stored)) and past.index(own) < past.index(_digest(stored)):
             return f"has been superseded. To go back to it, run `{command}`"
-        if stored and (lost := losses(stored, kind.definition)):
+        if stored and (lost := losses(client.store, stored, kind.definition)):
             return f"would lose data: {'; '.join(lost)}. To accept that, run `{command} {ALLOW_LOSS_FLAG}`"
         _apply(client, kind, stored)
         return ""
@@ -59,7 +60,7 @@ def losses_from(client: Client, kind: Kind) -> list[str]:
     stored = _read(client, kind.resource.group_resource)
     definition = _with_dropped_versions(kind.definition, stored) if stored else kind.definition
     client.apply(CUSTOM_RESOURCE_DEFINITIONS, definition, force=True, dry_run=True)
-    return losses(stored, kind.definition) if stored else []
+    return losses(client.store, stored, kind.definition) if stored else []
 
 
 def replace(client: Client, kind: Kind) -> None:
@@ -102,7 +103,7 @@ def _read(client: Client, name: str) -> Object | None:
 
 
 def _apply(client: Client, kind: Kind, stored: Object | None) -> None:
-    past = _past(stored) if stored else []
+    past = _past(client.store, stored) if stored else []
     applied = client.apply(CUSTOM_RESOURCE_DEFINITIONS, kind.definition, force=True)
     # The two digests differ if another field manager has added to the spec.
     digests = _by_last_use([*past, _digest(applied), _own_digest(client, kind)])[-_MOST_DIGESTS:]
@@ -111,12 +112,12 @@ def _apply(client: Client, kind: Kind, stored: Object | None) -> None:
     client.patch(CUSTOM_RESOURCE_DEFINITIONS, meta.key_of(applied), change)
 
 
-def _past(stored: Object) -> list[str]:
+def _past(store: Store, stored: Object) -> list[str]:
     """The digests that a definition has had, its present one among them. With no annotation, the log tells."""
     if recorded := meta.dig(stored, "metadata", "annotations", ANNOTATION):
         digests: list[str] = recorded.split(",")
     else:
-        entries = reversed(history.entries_of(_DEFINITIONS, meta.key_of(stored)))
+        entries = reversed(history.entries_of(store, _DEFINITIONS, meta.key_of(stored)))
         digests = _by_last_use([_digest(each.row.parse()) for each in entries if each.uid == stored["metadata"]["uid"]])
     return list(dict.fromkeys([*digests, _digest(stored)]))
 

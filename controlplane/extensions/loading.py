@@ -10,18 +10,18 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from importlib.metadata import entry_points
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.core.exceptions import ImproperlyConfigured
 
 from admission.chain import Addition
 from admission.plugin import MutatingPlugin, Plugin, ValidatingPlugin
 from controlplane import extensions
-from controlplane.controllers.base import Controller
-from controlplane.controllers.discretion import noting_secrets
 from controlplane.extensions import definitions
-from controlplane.extensions.guards import Guard
+from controlplane.extensions.isolation import Isolator
 from controlplane.extensions.kind import Kind
+from controlplane.workqueue.controller import Controller
+from controlplane.workqueue.redaction import noting_secrets
 from resources.client import Client
 from resources.kinds.custom import extended
 from resources.machinery import meta
@@ -29,6 +29,9 @@ from resources.machinery.conditions import find_condition
 from resources.machinery.errors import Conflict, StatusError
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, GroupVersionResource, ObjectKey
 from resources.registry.context import Operation
+
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
 
 ENTRY_POINT_GROUP = "controlplane.extensions"
 _NAMING_ATTEMPTS = 100
@@ -41,8 +44,6 @@ _LISTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "CONTROLLERS": ("instances of Controller", lambda item: isinstance(item, Controller)),
 }
 
-ClientNamed = Callable[[str], Client]
-
 
 class Extension(NamedTuple):
     name: str
@@ -51,12 +52,16 @@ class Extension(NamedTuple):
     controllers: Sequence[Controller]
 
 
-def load(modules: Sequence[str], client_named: ClientNamed) -> list[Addition]:
+def load(plane: "ControlPlane") -> list[Addition]:
     """Serve the kinds, register the controllers, and return the plugins for the chain.
 
-    Call it once in a process, before anything reads the catalog. `runtime.start_up` does.
+    Call it before anything reads the catalog.
     """
-    found, definers = list(_find(modules)), dict[str, str]()
+
+    def client_named(name: str) -> Client:
+        return plane.system_client(name, manager=name)
+
+    found, definers = list(_find(plane.config.extensions)), dict[str, str]()
     for extension in found:
         with _blaming(extension.name):
             for kind in extension.kinds:
@@ -64,9 +69,9 @@ def load(modules: Sequence[str], client_named: ClientNamed) -> list[Addition]:
                     raise ImproperlyConfigured(f"{name} is already defined by {definers[name]}")
                 definers[name] = extension.name
                 if kind.strategy:
-                    guard = Guard(client_named(extension.name), extension.name, f"the strategy of {name}")
-                    extended.attach(name, kind.strategy, guard.run)
-            _register(extension.controllers)
+                    isolator = Isolator(client_named(extension.name), extension.name, f"the strategy of {name}")
+                    plane.custom_kinds.hooks[name] = extended.Hooks(kind.strategy, isolator.run)
+            _register(plane, extension.controllers)
     for extension in found:
         with _blaming(extension.name):
             for kind in extension.kinds:
@@ -142,11 +147,11 @@ def _check_plugin(plugin: type[Plugin]) -> None:
                 raise ImproperlyConfigured(f"{plugin.name} needs a method {name}, with no `async` or `yield`")
 
 
-def _register(controllers: Iterable[Controller]) -> None:
+def _register(plane: "ControlPlane", controllers: Iterable[Controller]) -> None:
     for controller in controllers:
-        from controlplane.controllers import registry  # It imports every built-in controller.
-
-        registry.register(replace(controller, manager=controller.name))
+        if controller.name in plane.controllers:
+            raise ImproperlyConfigured(f"two controllers are named {controller.name!r}")
+        plane.controllers[controller.name] = replace(controller, manager=controller.name)
 
 
 def _serve(extension: str, kind: Kind, client: Client) -> None:
@@ -165,8 +170,8 @@ def _serve(extension: str, kind: Kind, client: Client) -> None:
 
 
 def _addition(extension: str, plugin: type[Plugin], client: Client) -> Addition:
-    guard = Guard(client, plugin.name, f"the admission plugin {plugin.name}")
-    return Addition(plugin, noting_secrets(client), guard.plugin_hook, partial(_blaming, extension))
+    isolator = Isolator(client, plugin.name, f"the admission plugin {plugin.name}")
+    return Addition(plugin, noting_secrets(client), isolator.plugin_hook, partial(_blaming, extension))
 
 
 def _public(client: Client) -> extensions.Client:

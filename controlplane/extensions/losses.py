@@ -12,6 +12,7 @@ from resources.machinery.names import split_api_version
 from resources.schema.base import WrongShape
 from resources.schema.custom import CustomSchema
 from resources.storage import reads
+from resources.storage.store import Store
 
 _MOST_NAMED = 50
 
@@ -22,7 +23,7 @@ def dropped_versions(stored: Object, new: Object) -> list[str]:
     return [name for name in stored["status"]["storedVersions"] if name not in kept]
 
 
-def losses(stored: Object, new: Object) -> list[str]:
+def losses(store: Store, stored: Object, new: Object) -> list[str]:
     """A phrase for each stored version that would be dropped, and for each field that would be pruned."""
     if _shapes(stored) == _shapes(new):
         return []
@@ -31,7 +32,9 @@ def losses(stored: Object, new: Object) -> list[str]:
     # A webhook may move a field to another place, so the storage version's schema then says nothing of the others.
     converts = meta.dig(new, "spec", "conversion", "webhook") is not None
     versions, fields = Counter[str](), Counter[str]()
-    for rows in reads.Snapshot(stored["metadata"]["name"], reads.revision(), None).chunks("", reads.CHUNK_ROWS):
+    for rows in reads.Snapshot(store, stored["metadata"]["name"], reads.revision(store), None).chunks(
+        "", reads.CHUNK_ROWS
+    ):
         for row in rows:
             version = split_api_version(row.api_version)[1]
             versions[version] += 1

@@ -80,7 +80,7 @@ def apply_all(
     if len(objects) > MOST_OBJECTS:
         raise RequestEntityTooLarge(f"an atomic apply takes at most {MOST_OBJECTS} objects, not {len(objects)}")
     options = WriteOptions(field_manager=manager, force=force, dry_run=("All",) if dry_run else ())
-    options.validate("PatchOptions", PatchType.APPLY)
+    options.validate(context.plane.gates, "PatchOptions", PatchType.APPLY)
     results = batch.run(
         context, lambda writes: _Attempt(writes, namespace, options, diffs).apply(objects), dry_run=dry_run, scope=scope
     )

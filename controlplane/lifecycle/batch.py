@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from controlplane import runtime
 from controlplane.audit.events import DECISION, Scope, record_uses
+from controlplane.context import plane_of
 from controlplane.lifecycle.establishing import Establisher
 from controlplane.lifecycle.targets import Target
 from resources.machinery import names
@@ -63,7 +63,7 @@ class Batch:
     def __init__(self, context: Context, transaction: Transaction, dry_run: bool) -> None:
         self.transaction, self.dry_run = transaction, dry_run
         self.uses: list[_Use] = []
-        self.context = replace(context, catalog=runtime.catalog())
+        self.context = replace(context, catalog=plane_of(context).catalog())
         self._establisher = Establisher()
         self._defined: dict[str, tuple[Resource, ...]] = {}  # and not yet in the catalog
 
@@ -124,4 +124,4 @@ def run(context: Context, work: Callable[[Batch], T], *, dry_run: bool = False, 
         return result
     finally:
         outcomes = ((use.context, use.status if committed or use.status["code"] >= 400 else _ABANDONED) for use in uses)
-        record_uses(outcomes, received, scope)
+        record_uses(plane_of(context), outcomes, received, scope)

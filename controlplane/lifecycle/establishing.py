@@ -2,10 +2,9 @@
 
 from dataclasses import replace
 
-from controlplane import runtime
+from controlplane.context import plane_of
 from controlplane.controllers.definitions import leftovers, naming
 from controlplane.controllers.definitions.naming import STORED, Claim, Outline
-from resources.kinds.custom.catalog import staged_resources
 from resources.machinery.conditions import find_condition
 from resources.machinery.documents import Document
 from resources.machinery.errors import Conflict
@@ -38,7 +37,7 @@ class Establisher:
             _grant(call, outline, status)
         stored = call.load()
         outlines[name] = Outline.of(stored.object)
-        return staged_resources(stored.row)
+        return plane_of(call.context).custom_kinds.staged(stored.row)
 
     def _group(self, call: Call) -> dict[str, Outline]:
         group = naming.group_of(call.key.name)
@@ -61,7 +60,7 @@ def _grant(call: Call, outline: Outline, status: Object) -> None:
     body, guards = naming.grant(outline, status)
     if not all(map(call.transaction.holds, guards)):
         raise Conflict.of(call.resource.name, outline.name, "one of its names has just been given to another")
-    context = runtime.system_client(naming.CONTROLLER.name).new_context()
+    context = plane_of(call.context).system_client(naming.NAME).new_context()
     context.cause = call.context.request_id
     options, part = WriteOptions(dry_run=call.options.dry_run), call.resource.subresources["status"]
     patch(replace(call, context=context, subresource=part, options=options), PatchType.MERGE, Document(body, []))

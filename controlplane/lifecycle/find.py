@@ -62,7 +62,7 @@ def find(
     if "list" not in resource.verbs:
         raise MethodNotAllowed(f"{resource.name.group_resource} cannot be listed", {})
     start = Position.parse(token) if token else Position(0, "")
-    latest = require_reached(start.revision)
+    latest = require_reached(context.store, start.revision)
     selection = Selection(resource, namespace, parse_labels(labels), Selector())
     search = _Search(context, selection, start.revision or latest, where, "" if count else sort_by)
     reply: Object = {"resourceVersion": str(search.revision)}
@@ -130,7 +130,7 @@ class _Search:
         return page, 0 if after else self.lacking
 
     def matches(self, after: str = "") -> Iterator[_Match]:
-        for rows in scan(self._selection, self.revision, after):
+        for rows in scan(self._context.store, self._selection, self.revision, after):
             self._context.check_deadline()
             for row, obj in zip(rows, codec.decode_all(self._selection.resource, rows), strict=True):
                 if time.thread_time() > self._spent_at:
@@ -145,7 +145,9 @@ class _Search:
         """A token names the last object of a page, so that it holds none of that object's values."""
         resource, namespace, key = self._selection.resource, self._selection.namespace, ObjectKey.parse(path)
         if namespace in (None, key.namespace):
-            for rows in reads.Snapshot(resource.storage_name, self.revision, namespace, key).chunks("", 1):
+            for rows in reads.Snapshot(
+                self._context.store, resource.storage_name, self.revision, namespace, key
+            ).chunks("", 1):
                 for row in rows:
                     return self._rank(path, codec.decode(resource, row)), path
         raise BadRequest("the continue token is not from this search")

@@ -1,9 +1,9 @@
 """An object's revisions, with who made each and what it changed, and the purge that removes them."""
 
 from datetime import UTC, datetime, timedelta
+from typing import TYPE_CHECKING
 
-from django.conf import settings
-
+from controlplane.context import plane_of
 from controlplane.lifecycle import past
 from controlplane.lifecycle.history_diff import diff
 from controlplane.lifecycle.targets import GROUP, VERSION, Target
@@ -16,7 +16,9 @@ from resources.registry.context import Context
 from resources.storage import history as log
 from resources.storage.history import FLEETING, Entry
 from resources.storage.rows import ChangeType
-from resources.storage.store import store
+
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
 
 PAGE, LONGEST_PAGE = 20, 100  # revisions
 PURGED = "audit.controlplane/purged"
@@ -26,11 +28,11 @@ _PAGE_LETTERS = 1 << 20  # a page ends early once its diffs are this long
 def history(context: Context, target: Target, *, before: int | None = None, limit: int = PAGE) -> Object:
     """A page of revisions, newest first. Its `next`, if it has one, is the `before` of the following page."""
     past.require_history(context, target)
-    found = log.entries_of(target.resource.storage_name, target.key, before, limit + 1)
+    found = log.entries_of(context.store, target.resource.storage_name, target.key, before, limit + 1)
     horizon = past.horizon(context, target)
     entries = [entry for entry in found if entry.revision > horizon]
     if not entries:
-        raise _nothing_kept(target, before)
+        raise _nothing_kept(plane_of(context), target, before)
     revisions: list[Object] = []
     letters = 0
     for entry, older in zip(entries[:limit], [*entries[1:], None], strict=False):
@@ -42,7 +44,7 @@ def history(context: Context, target: Target, *, before: int | None = None, limi
     if len(revisions) < len(entries):
         reply["next"] = revisions[-1]["revision"]
     elif entries[-1].type is not ChangeType.ADDED:
-        reply["note"] = f"earlier revisions are no longer kept: {retention_of(target)}"
+        reply["note"] = f"earlier revisions are no longer kept: {retention_of(plane_of(context), target)}"
     return reply
 
 
@@ -51,17 +53,17 @@ def purge(context: Context, target: Target) -> Object:
     context.annotations[PURGED] = f"{target.resource.storage_name}/{target.key}"
     context.require(Access("create", GROUP, VERSION, "purges"))
     context.require(target.access("delete"))
-    removed = store.purge(target.resource.storage_name, target.key)
+    removed = context.store.purge(target.resource.storage_name, target.key)
     if removed is None:
-        raise _nothing_kept(target, None)
+        raise _nothing_kept(plane_of(context), target, None)
     return {"object": target.reference, "removed": removed}
 
 
-def retention_of(target: Target) -> str:
+def retention_of(plane: "ControlPlane", target: Target) -> str:
     """Why a revision may be missing."""
     if target.resource.storage_name in FLEETING:
-        return f"the past of Events and Leases is kept only for {_duration(settings.WATCH_RETENTION_SECONDS)}"
-    span, size = _duration(settings.HISTORY_SECONDS), settings.HISTORY_BYTES
+        return f"the past of Events and Leases is kept only for {_duration(plane.config.watch_retention_seconds)}"
+    span, size = _duration(plane.config.history_seconds), plane.config.history_bytes
     return f"history is kept for {span} or up to {size:,} bytes, unless it is purged"
 
 
@@ -69,12 +71,12 @@ def _duration(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds))).removesuffix(", 0:00:00")
 
 
-def _nothing_kept(target: Target, before: int | None) -> NotFound | Expired:
+def _nothing_kept(plane: "ControlPlane", target: Target, before: int | None) -> NotFound | Expired:
     name = target.resource.name
     what = f"no revision of {name.group_resource} {show(target.key.name)}"
     if before is not None:
-        return Expired(f"{what} before {before} is kept: {retention_of(target)}")
-    return NotFound(f"{what} is kept: {retention_of(target)}", NotFound.of(name, target.key.name).details)
+        return Expired(f"{what} before {before} is kept: {retention_of(plane, target)}")
+    return NotFound(f"{what} is kept: {retention_of(plane, target)}", NotFound.of(name, target.key.name).details)
 
 
 def _revision(context: Context, entry: Entry, previous: Entry | None) -> Object:
@@ -94,7 +96,7 @@ def _request(entry: Entry) -> Object:
 
 
 def _cause(context: Context, request_id: str) -> Object:
-    origin = log.origin_of(request_id)
+    origin = log.origin_of(context.store, request_id)
     if origin is None:
         return {"requestID": request_id}
     cause = _request(origin)

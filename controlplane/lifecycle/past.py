@@ -49,4 +49,4 @@ def _horizon(context: Context, resource: GroupVersionResource, key: ObjectKey) -
         return 0
     if not all(map(context.allows, accesses)):
         return NEWEST
-    return history.last_removal(NAMESPACES.group_resource, ObjectKey("", accesses[0].namespace))
+    return history.last_removal(context.store, NAMESPACES.group_resource, ObjectKey("", accesses[0].namespace))

@@ -3,15 +3,16 @@
 import os
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Any
 
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError
 
+from controlplane.config.options import Config
+from controlplane.config.variables import Variable
 from controlplane.management.base import PlainCommand
-from controlplane.server import configuration
-from controlplane.server.configuration import Variable
 from resources.machinery.errors import StatusError
 
 ACTOR = "system:command-line"  # in the audit log
@@ -42,7 +43,8 @@ class FolderCommand(PlainCommand):
             os.environ[Variable.DATA_DIR] = options["data_dir"]
         if options.get("keys_dir") is not None:
             os.environ[Variable.KEYS_DIR] = options["keys_dir"]
-        folder, keys = configuration.data_dir(), configuration.keys_dir()
+        config = Config.from_settings()
+        folder, keys = config.data_dir, config.keys_dir
         # An action that binds the keys to a store is the way out for a folder that others refuse.
         binds = options.get("binds_keys", False)
         os.umask(0o077)
@@ -52,17 +54,23 @@ class FolderCommand(PlainCommand):
                     f"no server has run on {keys}; start one, or name its folder with --data-dir or --keys-dir"
                 )
             django.setup(set_prefix=False)
-            from controlplane.server import database
+            from controlplane import project
+            from controlplane.database import preparation
 
+            self.plane = project.plane()
             if binds:
-                database.check_usable()
+                preparation.check_usable(self.plane)
             else:
-                database.check()
+                preparation.check(self.plane)
             options["run"](Namespace(**options))
         except StatusError as error:
             raise ImproperlyConfigured(error.message) from None
         except (DatabaseError, OSError) as error:
             raise ImproperlyConfigured(f"cannot use the data folder {folder}: {error}") from None
+
+    @property
+    def key_file(self) -> Path:
+        return self.plane.store.keyring.file
 
     def report_binding(self, left: str | None) -> None:
         if left:

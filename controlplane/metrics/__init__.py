@@ -1,5 +1,5 @@
 """What the server counts about itself, for Prometheus."""
 
-from controlplane.metrics.recording import queue_depth, reconcile_errors, request, watchers
+from controlplane.metrics.recording import Metrics
 
-__all__ = ["queue_depth", "reconcile_errors", "request", "watchers"]
+__all__ = ["Metrics"]

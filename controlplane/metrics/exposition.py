@@ -3,28 +3,33 @@
 import time
 from collections.abc import Iterator
 from itertools import accumulate
+from typing import TYPE_CHECKING
 
-from django.conf import settings
 from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from controlplane.controllers.health import monitor
 from controlplane.metrics import recording
-from controlplane.metrics.ledger import Counts, ledger
+from controlplane.metrics.ledger import Counts
 from resources.models import Counter, LogEntry
+
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
 
 _LABELS = ("verb", "group", "resource", "subresource")
 _BOUNDS = (*map(str, recording.BUCKET_SECONDS), "+Inf")
 
 
-def render() -> bytes:
-    return generate_latest(_Server())
+def render(plane: "ControlPlane") -> bytes:
+    return generate_latest(_Server(plane))
 
 
 class _Server(Collector):
+    def __init__(self, plane: "ControlPlane") -> None:
+        self._plane = plane
+
     def collect(self) -> Iterator[Metric]:
-        counts, levels = ledger.totals()
+        counts, levels = self._plane.metrics.ledger.totals()
         yield from _requests(_named(recording.REQUESTS, counts))
         errors = CounterMetricFamily(
             "controlplane_reconcile_errors", "Failures of a controller.", labels=["controller"]
@@ -34,9 +39,17 @@ class _Server(Collector):
         yield errors
         for name, text, value in (
             ("watchers", "Open watches.", levels.get(recording.WATCHERS, 0)),
-            ("controllers_up", "1 if the controllers run, and otherwise 0.", int(not monitor.fault())),
+            (
+                "controllers_up",
+                "1 if the controllers run, and otherwise 0.",
+                int(not self._plane.manager.monitor.fault()),
+            ),
             ("queue_depth", "Keys that wait for a controller.", levels.get(recording.QUEUE_DEPTH, 0)),
-            ("compaction_lag_seconds", "How long the oldest change has outlived its retention.", _compaction_lag()),
+            (
+                "compaction_lag_seconds",
+                "How long the oldest change has outlived its retention.",
+                _compaction_lag(self._plane),
+            ),
         ):
             yield GaugeMetricFamily(f"controlplane_{name}", text, value)
 
@@ -59,7 +72,9 @@ def _requests(counts: Counts) -> Iterator[Metric]:
     yield latency
 
 
-def _compaction_lag() -> float:
-    retained = LogEntry.objects.filter(revision__gt=Counter.objects.get().watch_mark).order_by("revision")
+def _compaction_lag(plane: "ControlPlane") -> float:
+    retained = (
+        plane.store.rows(LogEntry).filter(revision__gt=plane.store.rows(Counter).get().watch_mark).order_by("revision")
+    )
     oldest = retained.values_list("time", flat=True).first()
-    return 0 if oldest is None else max(0, time.time() - oldest - settings.WATCH_RETENTION_SECONDS)
+    return 0 if oldest is None else max(0, time.time() - oldest - plane.config.watch_retention_seconds)

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import IO
 
 import orjson
-from django.conf import settings
 
 Series = tuple[str, ...]  # a metric's name, and the values of its labels
 Counts = dict[Series, list[float]]
@@ -23,23 +22,19 @@ Counts = dict[Series, list[float]]
 SAVE_SECONDS = 0.25
 
 
-def _folder() -> Path:
-    return Path(settings.DATA_DIR) / "metrics"
-
-
-def reset() -> None:
-    """As a server starts."""
-    shutil.rmtree(_folder(), ignore_errors=True)
-
-
 class Ledger:
-    def __init__(self) -> None:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
         self.counts: Counts = {}
         self.levels: dict[str, float] = {}  # these describe the present, and so end with their process
         self._unsaved = False
         self._saving = threading.Lock()
         self._claim: IO[str] | None = None
         self._inherited: Counts = {}
+
+    def reset(self) -> None:
+        """As a server starts."""
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def changed(self) -> None:
         if not self._unsaved:
@@ -51,7 +46,7 @@ class Ledger:
         self._save()
         counts: Counts = {}
         levels: dict[str, float] = {}
-        for path in _folder().glob("*.json"):
+        for path in self._folder.glob("*.json"):
             saved_counts, saved_levels = _read(path)
             _add(counts, saved_counts)
             with path.with_suffix(".lock").open("a") as lock:
@@ -76,8 +71,8 @@ class Ledger:
     def _own_file(self) -> Path:
         numbers = itertools.count()
         while self._claim is None:
-            _folder().mkdir(exist_ok=True)
-            lock = (_folder() / f"{next(numbers)}.lock").open("a")
+            self._folder.mkdir(exist_ok=True)
+            lock = (self._folder / f"{next(numbers)}.lock").open("a")
             if not _try_lock(lock, fcntl.LOCK_EX):
                 lock.close()
                 continue
@@ -104,6 +99,3 @@ def _add(total: Counts, more: Counts) -> None:
     for series, values in more.items():
         earlier = total.get(series)
         total[series] = [a + b for a, b in zip(earlier, values, strict=True)] if earlier else list(values)
-
-
-ledger = Ledger()

@@ -1,9 +1,10 @@
 """Takes the measurements. A label holds only what the server itself knows, never a client's text."""
 
 from bisect import bisect_left
+from pathlib import Path
 from typing import TYPE_CHECKING
 
-from controlplane.metrics.ledger import Series, ledger
+from controlplane.metrics.ledger import Ledger, Series
 from resources.machinery.errors import NotFound
 from resources.machinery.names import GroupVersionResource
 
@@ -21,46 +22,46 @@ _VERBS = {
 _NO_RESOURCE = ("", "", "")
 
 
-def request(method: str, context: "Context | None", code: int, seconds: float) -> None:
-    """On the event loop only. A series has a count for each bucket, one for all that is slower, and the sum."""
-    verb, about = method.lower(), _NO_RESOURCE
-    if context and (access := context.access):
-        verb = access.verb
-        if access.resource:
-            try:
-                resource = context.catalog[GroupVersionResource(*access[1:4])]
-            except NotFound:
-                pass
-            else:
-                part = access.subresource
-                about = (access.group, access.resource, part if part in resource.subresources else "")
-    series = (REQUESTS, _VERBS.get(verb, "OTHER"), *about, str(code))
-    values = ledger.counts.get(series) or _new_request_series(series)
-    values[bisect_left(BUCKET_SECONDS, seconds)] += 1
-    values[-1] += seconds
-    ledger.changed()
+class Metrics:
+    def __init__(self, folder: Path) -> None:
+        self.ledger = Ledger(folder)
 
+    def request(self, method: str, context: "Context | None", code: int, seconds: float) -> None:
+        """On the event loop only. A series has a count for each bucket, one for all that is slower, and the sum."""
+        verb, about = method.lower(), _NO_RESOURCE
+        if context and (access := context.access):
+            verb = access.verb
+            if access.resource:
+                try:
+                    resource = context.catalog[GroupVersionResource(*access[1:4])]
+                except NotFound:
+                    pass
+                else:
+                    part = access.subresource
+                    about = (access.group, access.resource, part if part in resource.subresources else "")
+        series = (REQUESTS, _VERBS.get(verb, "OTHER"), *about, str(code))
+        values = self.ledger.counts.get(series) or self._new_request_series(series)
+        values[bisect_left(BUCKET_SECONDS, seconds)] += 1
+        values[-1] += seconds
+        self.ledger.changed()
 
-def _new_request_series(series: Series) -> list[float]:
-    if len(ledger.counts) >= MOST_SERIES:
-        series = (*series[:2], *_NO_RESOURCE, series[-1])
-    return ledger.counts.setdefault(series, [0] * (len(BUCKET_SECONDS) + 2))
+    def _new_request_series(self, series: Series) -> list[float]:
+        if len(self.ledger.counts) >= MOST_SERIES:
+            series = (*series[:2], *_NO_RESOURCE, series[-1])
+        return self.ledger.counts.setdefault(series, [0] * (len(BUCKET_SECONDS) + 2))
 
+    def watchers(self, change: int) -> None:
+        """On the event loop only."""
+        self.ledger.levels[WATCHERS] = self.ledger.levels.get(WATCHERS, 0) + change
+        self.ledger.changed()
 
-def watchers(change: int) -> None:
-    """On the event loop only."""
-    ledger.levels[WATCHERS] = ledger.levels.get(WATCHERS, 0) + change
-    ledger.changed()
+    def reconcile_errors(self, controller: str) -> None:
+        """Count one reconcile that failed."""
+        self.ledger.counts.setdefault((RECONCILE_ERRORS, controller), [0])[0] += 1
+        self.ledger.changed()
 
-
-def reconcile_errors(controller: str) -> None:
-    """Count one reconcile that failed."""
-    ledger.counts.setdefault((RECONCILE_ERRORS, controller), [0])[0] += 1
-    ledger.changed()
-
-
-def queue_depth(n: int) -> None:
-    """How many keys wait for a controller. A dispatcher that stops says 0."""
-    if ledger.levels.get(QUEUE_DEPTH) != n:
-        ledger.levels[QUEUE_DEPTH] = n
-        ledger.changed()
+    def queue_depth(self, n: int) -> None:
+        """How many keys wait for a controller. A dispatcher that stops says 0."""
+        if self.ledger.levels.get(QUEUE_DEPTH) != n:
+            self.ledger.levels[QUEUE_DEPTH] = n
+            self.ledger.changed()

@@ -22,7 +22,7 @@ import orjson
 from controlplane.openapi import builder, builtin, protobuf, routes
 from controlplane.openapi.builder import Options, Part
 from controlplane.version import KUBERNETES_RELEASE
-from resources.machinery.gates import Gate
+from resources.machinery.gates import FeatureGates, Gate
 from resources.registry.catalog import Catalog
 from resources.registry.resource import Definition, Resource
 
@@ -35,9 +35,11 @@ class Format(NamedTuple):
     piece: Callable[[str, Any], Any]  # encodes a value, given its message, for use inside another
     whole: Callable[[Any], bytes]
 
+    gates_off: frozenset[Gate] = frozenset()
+
     @property
     def options(self) -> Options:
-        return Options(v2=self.v2, gates_off=_gates_off())
+        return Options(v2=self.v2, gates_off=self.gates_off)
 
 
 def _json_piece(_message: str, value: Any) -> orjson.Fragment:
@@ -55,15 +57,15 @@ class _Source:
     def __init__(self, key: str, build: Callable[[Options], Part]) -> None:
         self.key = key  # changes whenever the part does
         self._build = build
-        self._parts: dict[str, Part] = {}
+        self._parts: dict[Format, Part] = {}
         self._building = threading.Lock()
 
     def part(self, form: Format) -> Part:
-        if form.name not in self._parts:
+        if form not in self._parts:
             with self._building:  # Clients that start together would each build it.
-                if form.name not in self._parts:
-                    self._parts[form.name] = self._encoded(form)
-        return self._parts[form.name]
+                if form not in self._parts:
+                    self._parts[form] = self._encoded(form)
+        return self._parts[form]
 
     def _encoded(self, form: Format) -> Part:
         try:
@@ -85,7 +87,7 @@ class Document:
     @cached_property
     def hash(self) -> str:
         keys = "\n".join([self.form.name, *(source.key for source in self.sources)])
-        return hashlib.sha512(_builder_digest() + keys.encode()).hexdigest().upper()
+        return hashlib.sha512(_builder_digest(self.form.gates_off) + keys.encode()).hexdigest().upper()
 
     @property
     def encoded(self) -> bytes:
@@ -98,8 +100,8 @@ class Document:
 _definition_sources: WeakValueDictionary[str, _Source] = WeakValueDictionary()
 
 
-@lru_cache(maxsize=1)
-def documents(catalog: Catalog) -> dict[str, Document]:
+@lru_cache(maxsize=2)
+def documents(gates: FeatureGates, catalog: Catalog) -> dict[str, Document]:
     """The v3 documents by path, such as `apis/apps/v1`."""
     builtins: defaultdict[str, list[Resource]] = defaultdict(list)
     sources: defaultdict[str, list[_Source]] = defaultdict(list)
@@ -111,11 +113,14 @@ def documents(catalog: Catalog) -> dict[str, Document]:
             builtins[routes.prefix(group, version)].append(resource)
     for path, resources in builtins.items():
         sources[path].append(_builtin_source(tuple(resources)))
-    return {path: _document(sources[path], V3_JSON) for path in sorted(sources)}
+    return {path: _document(sources[path], V3_JSON._replace(gates_off=gates.off)) for path in sorted(sources)}
 
 
-def v2_document(catalog: Catalog, form: Format) -> Document:
-    return _document(chain.from_iterable(document.sources for document in documents(catalog).values()), form)
+def v2_document(gates: FeatureGates, catalog: Catalog, form: Format) -> Document:
+    return _document(
+        chain.from_iterable(document.sources for document in documents(gates, catalog).values()),
+        form._replace(gates_off=gates.off),
+    )
 
 
 def _document(sources: Iterable[_Source], form: Format) -> Document:
@@ -147,15 +152,11 @@ def _builtin_schema(name: str, form: Format) -> Any:
     return form.piece("Schema", form.options.dialect.builtin_schema(builtin.schema(name)))
 
 
-def _gates_off() -> frozenset[Gate]:
-    return frozenset(gate for gate in Gate if not gate.enabled)
-
-
 @cache
-def _builder_digest() -> bytes:
+def _builder_digest(gates_off: frozenset[Gate]) -> bytes:
     """Clients keep a document while its hash stands, so an upgrade or a gate that may change one must change that."""
     own = sorted((entry for entry in files(__package__).iterdir() if entry.is_file()), key=lambda entry: entry.name)
-    digest = hashlib.sha512(" ".join([KUBERNETES_RELEASE, *sorted(_gates_off())]).encode())
+    digest = hashlib.sha512(" ".join([KUBERNETES_RELEASE, *sorted(gates_off)]).encode())
     for source in (*own, files("resources.facts").joinpath("schemas.json")):
         digest.update(source.read_bytes())
     return digest.digest()

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from urllib.parse import quote
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -19,6 +20,7 @@ class Address:
     host: str  # As the user named it.
     ip: str
     port: int
+    prefix: str = ""  # under which a project serves the API
 
     @property
     def _is_wildcard(self) -> bool:
@@ -34,7 +36,7 @@ class Address:
     @property
     def url(self) -> str:
         host = f"[{self.client_host}]" if ":" in self.client_host else self.client_host
-        return f"https://{host}:{self.port}"
+        return f"https://{host}:{self.port}{quote(self.prefix)}"
 
     @property
     def names(self) -> list[str]:

@@ -13,7 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 from django.core.exceptions import ImproperlyConfigured
 
-from controlplane.server.folder import making_keys, write_private
+from controlplane.config.folder import making_keys, write_private
 from controlplane.server.tls import CERTIFICATE_SECONDS, KeyPair, TlsFiles
 
 Key = ec.EllipticCurvePrivateKey

@@ -1,40 +1,53 @@
 """The order in which a server starts. Whatever a user can get wrong raises ImproperlyConfigured before it forks."""
 
 import gc
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.module_loading import import_string
 
-from controlplane.asgi import Application
-from controlplane.server import address, credentials, folder, kubeconfig, tls
+from controlplane.config import folder, kubeconfig
+from controlplane.config.options import Config
+from controlplane.server import address, tls
+from controlplane.server.imports import import_drf_without_extras
 from resources.storage.backends.reserve import Reserve
+
+if TYPE_CHECKING:
+    from controlplane.server.application import Application
 
 
 def serve(
     host: str, port: int, workers: int, on_ready: Callable[[address.Address, Path], None], shutdown_delay: float = 0
 ) -> None:
     gc.disable()  # Loading makes many objects and little garbage. The workers turn it on again.
-    data_dir: Path = settings.DATA_DIR
-    kubeconfig_path = data_dir / "kubeconfig"
-    with _explaining_os_errors(), folder.occupied(data_dir):
-        Reserve(data_dir).release_if_full()
+    config = Config.from_settings()
+    if config.standalone:
+        os.umask(0o077)
+    kubeconfig_path = config.data_dir / "kubeconfig"
+    with _explaining_os_errors(), folder.occupied(config.data_dir):
+        Reserve(config.data_dir).release_if_full()
         with (
             address.reserved(host, port) as listening,
-            (identity := tls.identity(listening.names)).prepared_meanwhile(),
+            (identity := tls.identity(config, listening.names)).prepared_meanwhile(),
         ):
-            kubeconfig.discard_if_stale(kubeconfig_path, listening.url)
-            token = credentials.admin_token()  # Made now, or each worker would make its own.
-            credentials.secret_key()
-            credentials.service_account_key()
+            if config.standalone:  # A project's prefix is known only once it is loaded.
+                kubeconfig.discard_if_stale(kubeconfig_path, listening.url)
             application = _load()
+            from controlplane.api import scopes
             from controlplane.server.supervisor import Supervisor
 
+            listening = replace(listening, prefix=scopes.prefix())
+            kubeconfig.discard_if_stale(kubeconfig_path, listening.url)
+
         def announce() -> None:
-            kubeconfig.write(kubeconfig_path, listening.url, identity.authority(), token)
+            kubeconfig.write(kubeconfig_path, listening.url, identity.authority(), application.plane.keys.admin_token)
             on_ready(listening, kubeconfig_path)
 
         Supervisor(application, address.listen(listening, workers), identity, shutdown_delay).run(announce)
@@ -50,28 +63,35 @@ def _explaining_os_errors() -> Iterator[None]:
         raise ImproperlyConfigured(f"the server cannot start: {error.strerror or error}{file}") from None
 
 
-def _load() -> Application:
+def _load() -> "Application":
     """Do all that the workers would otherwise each do for themselves, so that they share it."""
     django.setup(set_prefix=False)
+    if settings.SETTINGS_MODULE == "controlplane.settings":
+        import_drf_without_extras()
     # These import models, which needs Django to be set up.
-    from django.db import connections
     from django.urls import get_resolver
 
-    from controlplane import runtime
-    from controlplane.audit import log
-    from controlplane.metrics import ledger
-    from controlplane.server import database, encryption
-    from resources.storage.store import store
+    from controlplane import project
+    from controlplane.server.application import Application
 
-    log.prepare()
-    ledger.reset()
-    with database.starting_alone():
-        database.migrate()
-        encryption.prepare()
-        runtime.start_up()
-    application = Application()
+    plane = project.started()
+    plane.metrics.ledger.reset()
+    application = Application(plane, _pages())
+    application.is_drained_by_server = True
     get_resolver().url_patterns  # noqa: B018 (Django imports the views on first use.)
-    # A connection must not cross a fork.
-    store.close()
-    connections.close_all()
+    plane.store.close()  # A connection must not cross a fork.
     return application
+
+
+def _pages() -> Any:
+    """The application for all that is not the API: the project's own, with its static files as `runserver` has them."""
+    from django.apps import apps
+    from django.core.handlers.asgi import ASGIHandler
+
+    named = getattr(settings, "ASGI_APPLICATION", None)
+    pages = import_string(named) if named else ASGIHandler()
+    if apps.is_installed("django.contrib.staticfiles"):
+        from django.contrib.staticfiles.handlers import ASGIStaticFilesHandler
+
+        return ASGIStaticFilesHandler(pages)
+    return pages

@@ -23,8 +23,8 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from granian.log import LogLevels, configure_logging
 
-from controlplane.asgi import Application
 from controlplane.server import worker
+from controlplane.server.application import Application
 from controlplane.server.tls import Identity, KeyPair
 
 _RENEWAL_CHECK_SECONDS = 2
@@ -37,17 +37,17 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(eq=False)
-class _Slot:
-    """A listening socket, and the place of one worker."""
+class _Listener:
+    """A listening socket, and when its next worker may start."""
 
-    listener: socket.socket
+    sock: socket.socket
     backoff: float = 0
     next_start: float = 0
 
 
 @dataclass(eq=False)
 class _Child:
-    slot: _Slot
+    listener: _Listener
     pair: KeyPair
     process: BaseProcess
     starting: Connection | None  # It says here that it serves.
@@ -69,7 +69,8 @@ class Supervisor:
         self, application: Application, listeners: list[socket.socket], tls: Identity, shutdown_delay: float
     ) -> None:
         self._application, self._tls, self._shutdown_delay = application, tls, shutdown_delay
-        self._slots = [_Slot(listener) for listener in listeners]
+        self._plane = application.plane
+        self._listeners = [_Listener(listener) for listener in listeners]
         self._children: list[_Child] = []
         self._stop_signals: list[float] = []  # When each came.
         self._woken, self._wake = socket.socketpair()
@@ -79,7 +80,8 @@ class Supervisor:
     def run(self, on_ready: Callable[[], None]) -> None:
         """Serve until SIGTERM or SIGINT."""
         _raise_open_file_limit()
-        configure_logging(LogLevels.error, settings.LOGGING)
+        if self._plane.config.standalone:  # A project's logging stays as it made it.
+            configure_logging(LogLevels.error, settings.LOGGING)
         gc.freeze()  # A collection in a worker would write to every object, and so copy the pages they share.
         gc.enable()
         with self._woken, self._wake, self._noting_signals():
@@ -108,8 +110,8 @@ class Supervisor:
                 signal.signal(number, signal.SIG_IGN if self._stop_signals else handler)
 
     def _start(self) -> None:
-        for slot in self._slots:
-            self._fork(slot)
+        for listener in self._listeners:
+            self._fork(listener)
         while any(child.starting for child in self._children) and not self._stop_signals:
             for child in self._wait(math.inf):
                 if not self._stop_signals:  # A worker that cannot start will do no better a second time.
@@ -118,40 +120,40 @@ class Supervisor:
     def _supervise(self) -> None:
         while not self._stop_signals:
             self._renew_certificate()
-            waiting = [slot.next_start for slot in self._slots if not self._staff(slot)]
+            waiting = [listener.next_start for listener in self._listeners if not self._staff(listener)]
             for child in self._wait(min([self._next_renewal_check, *waiting])):
                 if not child.is_leaving and not self._stop_signals:
                     lived = time.monotonic() - child.started
-                    self._back_off(child.slot, f"The worker {child.process.pid} {_ending(child)}", lived)
+                    self._back_off(child.listener, f"The worker {child.process.pid} {_ending(child)}", lived)
 
     def _shut_down(self) -> None:
-        for slot in self._slots:  # Once the workers have closed theirs, new connections are refused.
-            slot.listener.close()
+        for listener in self._listeners:  # Once the workers have closed theirs, new connections are refused.
+            listener.sock.close()
         for child in self._children:
-            child.stop(worker.SHUT_DOWN, self._shutdown_delay + settings.SHUTDOWN_GRACE_SECONDS)
+            child.stop(worker.SHUT_DOWN, self._shutdown_delay + self._plane.config.shutdown_grace_seconds)
         while self._children and self._stop_signals[-1] - self._stop_signals[0] < _SAME_SIGNAL_SECONDS:
             self._wait(math.inf)
 
-    def _staff(self, slot: _Slot) -> bool:
+    def _staff(self, listener: _Listener) -> bool:
         """Give it a worker with the present certificate, then retire the others. False while that must wait."""
-        staying = [child for child in self._children if child.slot is slot and not child.is_leaving]
+        staying = [child for child in self._children if child.listener is listener and not child.is_leaving]
         if staying and staying[-1].pair == self._tls.pair:
             for child in () if staying[-1].starting else staying[:-1]:
-                child.stop(worker.RETIRE, worker.HANDOVER_SECONDS + settings.SHUTDOWN_GRACE_SECONDS)
+                child.stop(worker.RETIRE, worker.HANDOVER_SECONDS + self._plane.config.shutdown_grace_seconds)
             return True
-        if time.monotonic() < slot.next_start:
+        if time.monotonic() < listener.next_start:
             return False
         try:
-            self._fork(slot)
+            self._fork(listener)
         except OSError as error:
-            self._back_off(slot, f"A worker could not be started: {error}", 0)
+            self._back_off(listener, f"A worker could not be started: {error}", 0)
             return False
         return True
 
-    def _back_off(self, slot: _Slot, cause: str, lived: float) -> None:
-        pause = 0 if lived > _STABLE_SECONDS else slot.backoff
-        slot.backoff = min(max(2 * pause, _FIRST_BACKOFF_SECONDS), _MOST_BACKOFF_SECONDS)
-        slot.next_start = time.monotonic() + pause
+    def _back_off(self, listener: _Listener, cause: str, lived: float) -> None:
+        pause = 0 if lived > _STABLE_SECONDS else listener.backoff
+        listener.backoff = min(max(2 * pause, _FIRST_BACKOFF_SECONDS), _MOST_BACKOFF_SECONDS)
+        listener.next_start = time.monotonic() + pause
         logger.error("%s. Another starts in %g s", cause, pause)
 
     def _renew_certificate(self) -> None:
@@ -166,22 +168,22 @@ class Supervisor:
                 self._warned = (str(error), now)
         self._next_renewal_check = time.monotonic() + _RENEWAL_CHECK_SECONDS
 
-    def _fork(self, slot: _Slot) -> None:
+    def _fork(self, listener: _Listener) -> None:
         starting, ready = multiprocessing.Pipe(duplex=False)
-        process = multiprocessing.get_context("fork").Process(target=self._enter_worker, args=(slot, ready))
+        process = multiprocessing.get_context("fork").Process(target=self._enter_worker, args=(listener, ready))
         unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, worker.SIGNALS)
         try:
             with ready:
                 process.start()
-            self._children.append(_Child(slot, self._tls.pair, process, starting))
+            self._children.append(_Child(listener, self._tls.pair, process, starting))
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
 
-    def _enter_worker(self, slot: _Slot, ready: Connection) -> None:
-        for other in self._slots:
-            if other is not slot:
-                other.listener.close()
-        worker.run(self._application, slot.listener, self._tls.pair, self._shutdown_delay, lambda: ready.send(True))
+    def _enter_worker(self, listener: _Listener, ready: Connection) -> None:
+        for other in self._listeners:
+            if other is not listener:
+                other.sock.close()
+        worker.run(self._application, listener.sock, self._tls.pair, self._shutdown_delay, lambda: ready.send(True))
 
     def _wait(self, until: float) -> list[_Child]:
         """Sleep until that moment, a signal, or news of a worker. Returns the workers that have ended."""

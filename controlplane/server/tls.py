@@ -13,8 +13,9 @@ from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
 
-from controlplane.server import configuration
-from controlplane.server.configuration import Variable
+from controlplane.config import variables
+from controlplane.config.options import Config
+from controlplane.config.variables import Variable
 
 CERTIFICATE_SECONDS = 820 * 86400  # macOS refuses more than 825 days.
 _HOST_NAME = re.compile(r"(\*\.)?[\w-]{1,63}(\.[\w-]{1,63})*", re.ASCII)
@@ -152,20 +153,20 @@ class Provided:
 Identity = Issued | Provided
 
 
-def identity(own_names: list[str]) -> Identity:
+def identity(config: Config, own_names: list[str]) -> Identity:
     """As the flags ask."""
     certificate, key, authority = map(
-        configuration.path, (Variable.TLS_CERT_FILE, Variable.TLS_PRIVATE_KEY_FILE, Variable.TLS_CA_FILE)
+        variables.path, (Variable.TLS_CERT_FILE, Variable.TLS_PRIVATE_KEY_FILE, Variable.TLS_CA_FILE)
     )
-    added = [_checked(name) for name in configuration.names(Variable.TLS_SAN)]
+    added = [_checked(name) for name in variables.names(Variable.TLS_SAN)]
     if certificate and key:
         if added:
             raise ImproperlyConfigured("--tls-san cannot add a name to the certificate of --tls-cert-file")
         return Provided(certificate, key, authority)
     if certificate or key or authority:
         raise ImproperlyConfigured("a certificate of your own needs both --tls-cert-file and --tls-private-key-file")
-    seconds = min(configuration.seconds(Variable.CERTIFICATE_SECONDS, CERTIFICATE_SECONDS), CERTIFICATE_SECONDS)
-    files = TlsFiles(configuration.data_dir(), configuration.keys_dir())
+    seconds = min(variables.seconds(Variable.CERTIFICATE_SECONDS, CERTIFICATE_SECONDS), CERTIFICATE_SECONDS)
+    files = TlsFiles(config.data_dir, config.keys_dir)
     return Issued(files, list(dict.fromkeys([*own_names, *added])), seconds)
 
 

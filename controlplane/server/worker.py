@@ -23,9 +23,9 @@ from granian.asgi import LifespanProtocol, _callback_wrapper
 from granian.constants import HTTPModes, SSLProtocols
 from granian.http import HTTP1Settings, HTTP2Settings
 
-from controlplane.asgi import Application
 from controlplane.server import connections
 from controlplane.server.address import BACKLOG
+from controlplane.server.application import Application
 from controlplane.server.tls import KeyPair
 
 SHUT_DOWN = signal.SIGTERM  # The server is stopping.
@@ -129,7 +129,7 @@ async def _serve(
     on_ready()
 
     if await received.get() == SHUT_DOWN:
-        application.fail_readiness()
+        application.plane.shutting_down.set()
         await asyncio.sleep(delay)
         application.api.end_keep_alive()
     else:

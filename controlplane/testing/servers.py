@@ -31,7 +31,7 @@ class Server:
     def __init__(self, folder: Path, flags: tuple[str, ...]) -> None:
         self._data_dir, self._log = folder / "data", folder / "serve.log"
         self.kubeconfig = self._data_dir / "kubeconfig"
-        tethered = (sys.executable, "-P", "-m", "controlplane.testing.tether", str(os.getpid()))
+        tethered = (sys.executable, "-P", "-m", "controlplane.tether", str(os.getpid()))
         with self._log.open("wb") as log:
             self._process = subprocess.Popen(
                 [*tethered, "serve", f"--data-dir={self._data_dir}", "--port=0", "--workers=1", *flags],

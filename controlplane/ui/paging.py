@@ -14,6 +14,7 @@ from resources.registry.columns import YEAR, Column
 from resources.registry.resource import Resource
 from resources.storage import browsing
 from resources.storage.browsing import Search
+from resources.storage.store import Store
 
 SIZE = 50
 SORTED_OBJECTS, SORTED_BYTES = 2000, 32 * 2**20  # the most that is read in order to sort by a column
@@ -30,12 +31,14 @@ class Page(NamedTuple):
     next: dict[str, str]
 
 
-def by_name(resource: Resource, search: Search, *, descending: bool, after: str = "", before: str = "") -> Page:
+def by_name(
+    store: Store, resource: Resource, search: Search, *, descending: bool, after: str = "", before: str = ""
+) -> Page:
     backwards = bool(before)
-    rows = browsing.page(search, SIZE + 1, before or after, descending=descending != backwards)
+    rows = browsing.page(store, search, SIZE + 1, before or after, descending=descending != backwards)
     more, rows = len(rows) > SIZE, rows[:SIZE]
     if backwards and not more:
-        return by_name(resource, search, descending=descending)
+        return by_name(store, resource, search, descending=descending)
     if after and not rows:  # all that was on this page has gone
         return Page([], {"before": after}, {})
     if backwards:
@@ -47,11 +50,13 @@ def by_name(resource: Resource, search: Search, *, descending: bool, after: str 
     )
 
 
-def by_column(resource: Resource, search: Search, column: Column, *, descending: bool, number: int) -> Page | None:
+def by_column(
+    store: Store, resource: Resource, search: Search, column: Column, *, descending: bool, number: int
+) -> Page | None:
     """None if there is too much to sort. Objects without a value come last in either direction."""
-    if not browsing.fits(search, SORTED_OBJECTS, SORTED_BYTES):
+    if not browsing.fits(store, search, SORTED_OBJECTS, SORTED_BYTES):
         return None
-    objects = codec.decode_all(resource, browsing.page(search, SORTED_OBJECTS))
+    objects = codec.decode_all(resource, browsing.page(store, search, SORTED_OBJECTS))
     # An age is rounded, so let the exact one settle ties.
     objects.sort(key=lambda obj: meta.dig(obj, "metadata", "creationTimestamp") or "", reverse=not descending)
     cells = [column.cell(obj) for obj in objects]

@@ -100,7 +100,7 @@ class Relations:
         targets, hidden = self._inquiry.survey(queries)
         pods = self._inquiry.context.catalog[PODS]
         if resource in pod_uses.USED and self._may_list(Target(pods, subject.target.key)):
-            rows = reads.select(Query(PODS.group_resource, namespace), MOST_SEARCHED + 1)
+            rows = reads.select(self._inquiry.context.store, Query(PODS.group_resource, namespace), MOST_SEARCHED + 1)
             self.partly_searched = len(rows) > MOST_SEARCHED
             keys = (meta.key_of(pod) for row in rows if pod_uses.uses(pod := row.parse(), resource, name))
             named = (Target(pods, key) for key in sorted(keys))

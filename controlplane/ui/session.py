@@ -3,13 +3,13 @@
 import base64
 import hashlib
 from contextlib import suppress
-from functools import cache
 
 from cryptography.fernet import Fernet, InvalidToken
-from django.conf import settings
 from django.http import HttpRequest, HttpResponseBase
 
+from controlplane.app import ControlPlane
 from controlplane.auth.authentication import Credentials
+from controlplane.context import plane_of
 from resources.machinery.errors import Unauthorized
 from resources.registry.context import Context
 
@@ -17,13 +17,12 @@ COOKIE = "__Host-controlplane"
 SECONDS = 12 * 3600
 
 
-@cache
-def _seal() -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(f"session:{settings.SECRET_KEY}".encode()).digest()))
+def _seal(plane: ControlPlane) -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(f"session:{plane.keys.secret_key}".encode()).digest()))
 
 
-def begin(response: HttpResponseBase, token: str) -> None:
-    sealed = _seal().encrypt(token.encode()).decode()
+def begin(plane: ControlPlane, response: HttpResponseBase, token: str) -> None:
+    sealed = _seal(plane).encrypt(token.encode()).decode()
     response.set_cookie(COOKIE, sealed, max_age=SECONDS, secure=True, httponly=True, samesite="Lax")
 
 
@@ -33,7 +32,7 @@ def end(response: HttpResponseBase) -> None:
 
 def token_of(request: HttpRequest) -> str:
     try:
-        return _seal().decrypt(request.COOKIES.get(COOKIE, "").encode(), ttl=SECONDS).decode()
+        return _seal(plane_of(request)).decrypt(request.COOKIES.get(COOKIE, "").encode(), ttl=SECONDS).decode()
     except InvalidToken:
         return ""
 

@@ -14,6 +14,8 @@ from django.views.decorators.csrf import csrf_protect
 from django.views.decorators.http import require_http_methods
 
 from controlplane import audit
+from controlplane.api.middleware import in_context
+from controlplane.context import plane_of
 from controlplane.lifecycle.targets import Target
 from controlplane.ui import links, navigation, session
 from resources.client import Client
@@ -44,9 +46,10 @@ class Visit:
     def __init__(self, request: HttpRequest) -> None:
         self.request = request
         self.context: Context = request.context  # type: ignore[attr-defined]
+        self.plane = plane_of(request)
         self.context.default_manager = MANAGER
         self.signed_in = session.identify(request, self.context)
-        self.client = Client(lambda: self.context)
+        self.client = Client.of(self.context)
         self.is_partial = "HX-Request" in request.headers
 
     @cached_property
@@ -143,6 +146,6 @@ def page(*methods: str, public: bool = False) -> Callable[[View], Callable[..., 
                 response.setdefault(name, value)
             return response
 
-        return serve
+        return in_context(serve)  # type: ignore[return-value]
 
     return decorate

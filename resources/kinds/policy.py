@@ -15,6 +15,7 @@ from resources.machinery.validation import (
     validate_non_negative,
     validate_one_of,
 )
+from resources.registry.call import Call
 from resources.registry.columns import AGE, NAME, Column
 from resources.registry.strategy import Options, Strategy, reads
 
@@ -30,11 +31,10 @@ class PodDisruptionBudgetStrategy(Strategy):
     def check_name(self, name: str) -> str | None:
         return syntax.path_segment(name)
 
-    def prepare_for_create(self, obj: Object) -> None:
-        _drop_disabled_fields(obj["spec"], {})
-
-    def prepare_for_update(self, obj: Object, old: Object) -> None:
-        _drop_disabled_fields(obj["spec"], old["spec"])
+    def prepare_for_user(self, obj: Object, old: Object | None, call: Call) -> None:
+        enabled = call.context.plane.gates.enabled(Gate.PDB_UNHEALTHY_POD_EVICTION_POLICY)
+        if not enabled and not (old and EVICTION_POLICY in old["spec"]):
+            obj["spec"].pop(EVICTION_POLICY, None)
 
     def validate(self, obj: Object) -> Errors:
         return _validate_spec(obj["spec"], allow_invalid_values=False)
@@ -49,11 +49,6 @@ class PodDisruptionBudgetStrategy(Strategy):
         yield from validate_conditions(status.get("conditions"), STATUS.child("conditions"))
         for name in ("disruptionsAllowed", "currentHealthy", "desiredHealthy", "expectedPods"):
             yield from validate_non_negative(status.get(name), STATUS.child(name))
-
-
-def _drop_disabled_fields(spec: Object, old_spec: Object) -> None:
-    if not Gate.PDB_UNHEALTHY_POD_EVICTION_POLICY.enabled and EVICTION_POLICY not in old_spec:
-        spec.pop(EVICTION_POLICY, None)
 
 
 def _validate_spec(spec: Object, *, allow_invalid_values: bool) -> Errors:

@@ -2,7 +2,7 @@
 
 Exchanges run on one event loop, because only there can a deadline cover a whole exchange, however slowly the other
 side trickles its reply. They use httpx's bare transport, which knows no proxies, redirects, cookies or compression.
-The caller of a slow webhook gives up its `places`.
+The caller of a slow webhook gives up its `slots`.
 """
 
 import asyncio
@@ -13,17 +13,18 @@ import re
 import ssl
 import threading
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import orjson
 
-from resources.machinery import documents, limits, places, trust
-from resources.machinery.blocking import require_thread, wait
+from resources.concurrency import slots
+from resources.concurrency.event_loop import require_thread, wait
+from resources.machinery import documents, limits, trust
 from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
 
@@ -37,8 +38,7 @@ _SERVICE = re.compile(
     r"([a-z0-9-]+/[a-z0-9-]+)(?::([0-9]{1,5}))?=(\[[0-9A-Fa-f:.]+\]|[A-Za-z0-9._-]+):([0-9]{1,5})", re.ASCII
 )
 
-_services: Mapping[str, str] = {}
-_lines: dict[str, "_Line"] = {}  # by URL; only the loop touches them
+_calls: dict[str, "_Calls"] = {}  # by URL; only the loop touches them
 _starting = threading.Lock()
 
 
@@ -53,9 +53,9 @@ class _Endpoint(NamedTuple):
 
 
 @dataclass
-class _Line:
+class _Calls:
     began: list[float] = field(default_factory=list)  # of each call that has yet to end, oldest first
-    room: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MOST_IN_FLIGHT))
+    limit: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(MOST_IN_FLIGHT))
 
 
 def parse_services(text: str) -> dict[str, str]:
@@ -70,32 +70,30 @@ def parse_services(text: str) -> dict[str, str]:
     return services
 
 
-def configure(services: Mapping[str, str]) -> None:
-    """Say where each service listens, as `parse_services` gives it. An entry with no port stands for every port."""
-    global _services
-    _services = dict(services)
+def call(services: Mapping[str, str], client_config: Object, review: Object, timeout: float) -> Object:
+    """Post the review and return the reply, which may be twice its size and one largest body more.
+
+    `services` says where each service listens, as `parse_services` gives it. An entry with no port is for every port.
+    """
+    return wait(start(services, client_config, review, timeout))
 
 
-def call(client_config: Object, review: Object, timeout: float) -> Object:
-    """Post the review and return the reply, which may be twice its size and one largest body more."""
-    return wait(start(client_config, review, timeout))
-
-
-def start(client_config: Object, review: Object, timeout: float) -> Future[Object]:
+def start(services: Mapping[str, str], client_config: Object, review: Object, timeout: float) -> Future[Object]:
     """Begin a `call`. Every WebhookError comes through the future."""
     require_thread()  # A verb that left the event loop after the call would make it a second time.
     with _starting:
         loop = _loop()
-    work = _call(client_config, orjson.dumps(review), timeout, time.monotonic() + timeout, places.held.get())
+    endpoint = partial(_endpoint, services, client_config)
+    work = _call(endpoint, orjson.dumps(review), timeout, time.monotonic() + timeout, slots.held.get())
     return asyncio.run_coroutine_threadsafe(work, loop)
 
 
 async def _call(
-    client_config: Object, body: bytes, timeout: float, deadline: float, held: Sequence[places.Place]
+    find: Callable[[], _Endpoint], body: bytes, timeout: float, deadline: float, held: Sequence[slots.Slot]
 ) -> Object:
-    endpoint = _endpoint(client_config)
+    endpoint = find()
     try:
-        async with asyncio.timeout(deadline - time.monotonic()), _turn(endpoint.url, held):
+        async with asyncio.timeout(deadline - time.monotonic()), _in_flight(endpoint.url, held):
             raw = await _exchange(endpoint, body, timeout)
     except TimeoutError:
         raise WebhookError(f"it did not answer within {timeout:.3g} s") from None
@@ -108,33 +106,33 @@ async def _call(
     return reply
 
 
-def _endpoint(client_config: Object) -> _Endpoint:
+def _endpoint(services: Mapping[str, str], client_config: Object) -> _Endpoint:
     ca_bundle = client_config.get("caBundle") or ""
     if not (service := client_config.get("service")):
         return _Endpoint(client_config.get("url") or "", ca_bundle, "")
     name, port = f"{service['namespace']}/{service['name']}", service.get("port", 443)
-    if not (address := _services.get(f"{name}:{port}") or _services.get(name)):
+    if not (address := services.get(f"{name}:{port}") or services.get(name)):
         raise WebhookError(f"the service {name}:{port} has no address; give it one with --webhook-services")
     url = f"https://{address}/{service.get('path', '').removeprefix('/')}"
     return _Endpoint(url, ca_bundle, f"{service['name']}.{service['namespace']}.svc")
 
 
 @asynccontextmanager
-async def _turn(url: str, held: Sequence[places.Place]) -> AsyncIterator[None]:
+async def _in_flight(url: str, held: Sequence[slots.Slot]) -> AsyncIterator[None]:
     """The caller loses what it holds once any call to this webhook proves slow."""
-    line = _lines.get(url) or _lines.setdefault(url, _Line())
-    line.began.append(now := time.monotonic())
-    patience = line.began[0] + SLOW_SECONDS - now
-    timers = [asyncio.get_running_loop().call_later(patience, place.give_up) for place in held]
+    calls = _calls.get(url) or _calls.setdefault(url, _Calls())
+    calls.began.append(now := time.monotonic())
+    patience = calls.began[0] + SLOW_SECONDS - now
+    timers = [asyncio.get_running_loop().call_later(patience, slot.give_up) for slot in held]
     try:
-        async with line.room:
+        async with calls.limit:
             yield
     finally:
         for timer in timers:
             timer.cancel()
-        line.began.remove(now)
-        if not line.began:
-            del _lines[url]
+        calls.began.remove(now)
+        if not calls.began:
+            del _calls[url]
 
 
 @cache
@@ -160,7 +158,7 @@ def _transport(ca_bundle: str, service: str) -> "httpx.AsyncHTTPTransport":
 def _forget_parent() -> None:
     """A forked worker has neither the loop's thread nor the right to its connections."""
     _loop.cache_clear()
-    _lines.clear()
+    _calls.clear()
     _transport.cache_clear()
 
 

@@ -152,7 +152,7 @@ class Call:
             terms=terms,
             old_terms=old_terms,
             author=Author(context.user.name, context.request_id, cause),
-            mirrored=self.resource.stored.strategy.options.mirrored,
+            cached=self.resource.stored.strategy.options.cached,
         )
         self.transaction.stage(write)
         self.transaction.stamp(storage_name, key, obj)

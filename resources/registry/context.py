@@ -2,11 +2,13 @@
 
 import os
 import time
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import TYPE_CHECKING, Protocol
 
 from resources.machinery.errors import Timeout
+from resources.machinery.gates import FeatureGates
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind, GroupVersionResource
 from resources.registry.access import Access, Authorizer, User
@@ -14,6 +16,7 @@ from resources.registry.catalog import Catalog
 from resources.registry.options import DeleteOptions, WriteOptions
 
 if TYPE_CHECKING:
+    from resources.storage.store import Store
     from resources.storage.transaction import Transaction
 
 
@@ -62,8 +65,17 @@ class Admission(Protocol):
         """Run the validating plugins."""
 
 
+class Plane(Protocol):
+    """What the verbs need of the control plane that they run in."""
+
+    store: "Store"
+    gates: FeatureGates
+    webhook_services: Mapping[str, str]
+
+
 @dataclass(kw_only=True, slots=True)
 class Context:
+    plane: Plane
     user: User
     catalog: Catalog
     admission: Admission
@@ -79,6 +91,10 @@ class Context:
     deadline: float | None = None  # on the monotonic clock
     warnings: list[str] = field(default_factory=list)
     steps: list[tuple[str, float]] = field(default_factory=list)  # and when each ended, on the monotonic clock
+
+    @property
+    def store(self) -> "Store":
+        return self.plane.store
 
     def allows(self, access: Access) -> bool:
         return self.authorizer.allows(self.user, access)

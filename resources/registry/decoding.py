@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 import orjson
 
+from resources.concurrency.event_loop import spend
 from resources.machinery import field, meta
-from resources.machinery.blocking import spend
 from resources.machinery.documents import Document
 from resources.machinery.errors import BadRequest, InternalError, Invalid, StatusError
 from resources.machinery.field import Path, show
@@ -37,7 +37,9 @@ def decode(
         raise _undecodable(call, str(error), patched) from None
     if applied and unknown:
         raise BadRequest(f"the configuration cannot be applied: {', '.join(_notes('unknown', unknown))}")
-    reports = call.options.field_validation != "Ignore" and Gate.SERVER_SIDE_FIELD_VALIDATION.enabled
+    reports = call.options.field_validation != "Ignore" and call.context.plane.gates.enabled(
+        Gate.SERVER_SIDE_FIELD_VALIDATION
+    )
     if reports and (unknown or document.duplicates or patch_notes):
         notes = [*patch_notes, *_notes("duplicate", document.duplicates), *_notes("unknown", unknown)]
         if call.options.field_validation == "Strict":

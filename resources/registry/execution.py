@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 from typing import TypeVar
 
-from resources.machinery import places
 from resources.machinery.errors import Conflict, InternalError, NotFound, StatusError
 from resources.registry.context import Context
 from resources.storage.query import Guard, Identity
+from resources.storage.store import Store
 from resources.storage.transaction import Seen, Transaction, commit
 
 T = TypeVar("T")
@@ -40,7 +40,7 @@ def execute(context: Context, work: Callable[[Transaction], T], *, dry_run: bool
 
     def attempt() -> tuple[T, Guard | None]:
         del context.warnings[warned:]
-        transaction = Transaction()
+        transaction = Transaction(context.store)
         try:
             result = work(transaction)
         except ExtensionFailure as failure:
@@ -53,13 +53,13 @@ def execute(context: Context, work: Callable[[Transaction], T], *, dry_run: bool
         return result, failed
 
     result, failed = attempt()
-    return result if failed is None else _retry(attempt, failed)
+    return result if failed is None else _retry(context, attempt, failed)
 
 
-def _retry(attempt: Callable[[], tuple[T, Guard | None]], failed: Guard) -> T:
+def _retry(context: Context, attempt: Callable[[], tuple[T, Guard | None]], failed: Guard) -> T:
     for _ in range(_MOST_ATTEMPTS):
         # Callers that lost a race for one object take turns, or each commit would send all the others round again.
-        with places.turn(failed.query[:3]):
+        with context.store.retry_locks.hold(failed.query[:3]):
             result, failed_again = attempt()
         if failed_again is None:
             return result
@@ -84,8 +84,8 @@ def execute_each(
     while waiting:
         staged: list[tuple[int, Item, Transaction]] = []
         seen = Seen()
-        for item in _next_group(waiting, seen, reads):
-            transaction = Transaction(seen)
+        for item in _next_group(context.store, waiting, seen, reads):
+            transaction = Transaction(context.store, seen)
             results.append(_caught(partial(work, item, transaction)))
             if not dry_run and isinstance(failure := results[-1], ExtensionFailure):
                 failure.report()
@@ -104,12 +104,14 @@ def refusals_among(outcomes: Iterable[object]) -> list[StatusError]:
     return [each for each in outcomes if isinstance(each, StatusError) and not isinstance(each, NotFound)]
 
 
-def _next_group(waiting: deque[Item], seen: Seen, reads: Callable[[Item], Identity] | None) -> Iterator[Item]:
+def _next_group(
+    store: Store, waiting: deque[Item], seen: Seen, reads: Callable[[Item], Identity] | None
+) -> Iterator[Item]:
     """As many as may commit together. Slow work, such as a webhook's, must not keep what is done from its commit."""
     taken, latest = 0, time.monotonic() + _LONGEST_GROUP_SECONDS
     while waiting and taken < _COMMITTED_TOGETHER and seen.size < _COMMITTED_BYTES and time.monotonic() < latest:
         some = [waiting.popleft() for _ in range(min(_READ_TOGETHER, len(waiting)))]
-        seen.read_ahead(list(map(reads, some)) if reads else ())
+        seen.read_ahead(store, list(map(reads, some)) if reads else ())
         taken += len(some)
         yield from some
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import orjson
 
-from resources.machinery.blocking import off_loop
+from resources.concurrency.event_loop import off_loop
 from resources.machinery.errors import BadRequest, Expired, NotFound, Timeout
 from resources.machinery.field import show
 from resources.machinery.meta import Object
@@ -18,6 +18,7 @@ from resources.registry.resource import Resource
 from resources.registry.selection import Selection
 from resources.storage import reads, totals
 from resources.storage.rows import Row
+from resources.storage.store import Store
 
 
 class Position(NamedTuple):
@@ -69,10 +70,10 @@ class Page:
         return rows
 
 
-def get_row(resource: Resource, key: ObjectKey, resource_version: str = "") -> Row:
+def get_row(store: Store, resource: Resource, key: ObjectKey, resource_version: str = "") -> Row:
     if wanted := requested_revision(resource_version):
-        require_reached(wanted)
-    if row := reads.get(resource.storage_name, key):
+        require_reached(store, wanted)
+    if row := reads.get(store, resource.storage_name, key):
         return row
     raise NotFound.of(resource.name, key.name)
 
@@ -84,9 +85,9 @@ def requested_revision(resource_version: str) -> int:
     return revision
 
 
-def require_reached(wanted: int) -> int:
+def require_reached(store: Store, wanted: int) -> int:
     """The present revision. There is nothing to wait for: every acknowledged write is visible at once."""
-    latest = reads.revision()
+    latest = reads.revision(store)
     if wanted > latest:
         cause = {"reason": "ResourceVersionTooLarge", "message": "Too large resource version"}
         message = f"Timeout: Too large resource version: {wanted}, current: {latest}"
@@ -94,12 +95,14 @@ def require_reached(wanted: int) -> int:
     return latest
 
 
-def list_page(selection: Selection, options: ListOptions) -> Page:
-    start = _starting_position(options)
+def list_page(store: Store, selection: Selection, options: ListOptions) -> Page:
+    start = _starting_position(store, options)
     # Any recent state will do for "0", which Kubernetes serves whole.
     limit = 0 if options.resource_version == "0" and not options.continue_token else max(options.limit, 0)
     try:
-        chunks = scan(selection, start.revision, start.after, min(limit + 1, reads.CHUNK_ROWS) if limit else None)
+        chunks = scan(
+            store, selection, start.revision, start.after, min(limit + 1, reads.CHUNK_ROWS) if limit else None
+        )
         metadata: Object = {"resourceVersion": str(start.revision)}
         if not limit:
             return Page(metadata, chain([next(chunks, [])], chunks))
@@ -112,38 +115,40 @@ def list_page(selection: Selection, options: ListOptions) -> Page:
         rows.pop()
         remaining = None
         if not selection.requirement_count:
-            remaining = metadata["remainingItemCount"] = _objects_from(start, selection) - limit
+            remaining = metadata["remainingItemCount"] = _objects_from(store, start, selection) - limit
         metadata["continue"] = Position(start.revision, rows[-1].path, remaining).token()
     return Page(metadata, iter([rows]))
 
 
-def _objects_from(start: Position, selection: Selection) -> int:
+def _objects_from(store: Store, start: Position, selection: Selection) -> int:
     resource, namespace = selection.resource.storage_name, selection.namespace
     if start.remaining:
         return start.remaining
     if not start.after:
-        return totals.total(resource, namespace, start.revision)
-    return off_loop(reads.Snapshot(resource, start.revision, namespace).count, start.after)
+        return totals.total(store, resource, namespace, start.revision)
+    return off_loop(reads.Snapshot(store, resource, start.revision, namespace).count, start.after)
 
 
-def scan(selection: Selection, at: int, after: str = "", first_chunk: int | None = None) -> Iterator[list[Row]]:
+def scan(
+    store: Store, selection: Selection, at: int, after: str = "", first_chunk: int | None = None
+) -> Iterator[list[Row]]:
     """The matching objects as they were at a revision."""
     resource, size = selection.resource, first_chunk or reads.CHUNK_ROWS
-    snapshot = reads.Snapshot(resource.storage_name, at, selection.namespace, selection.key)
+    snapshot = reads.Snapshot(store, resource.storage_name, at, selection.namespace, selection.key)
     if selection.key or not selection.terms:
         return map(selection.filter, snapshot.chunks(after, size))
-    chunks = snapshot.chunks(after, size, reads.rarest(resource.storage_name, selection.terms), selection.filter)
+    chunks = snapshot.chunks(after, size, reads.rarest(store, resource.storage_name, selection.terms), selection.filter)
     return chunks if selection.requirement_count == 1 else map(selection.filter, chunks)
 
 
-def _starting_position(options: ListOptions) -> Position:
+def _starting_position(store: Store, options: ListOptions) -> Position:
     wanted = requested_revision(options.resource_version)
     if options.continue_token:
         if wanted:
             raise BadRequest("a resourceVersion cannot be given together with continue")
         position = Position.parse(options.continue_token)
-        latest = require_reached(position.revision)
+        latest = require_reached(store, position.revision)
         return position if position.revision else Position(latest, position.after)
-    latest = require_reached(wanted)
+    latest = require_reached(store, wanted)
     exact = options.resource_version_match == "Exact" or (options.limit > 0 and not options.resource_version_match)
     return Position(wanted if wanted and exact else latest, "")

@@ -7,7 +7,7 @@ from enum import StrEnum
 from resources.machinery import field
 from resources.machinery.errors import BadRequest, raise_if_invalid
 from resources.machinery.field import FieldError, Path
-from resources.machinery.gates import Gate
+from resources.machinery.gates import FeatureGates, Gate
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind
 from resources.machinery.selectors import Selector
@@ -31,8 +31,8 @@ def _refuse_invalid(kind: str, errors: Iterator[FieldError]) -> None:
     raise_if_invalid(GroupVersionKind("meta.k8s.io", "v1", kind), "", errors)
 
 
-def _validate_dry_run(values: tuple[str, ...]) -> Iterator[FieldError]:
-    if values and not Gate.DRY_RUN.enabled:
+def _validate_dry_run(gates: FeatureGates, values: tuple[str, ...]) -> Iterator[FieldError]:
+    if values and not gates.enabled(Gate.DRY_RUN):
         raise BadRequest("dry runs are switched off on this server by the feature gate DryRun")
     if set(values) - {"All"}:
         yield field.not_supported(Path("dryRun"), values, ["All"])
@@ -47,11 +47,11 @@ class WriteOptions:
     field_validation: str = ""
     force: bool | None = None
 
-    def validate(self, kind: str, patch_type: PatchType | None = None) -> None:
-        _refuse_invalid(kind, self._errors(patch_type))
+    def validate(self, gates: FeatureGates, kind: str, patch_type: PatchType | None = None) -> None:
+        _refuse_invalid(kind, self._errors(gates, patch_type))
 
-    def _errors(self, patch_type: PatchType | None) -> Iterator[FieldError]:
-        yield from _validate_dry_run(self.dry_run)
+    def _errors(self, gates: FeatureGates, patch_type: PatchType | None) -> Iterator[FieldError]:
+        yield from _validate_dry_run(gates, self.dry_run)
         if self.field_validation:
             yield from validate_one_of(self.field_validation, ("Ignore", "Strict", "Warn"), Path("fieldValidation"))
         if len(self.field_manager.encode()) > 128:
@@ -87,11 +87,11 @@ class DeleteOptions:
             resource_version=preconditions.get("resourceVersion"),
         )
 
-    def validate(self) -> None:
-        _refuse_invalid("DeleteOptions", self._errors())
+    def validate(self, gates: FeatureGates) -> None:
+        _refuse_invalid("DeleteOptions", self._errors(gates))
 
-    def _errors(self) -> Iterator[FieldError]:
-        yield from _validate_dry_run(self.dry_run)
+    def _errors(self, gates: FeatureGates) -> Iterator[FieldError]:
+        yield from _validate_dry_run(gates, self.dry_run)
         if self.propagation_policy is not None:
             path = Path("propagationPolicy")
             if self.orphan_dependents is not None:

@@ -118,7 +118,7 @@ def claim_changes(call: Call, claims: Claims, manager: Manager, old: Object, new
 
 def record_update(call: Call, obj: Object, old: Object | None) -> None:
     """For any write but an apply. An object whose entries were cleared gets none until somebody applies."""
-    if not Gate.SERVER_SIDE_APPLY.enabled:
+    if not call.context.plane.gates.enabled(Gate.SERVER_SIDE_APPLY):
         obj["metadata"].pop(ENTRIES, None)
         return
     claims = _starting_claims(call, obj["metadata"].get(ENTRIES), old)

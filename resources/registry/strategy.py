@@ -43,7 +43,7 @@ class Options:
     default_propagation: Propagation = Propagation.BACKGROUND
     garbage_collected: bool = True  # without it, a delete ignores the propagation policy
     records_grace_period: bool = True  # without it, a deletion sets only `deletionTimestamp`
-    mirrored: bool = False  # each process keeps these objects in a Mirror, and must hear of every write
+    cached: bool = False  # each process keeps these objects in a ObjectCache, and must hear of every write
     finalizers_need_domain: bool = False  # otherwise a finalizer with no domain is accepted
 
 
@@ -75,7 +75,7 @@ class Strategy:
         return prefix[: 63 - _SUFFIX_LENGTH] + "".join(random.choices(_SUFFIX_LETTERS, k=_SUFFIX_LENGTH))
 
     def prepare_for_user(self, obj: Object, old: Object | None, call: "Call") -> None:
-        """What depends on who is writing: record them, or raise Forbidden. `old` is None on create."""
+        """What depends on the request: record its user, apply a feature gate, or refuse. `old` is None on create."""
 
     def prepare_for_create(self, obj: Object) -> None:
         """The object already has its name and uid."""

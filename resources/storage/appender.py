@@ -7,14 +7,17 @@ database, and then go out together.
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from resources.storage import encryption, reads
+from resources.storage import reads
 from resources.storage.backends import Writer
 from resources.storage.batches import Batch, Rebase, Write, unchanged
 from resources.storage.query import Guard, Identity, State
 from resources.storage.rows import ChangeType, encode_body
 from resources.storage.statements import NAMED_OBJECTS, Statement, in_bulk, indexable
+
+if TYPE_CHECKING:
+    from resources.storage.store import Store
 
 _STATES = f"SELECT o.resource, o.path, o.terminating, o.uid, o.revision FROM {NAMED_OBJECTS}"
 _INSERT_LOG = (
@@ -29,11 +32,12 @@ _DELETE_TERMS = "DELETE FROM terms WHERE resource || ' ' || path IN ({})"
 
 
 class Appender:
-    def __init__(self, connection: Writer, batches: Sequence[Batch]) -> None:
+    def __init__(self, store: "Store", connection: Writer, batches: Sequence[Batch]) -> None:
+        self._store = store
         self._connection = connection
         self._first = self._revision = reads.revision(connection)
         self._time = time.time()
-        self._mirrored = False
+        self._changes_cached = False
         self._pending: dict[Identity, Write] = {}
         self._states: dict[Identity, State | None] = {}
         # Other guards that are known to hold, by resource and by what they ask for.
@@ -66,7 +70,7 @@ class Appender:
 
     def finish(self) -> None:
         self._flush()
-        if self._mirrored:
+        if self._changes_cached:
             self._connection.execute("UPDATE counter SET revision = ?, mirrored = mirrored + 1", (self._revision,))
         elif self._revision != self._first:
             self._connection.execute("UPDATE counter SET revision = ?", (self._revision,))
@@ -80,7 +84,7 @@ class Appender:
         statement = Statement(guard.query._replace(revision=None))
         if not (found := self._connection.fetch(statement.select_rows(), statement.parameters)):
             return guard
-        current = reads.opened(found[0])
+        current = reads.opened(self._store, found[0])
         if (current.encoding, current.deletion) != (base.encoding, base.deletion):
             return guard
         if (merged := step.merge(base.parse(), (write.row if write else base).parse(), current.parse())) is None:
@@ -98,7 +102,7 @@ class Appender:
         held = self._held[query.resource, guard.exists]
         if guard not in held:
             self._flush()
-            if reads.exists(query, self._connection) == guard.exists:
+            if reads.exists(self._connection, query) == guard.exists:
                 held.add(guard)
         return guard in held
 
@@ -111,7 +115,7 @@ class Appender:
 
     def _write(self, write: Write) -> None:
         write.revision = self._revision = self._revision + 1
-        self._mirrored |= write.mirrored
+        self._changes_cached |= write.cached
         identity, is_removal = write.row[:2], write.type is ChangeType.DELETED
         if identity in self._pending:
             self._flush()
@@ -159,7 +163,7 @@ class Appender:
     def _log_row(self, write: Write) -> tuple[Any, ...]:
         row, author = write.row, write.author
         # A rotation changes the key under the write lock, so the key that is present now is not about to be retired.
-        body = encryption.keyring.seal(row, write.sealed) if write.sealed else row.body
+        body = self._store.keyring.seal(row, write.sealed) if write.sealed else row.body
         previous = write.follows.revision if write.follows else row.revision
         return (
             *(write.revision, row.resource, row.path, write.uid, str(write.type)),

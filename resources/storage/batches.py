@@ -25,7 +25,7 @@ class Write:
     terms: frozenset[Term]
     old_terms: frozenset[Term]
     author: Author
-    mirrored: bool
+    cached: bool
     follows: "Write | None" = None  # an earlier write to the same object in the same batch
     sealed: bytes = b""  # stored in place of the body of a Secret
     revision: int = 0  # set by the commit

@@ -1,12 +1,16 @@
 """Reads for people who leaf through a kind. The indexes choose the objects, so only the bodies on a page are read."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
 from resources.machinery.selectors import Operator, Requirement, Selector
-from resources.storage import database, reads
+from resources.storage import reads
 from resources.storage.query import Query, label
 from resources.storage.rows import Row
 from resources.storage.statements import HAS_KEY, Statement
+
+if TYPE_CHECKING:
+    from resources.storage.store import Store
 
 _BODIES = " CROSS JOIN log l ON l.revision = o.revision"
 _NUMBER = "CASE WHEN x.value <> '' AND LTRIM(x.value, '0123456789') = '' THEN CAST(x.value AS NUMERIC) END"
@@ -26,31 +30,31 @@ class Search(NamedTuple):
     labels: Selector = Selector()
 
 
-def page(search: Search, limit: int, beyond: str = "", *, descending: bool = False) -> list[Row]:
+def page(store: "Store", search: Search, limit: int, beyond: str = "", *, descending: bool = False) -> list[Row]:
     """In the order of their paths, or its reverse, from just past the path `beyond`."""
-    statement = _statement(search, *(("", beyond) if descending else (beyond, "")))
+    statement = _statement(store, search, *(("", beyond) if descending else (beyond, "")))
     sql = f"{statement.select_rows()} ORDER BY {statement.driver}.path {'DESC' if descending else 'ASC'} LIMIT ?"
-    return list(map(reads.opened, database.fetch(sql, [*statement.parameters, limit])))
+    return list(map(partial(reads.opened, store), store.fetch(sql, [*statement.parameters, limit])))
 
 
-def fits(search: Search, most_objects: int, most_bytes: int) -> bool:
+def fits(store: "Store", search: Search, most_objects: int, most_bytes: int) -> bool:
     """Whether what the search finds is within both limits. It looks no further than the first."""
-    statement = _statement(search)
+    statement = _statement(store, search)
     sizes = statement.select("LENGTH(l.body) AS size", _BODIES)
     sql = f"SELECT COUNT(*), COALESCE(SUM(size), 0) FROM ({sizes} LIMIT ?) some_rows"
-    objects, size = database.fetch(sql, [*statement.parameters, most_objects + 1])[0]
+    objects, size = store.fetch(sql, [*statement.parameters, most_objects + 1])[0]
     return bool(objects <= most_objects and size <= most_bytes)
 
 
-def last_change(resource: str) -> int:
+def last_change(store: "Store", resource: str) -> int:
     """The revision of the latest write to a resource that the log still has, or 0."""
-    found = database.fetch("SELECT revision FROM log WHERE resource = ? ORDER BY revision DESC LIMIT 1", (resource,))
+    found = store.fetch("SELECT revision FROM log WHERE resource = ? ORDER BY revision DESC LIMIT 1", (resource,))
     return found[0][0] if found else 0
 
 
-def _statement(search: Search, after: str = "", before: str = "") -> Statement:
+def _statement(store: "Store", search: Search, after: str = "", before: str = "") -> Statement:
     terms = [label(key, value) for key, value in search.labels.equalities()]
-    statement = Statement(Query(search.resource, terms=(reads.rarest(search.resource, terms),) if terms else ()))
+    statement = Statement(Query(search.resource, terms=(reads.rarest(store, search.resource, terms),) if terms else ()))
     path = f"{statement.driver}.path"
     # One bound on each side: given two, SQLite may seek to the looser one and walk from there.
     first, last = reads.bounds(search.namespace)

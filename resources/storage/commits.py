@@ -10,12 +10,15 @@ import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TYPE_CHECKING
 
-from resources.machinery.blocking import CHEAP_BYTES, Lane, Signal, uninterrupted
+from resources.concurrency.event_loop import CHEAP_BYTES, Lane, Signal, uninterrupted
 from resources.storage.appender import Appender
-from resources.storage.backends import Writer
 from resources.storage.batches import Batch, Write
 from resources.storage.query import Guard
+
+if TYPE_CHECKING:
+    from resources.storage.store import Store
 
 _STEP_BYTES = 32  # A guard or an index entry costs about as much to commit as this much of a body.
 _CHEAP_TICKET_BYTES = 2 * CHEAP_BYTES  # so that what a cheap verb has staged is cheap too
@@ -32,11 +35,11 @@ class _Ticket:
 
 
 class Committer:
-    def __init__(self, connection: Writer) -> None:
+    def __init__(self, store: "Store") -> None:
         self._mutex = threading.Lock()
         self._waiting: list[_Ticket] = []
         self._led = False
-        self._connection = connection
+        self._store, self._connection = store, store.backend.writer()
         self._lane = Lane("append")
 
     def commit(self, batches: Sequence[Batch]) -> list[Guard | None]:
@@ -65,9 +68,9 @@ class Committer:
             self._connection.begin()
             group = self._take_waiting()  # only now: more will have come while the lock was held elsewhere
             if all(ticket.is_cheap for ticket in group):
-                self._store(group)
+                self._append(group)
             else:
-                self._lane.run(partial(self._store, group))
+                self._lane.run(partial(self._append, group))
         except BaseException as error:
             self._connection.close()
             logger.error("A write could not be stored: %s", error)
@@ -81,8 +84,8 @@ class Committer:
             if ticket.turn and ticket is not own:
                 ticket.turn.set()
 
-    def _store(self, group: list[_Ticket]) -> None:
-        log = Appender(self._connection, [batch for ticket in group for batch in ticket.batches])
+    def _append(self, group: list[_Ticket]) -> None:
+        log = Appender(self._store, self._connection, [batch for ticket in group for batch in ticket.batches])
         outcomes = [[log.apply(batch) for batch in ticket.batches] for ticket in group]
         log.finish()
         self._connection.commit()

@@ -10,8 +10,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from django.conf import settings
-
 from resources.machinery.errors import InternalError, ServiceUnavailable
 from resources.machinery.field import show
 from resources.machinery.names import SECRETS
@@ -68,10 +66,6 @@ def key_name(label: bytes) -> str:
     return label.removeprefix(MARK).hex()
 
 
-def key_file() -> Path:
-    return Path(settings.KEYS_DIR, "encryption.keys")
-
-
 def encode_keys(keys: Sequence[Key]) -> bytes:
     return "".join(f"{key.material.hex()}\n" for key in keys).encode()
 
@@ -79,16 +73,15 @@ def encode_keys(keys: Sequence[Key]) -> bytes:
 class Keyring:
     """This process's view of the key file."""
 
-    def __init__(self) -> None:
-        self._file: Path | None = None
+    def __init__(self, file: Path) -> None:
+        self.file = file
         self._last: tuple[bytes, list[Key]] = (b"", [])
         self._by_label: dict[bytes, Key] = {}  # pruned ones too, for rows that were read just before
 
     def load(self) -> list[Key]:
         """As the file is at this moment. Raises ServiceUnavailable."""
-        self._file = self._file or key_file()
         try:
-            content = self._file.read_bytes()
+            content = self.file.read_bytes()
         except OSError as error:
             raise ServiceUnavailable(f"the file of encryption keys cannot be read: {error.strerror}") from None
         known, keys = self._last
@@ -115,6 +108,3 @@ class Keyring:
         if label not in self._by_label:
             raise UnknownKey(f"the Secret {show(row.path)} is not encrypted under any key in the file of keys")
         return Row(*row[:-1], self._by_label[label].open(row))
-
-
-keyring = Keyring()

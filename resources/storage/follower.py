@@ -3,12 +3,15 @@
 import logging
 import threading
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from resources.machinery.errors import Expired
-from resources.storage import mirror, reads
+from resources.storage import reads
 from resources.storage.backends import Listener, Unavailable
 from resources.storage.rows import Change
-from resources.storage.store import store
+
+if TYPE_CHECKING:
+    from resources.storage.store import Store
 
 # Gets the changes in order. An empty list means that some were compacted before they could be read.
 Callback = Callable[[list[Change]], None]
@@ -19,13 +22,14 @@ logger = logging.getLogger(__name__)
 
 
 class Follower:
-    def __init__(self) -> None:
+    def __init__(self, store: "Store") -> None:
+        self._store = store
         self._lock = threading.Lock()
         self._callbacks: tuple[Callback, ...] = ()
         self._revision: int | None = None
-        # Called when a new epoch is seen, before any change that was committed in it is delivered.
-        self.epoch_listeners: list[Callable[[], None]] = []
-        self._epoch = 0
+        # Called when a new generation is seen, before any change that was committed in it is delivered.
+        self.generation_listeners: list[Callable[[], None]] = []
+        self._generation = 0
 
     @property
     def revision(self) -> int:
@@ -36,7 +40,7 @@ class Follower:
         """The callback will get every change after the revision returned. It must be quick."""
         with self._lock:
             if self._revision is None:
-                listener, self._revision = store.listen(), store.revision()
+                listener, self._revision = self._store.backend.listen(), self._store.revision()
                 threading.Thread(target=self._follow, args=(listener, self._revision), name="log", daemon=True).start()
             self._callbacks += (callback,)
             return self._revision
@@ -50,12 +54,12 @@ class Follower:
             changes: list[Change] = []
             try:
                 try:
-                    changes = reads.changes(revision)
-                    self._announce_epoch()
+                    changes = reads.changes(self._store, revision)
+                    self._announce_generation()
                     if changes:
                         revision = self._deliver(changes, changes[-1].revision)
                 except Expired:
-                    revision = self._deliver([], store.revision())
+                    revision = self._deliver([], self._store.revision())
             except Unavailable as error:
                 logger.warning("The log could not be read: %s", error)
             except Exception:
@@ -63,11 +67,11 @@ class Follower:
             if len(changes) < reads.CHUNK_ROWS:
                 listener.wait(POLL_SECONDS)
 
-    def _announce_epoch(self) -> None:
-        if self.epoch_listeners and (epoch := mirror.refresh()) != self._epoch:
-            for listener in self.epoch_listeners:
+    def _announce_generation(self) -> None:
+        if self.generation_listeners and (generation := self._store.refresh()) != self._generation:
+            for listener in self.generation_listeners:
                 listener()
-            self._epoch = epoch
+            self._generation = generation
 
     def _deliver(self, changes: list[Change], revision: int) -> int:
         with self._lock:
@@ -78,6 +82,3 @@ class Follower:
             except Exception:
                 logger.exception("A reader of the log failed")
         return revision
-
-
-follower = Follower()

@@ -5,12 +5,16 @@ write pays for an index by path. An entry whose `previous` is set but cannot be 
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from resources.machinery.names import ObjectKey
-from resources.storage import database, reads
+from resources.storage import reads
 from resources.storage.rows import ChangeType, Row
 from resources.storage.statements import indexable
+
+if TYPE_CHECKING:
+    from resources.storage.store import Store
 
 FLEETING = ("events", "leases.coordination.k8s.io")  # their past is kept only as long as watches need it
 NEWEST = 2**63 - 1  # above every revision
@@ -58,32 +62,34 @@ class Entry(NamedTuple):
         return self.row.key
 
 
-def _entry(columns: Sequence[Any]) -> Entry:
+def _entry(store: "Store", columns: Sequence[Any]) -> Entry:
     *stored, body_revision = columns[6:]
-    row = reads.opened([*stored[:2], body_revision, *stored[3:]])._replace(revision=stored[2])
+    row = reads.opened(store, [*stored[:2], body_revision, *stored[3:]])._replace(revision=stored[2])
     kind, uid, previous, username, request_id, cause = columns[:6]
     return Entry(ChangeType(kind), uid, previous, username, request_id, cause, row)
 
 
-def _select(condition: str, *parameters: Any) -> list[Entry]:
-    return list(map(_entry, database.fetch(_ENTRIES.format("log l", condition), parameters)))
+def _select(store: "Store", condition: str, *parameters: Any) -> list[Entry]:
+    return list(map(partial(_entry, store), store.fetch(_ENTRIES.format("log l", condition), parameters)))
 
 
-def entry_at(revision: int) -> Entry | None:
-    return next(iter(_select("l.revision = ?", min(revision, NEWEST))), None)
+def entry_at(store: "Store", revision: int) -> Entry | None:
+    return next(iter(_select(store, "l.revision = ?", min(revision, NEWEST))), None)
 
 
-def entries_of(resource: str, key: ObjectKey, before: int | None = None, limit: int = 100) -> list[Entry]:
+def entries_of(
+    store: "Store", resource: str, key: ObjectKey, before: int | None = None, limit: int = 100
+) -> list[Entry]:
     """The writes to all objects that have had this name, newest first, from just below the revision `before`."""
     before = NEWEST if before is None else min(before, NEWEST)
     entries: list[Entry] = []
-    for head in _heads(resource, str(key), before, limit):
+    for head in _heads(store, resource, str(key), before, limit):
         if len(entries) < limit:
-            entries += map(_entry, database.fetch(_CHAIN, (before, head, before, limit - len(entries))))
+            entries += map(partial(_entry, store), store.fetch(_CHAIN, (before, head, before, limit - len(entries))))
     return entries
 
 
-def _heads(resource: str, path: str, before: int, limit: int) -> list[int]:
+def _heads(store: "Store", resource: str, path: str, before: int, limit: int) -> list[int]:
     """Where to start on each object that has had this path and may have revisions below `before`, newest first."""
     sql = (
         "SELECT revision FROM objects WHERE resource = ? AND path = ?"
@@ -92,41 +98,41 @@ def _heads(resource: str, path: str, before: int, limit: int) -> list[int]:
         f" UNION SELECT * FROM (SELECT l.revision {_REMOVALS_OF} AND l.revision < ?"
         " AND EXISTS (SELECT 1 FROM log p WHERE p.revision = l.previous) ORDER BY 1 DESC LIMIT ?) earlier"
     )
-    found = [head for (head,) in database.fetch(sql, (resource, path, *(resource, path, before) * 3, limit))]
+    found = [head for (head,) in store.fetch(sql, (resource, path, *(resource, path, before) * 3, limit))]
     nearest = sorted(head for head in found if head >= before)[:1]
     return nearest + sorted((head for head in found if head < before), reverse=True)
 
 
-def others_in_deletion(deletion: str, after_revision: int, limit: int) -> list[Entry]:
+def others_in_deletion(store: "Store", deletion: str, after_revision: int, limit: int) -> list[Entry]:
     """The writes with another cause to objects whose deletion this request began, oldest first."""
     condition = "l.deletion > '' AND l.deletion = ? AND l.revision > ? AND l.cause <> l.deletion"
-    return _select(f"{condition} ORDER BY l.revision LIMIT ?", indexable(deletion), after_revision, limit)
+    return _select(store, f"{condition} ORDER BY l.revision LIMIT ?", indexable(deletion), after_revision, limit)
 
 
-def entries_caused_by(cause: str, after_revision: int = 0, limit: int = NEWEST) -> list[Entry]:
+def entries_caused_by(store: "Store", cause: str, after_revision: int = 0, limit: int = NEWEST) -> list[Entry]:
     """The writes of a request and of all that it set off, oldest first."""
     condition = "l.cause = ? AND l.revision > ? ORDER BY l.revision LIMIT ?"
-    return _select(condition, indexable(cause), after_revision, limit)
+    return _select(store, condition, indexable(cause), after_revision, limit)
 
 
-def origin_of(cause: str) -> Entry | None:
+def origin_of(store: "Store", cause: str) -> Entry | None:
     """The first write that this request itself made, if that is kept."""
-    first = _select("l.cause = ? ORDER BY l.revision LIMIT 1", indexable(cause))
+    first = _select(store, "l.cause = ? ORDER BY l.revision LIMIT 1", indexable(cause))
     return next((entry for entry in first if entry.request_id == cause), None)
 
 
-def recent_changes(limit: int) -> list[Entry]:
+def recent_changes(store: "Store", limit: int) -> list[Entry]:
     """Newest first, without Events and Leases."""
-    return _select(f"{_LASTING} ORDER BY l.revision DESC LIMIT ?", limit)
+    return _select(store, f"{_LASTING} ORDER BY l.revision DESC LIMIT ?", limit)
 
 
-def recent_changes_in(namespace: str, limit: int, after: int) -> list[Entry]:
+def recent_changes_in(store: "Store", namespace: str, limit: int, after: int) -> list[Entry]:
     """As `recent_changes`, for one namespace. No index serves this, so it looks back only to the revision `after`."""
     condition = f"{_LASTING} AND l.path > ? AND l.path < ? AND l.revision > ? ORDER BY l.revision DESC LIMIT ?"
-    return _select(condition, *reads.bounds(namespace), after, limit)
+    return _select(store, condition, *reads.bounds(namespace), after, limit)
 
 
-def recent_deletions(limit: int, before: int | None = None) -> list[tuple[int, str]]:
+def recent_deletions(store: "Store", limit: int, before: int | None = None) -> list[tuple[int, str]]:
     """The revision of each deletion's latest removal, and the deletion. Newest first, without Events and Leases."""
     sql = (
         f"SELECT l.revision, l.deletion FROM log l WHERE l.type = 'DELETED' AND {_LASTING} AND l.revision < ?"
@@ -134,40 +140,40 @@ def recent_deletions(limit: int, before: int | None = None) -> list[tuple[int, s
         f" AND m.revision > l.revision AND m.type = 'DELETED' AND m.resource NOT IN {FLEETING})"
         " ORDER BY l.revision DESC LIMIT ?"
     )
-    return database.fetch(sql, (NEWEST if before is None else min(before, NEWEST), limit))
+    return store.fetch(sql, (NEWEST if before is None else min(before, NEWEST), limit))
 
 
-def first_in_deletion(deletion: str) -> Entry | None:
+def first_in_deletion(store: "Store", deletion: str) -> Entry | None:
     """The write that began a deletion, or else the oldest of it that is kept."""
-    return next(iter(_select(f"{_IN_DELETION} ORDER BY l.revision LIMIT 1", indexable(deletion))), None)
+    return next(iter(_select(store, f"{_IN_DELETION} ORDER BY l.revision LIMIT 1", indexable(deletion))), None)
 
 
-def named_in_deletion(deletion: str, limit: int) -> list[Entry]:
+def named_in_deletion(store: "Store", deletion: str, limit: int) -> list[Entry]:
     """What the request itself deleted, which for a collection is many objects."""
     deletion = indexable(deletion)
-    return _select(f"{_IN_DELETION} AND l.request_id = ? ORDER BY l.revision LIMIT ?", deletion, deletion, limit)
+    return _select(store, f"{_IN_DELETION} AND l.request_id = ? ORDER BY l.revision LIMIT ?", deletion, deletion, limit)
 
 
-def removed_in_deletion(deletion: str) -> int:
+def removed_in_deletion(store: "Store", deletion: str) -> int:
     """How many objects it has removed so far, Events and Leases aside."""
     sql = f"SELECT COUNT(*) FROM log l WHERE {_IN_DELETION} AND l.type = 'DELETED'"
-    return int(database.fetch(sql, (indexable(deletion),))[0][0])
+    return int(store.fetch(sql, (indexable(deletion),))[0][0])
 
 
-def last_removal(resource: str, key: ObjectKey) -> int:
+def last_removal(store: "Store", resource: str, key: ObjectKey) -> int:
     """The revision at which an object of this name was last removed, or 0. A purge does not change it."""
-    found = database.fetch(f"SELECT l.revision {_REMOVALS_OF} ORDER BY l.revision DESC LIMIT 1", (resource, str(key)))
+    found = store.fetch(f"SELECT l.revision {_REMOVALS_OF} ORDER BY l.revision DESC LIMIT 1", (resource, str(key)))
     return found[0][0] if found else 0
 
 
-def lost_in_deletion(deletion: str) -> int:
+def lost_in_deletion(store: "Store", deletion: str) -> int:
     """How many of the objects that a deletion removed have no body left, Events and Leases aside."""
     sql = (
         f"SELECT COUNT(*) FROM log l WHERE l.deletion > '' AND l.deletion = ? AND l.type = 'DELETED' AND {_LASTING}"
         " AND NOT EXISTS (SELECT 1 FROM log p WHERE p.revision = l.previous)"
     )
-    return int(database.fetch(sql, (indexable(deletion),))[0][0])
+    return int(store.fetch(sql, (indexable(deletion),))[0][0])
 
 
-def removal_of(uid: str) -> Entry | None:
-    return next(iter(_select("l.type = 'DELETED' AND l.uid = ?", uid)), None)
+def removal_of(store: "Store", uid: str) -> Entry | None:
+    return next(iter(_select(store, "l.type = 'DELETED' AND l.uid = ?", uid)), None)

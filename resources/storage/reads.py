@@ -2,16 +2,19 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from resources.machinery.blocking import off_loop
+from resources.concurrency.event_loop import off_loop
 from resources.machinery.errors import Expired
 from resources.machinery.names import ObjectKey
-from resources.storage import database, encryption
+from resources.storage import encryption
 from resources.storage.backends import Reader
 from resources.storage.query import Identity, Query, Term
 from resources.storage.rows import Change, ChangeType, Row
 from resources.storage.statements import NAMED_OBJECTS, ROW_COLUMNS, Statement, in_bulk, indexable, path_range
+
+if TYPE_CHECKING:
+    from resources.storage.store import Store
 
 CHUNK_ROWS = 500
 _LAST_PATH = "\U0010ffff"
@@ -33,79 +36,78 @@ _CHANGES = (
 _new_row: Callable[[Sequence[Any]], Row] = partial(tuple.__new__, Row)
 
 
-def revision(connection: Reader | None = None) -> int:
-    latest: int = (connection or database.backend()).fetch("SELECT revision FROM counter")[0][0]
+def revision(connection: Reader) -> int:
+    latest: int = connection.fetch("SELECT revision FROM counter")[0][0]
     return latest
 
 
-def require_retained(since: int) -> None:
+def require_retained(store: "Store", since: int) -> None:
     """Call it after reading the log: compaction moves the mark before it drops anything."""
-    mark = database.fetch("SELECT watch_mark FROM counter")[0][0]
+    mark = store.fetch("SELECT watch_mark FROM counter")[0][0]
     if since < mark:
         raise Expired(f"too old resource version: {since} ({mark})")
 
 
-def opened(columns: Sequence[Any]) -> Row:
+def opened(store: "Store", columns: Sequence[Any]) -> Row:
     """A Secret's body is decrypted as it leaves the database."""
     row = _new_row(columns)
     if row.resource != encryption.RESOURCE or columns[-1] is None:
         return row
     try:
-        return encryption.keyring.open(row)
+        return store.keyring.open(row)
     except encryption.UnknownKey:
         # Since the row was read, a rotation may have sealed it anew and retired a key that this process never saw.
-        for (body,) in database.fetch("SELECT body FROM log WHERE revision = ?", (row.revision,)):
-            return encryption.keyring.open(row._replace(body=body))
+        for (body,) in store.fetch("SELECT body FROM log WHERE revision = ?", (row.revision,)):
+            return store.keyring.open(row._replace(body=body))
         raise
 
 
-def _all_opened(found: list[Any]) -> list[Row]:
+def _all_opened(store: "Store", found: list[Any]) -> list[Row]:
     """As `opened`, with no call in Python for a row that is not sealed."""
-    return [opened(row) if row[0] == encryption.RESOURCE else row for row in map(_new_row, found)]
+    return [opened(store, row) if row[0] == encryption.RESOURCE else row for row in map(_new_row, found)]
 
 
-def get(resource: str, key: ObjectKey) -> Row | None:
-    found = database.fetch(_GET, (resource, str(key)))
-    return opened(found[0]) if found else None
+def get(store: "Store", resource: str, key: ObjectKey) -> Row | None:
+    found = store.fetch(_GET, (resource, str(key)))
+    return opened(store, found[0]) if found else None
 
 
-def get_many(identities: Sequence[Identity]) -> dict[Identity, Row]:
+def get_many(store: "Store", identities: Sequence[Identity]) -> dict[Identity, Row]:
     statements = in_bulk(_GET_MANY, identities)
-    return {columns[:2]: opened(columns) for statement in statements for columns in database.fetch(*statement)}
+    return {columns[:2]: opened(store, columns) for statement in statements for columns in store.fetch(*statement)}
 
 
-def _limited(sql: str, statement: Statement, limit: int | None) -> list[Any]:
+def _limited(store: "Store", sql: str, statement: Statement, limit: int | None) -> list[Any]:
     if limit is None:
-        return database.fetch(sql, statement.parameters)
-    return database.fetch(f"{sql} LIMIT ?", [*statement.parameters, limit])
+        return store.fetch(sql, statement.parameters)
+    return store.fetch(f"{sql} LIMIT ?", [*statement.parameters, limit])
 
 
-def select(query: Query, limit: int | None = None) -> list[Row]:
+def select(store: "Store", query: Query, limit: int | None = None) -> list[Row]:
     statement = Statement(query)
-    return _all_opened(_limited(statement.select_rows(), statement, limit))
+    return _all_opened(store, _limited(store, statement.select_rows(), statement, limit))
 
 
-def paths(query: Query, limit: int | None = None) -> list[tuple[str, str]]:
+def paths(store: "Store", query: Query, limit: int | None = None) -> list[tuple[str, str]]:
     """The resource and path of each object, without its body."""
     statement = Statement(query)
-    return _limited(statement.select("o.resource, o.path"), statement, limit)
+    return _limited(store, statement.select("o.resource, o.path"), statement, limit)
 
 
-def revisions(resource: str) -> dict[str, int]:
+def revisions(store: "Store", resource: str) -> dict[str, int]:
     """The revision of each object, by path and in that order."""
-    return dict(database.fetch("SELECT path, revision FROM objects WHERE resource = ? ORDER BY path", (resource,)))
+    return dict(store.fetch("SELECT path, revision FROM objects WHERE resource = ? ORDER BY path", (resource,)))
 
 
-def paths_written(resource: str, after: int) -> set[str] | None:
+def paths_written(store: "Store", resource: str, after: int) -> set[str] | None:
     """Those that were written or removed since a revision, or None if history no longer holds every removal since."""
     if after < 0:
         return None
-    found = database.fetch("SELECT path FROM log WHERE resource = ? AND revision > ?", (resource, after))
-    return {path for (path,) in found} if after >= database.fetch("SELECT history_mark FROM counter")[0][0] else None
+    found = store.fetch("SELECT path FROM log WHERE resource = ? AND revision > ?", (resource, after))
+    return {path for (path,) in found} if after >= store.fetch("SELECT history_mark FROM counter")[0][0] else None
 
 
-def exists(query: Query, connection: Reader | None = None) -> bool:
-    connection = connection or database.backend()
+def exists(connection: Reader, query: Query) -> bool:
     if (
         identity := query.identity
     ):  # as nearly every guard is, and building its statement would cost more than running it
@@ -115,12 +117,12 @@ def exists(query: Query, connection: Reader | None = None) -> bool:
     return bool(connection.fetch(f"{statement.select('1')} LIMIT 1", statement.parameters))
 
 
-def rarest(resource: str, terms: list[Term]) -> Term:
+def rarest(store: "Store", resource: str, terms: list[Term]) -> Term:
     """The term that narrows a search most, as far as a short look at the index can tell."""
     if len(terms) == 1:
         return terms[0]
     sql = "SELECT COUNT(*) FROM (SELECT 1 FROM terms WHERE key = ? AND value = ? AND resource = ? LIMIT 1000) some_rows"
-    return min(terms[:8], key=lambda term: database.fetch(sql, (term.key, indexable(term.value), resource))[0][0])
+    return min(terms[:8], key=lambda term: store.fetch(sql, (term.key, indexable(term.value), resource))[0][0])
 
 
 class Snapshot:
@@ -130,7 +132,10 @@ class Snapshot:
     from the log those that have changed since. One that changes between the two reads is in both, never in neither.
     """
 
-    def __init__(self, resource: str, at: int, namespace: str | None, key: ObjectKey | None = None) -> None:
+    def __init__(
+        self, store: "Store", resource: str, at: int, namespace: str | None, key: ObjectKey | None = None
+    ) -> None:
+        self._store = store
         self.resource, self.at = resource, at
         self._first, self._last = (str(key), str(key)) if key else bounds(namespace)
 
@@ -148,17 +153,17 @@ class Snapshot:
         """The current rows, the superseded ones, and the last path that they cover."""
         statement = self._current(first, term)
         sql = f"{statement.select_rows()} ORDER BY {statement.driver}.path"
-        rows = _all_opened(_limited(sql, statement, size))
+        rows = _all_opened(self._store, _limited(self._store, sql, statement, size))
         last = rows[-1].path if len(rows) == size else self._last
-        past = database.fetch(f"SELECT {ROW_COLUMNS} {_SUPERSEDED}", self._window(first, last))
-        require_retained(self.at)
-        return rows, _all_opened(past), last
+        past = self._store.fetch(f"SELECT {ROW_COLUMNS} {_SUPERSEDED}", self._window(first, last))
+        require_retained(self._store, self.at)
+        return rows, _all_opened(self._store, past), last
 
     def count(self, after: str) -> int:
         first = self._start(after)
         statement = self._current(first, None)
         sql = f"SELECT ({statement.select('COUNT(*)')}) + (SELECT COUNT(*) {_SUPERSEDED})"
-        total: int = database.fetch(sql, [*statement.parameters, *self._window(first, self._last)])[0][0]
+        total: int = self._store.fetch(sql, [*statement.parameters, *self._window(first, self._last)])[0][0]
         return total
 
     def _start(self, after: str) -> str:
@@ -177,30 +182,30 @@ def bounds(namespace: str | None) -> tuple[str, str]:
     return path_range(namespace) if namespace else ("", _LAST_PATH)
 
 
-def changes(after: int, limit: int = CHUNK_ROWS) -> list[Change]:
+def changes(store: "Store", after: int, limit: int = CHUNK_ROWS) -> list[Change]:
     """The next changes to anything. Raises Expired if the log no longer reaches back that far."""
-    found = database.fetch(_CHANGES.format("l.revision > ?"), (after, limit))
+    found = store.fetch(_CHANGES.format("l.revision > ?"), (after, limit))
     if found:
-        require_retained(after)
-    return list(map(_change, found))
+        require_retained(store, after)
+    return list(map(partial(_change, store), found))
 
 
-def changes_of(resource: str, namespace: str | None, after: int, through: int) -> list[Change]:
+def changes_of(store: "Store", resource: str, namespace: str | None, after: int, through: int) -> list[Change]:
     sql = _CHANGES.format("l.resource = ? AND l.revision > ? AND l.revision <= ? AND l.path BETWEEN ? AND ?")
-    found = database.fetch(sql, (resource, after, through, *bounds(namespace), CHUNK_ROWS))
-    require_retained(after)
-    return list(map(_change, found))
+    found = store.fetch(sql, (resource, after, through, *bounds(namespace), CHUNK_ROWS))
+    require_retained(store, after)
+    return list(map(partial(_change, store), found))
 
 
-def _change(columns: tuple[Any, ...]) -> Change:
+def _change(store: "Store", columns: tuple[Any, ...]) -> Change:
     kind, uid, cause = columns[:3]
-    row = opened(columns[3:10])
-    previous = None if columns[10] is None else opened((row.resource, row.path, *columns[10:]))
+    row = opened(store, columns[3:10])
+    previous = None if columns[10] is None else opened(store, (row.resource, row.path, *columns[10:]))
     if previous and kind == ChangeType.DELETED:
         row = row._replace(encoding=previous.encoding, body=previous.body)
     return Change(ChangeType(kind), uid, cause, row, previous)
 
 
-def removal_cause(uid: str) -> str:
-    found = database.fetch("SELECT deletion FROM log WHERE type = 'DELETED' AND uid = ?", (indexable(uid),))
+def removal_cause(store: "Store", uid: str) -> str:
+    found = store.fetch("SELECT deletion FROM log WHERE type = 'DELETED' AND uid = ?", (indexable(uid),))
     return found[0][0] if found else ""

@@ -6,6 +6,7 @@ the revision before each write above that mark is kept, and so is every current 
 """
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from django.db.models import F, OuterRef, QuerySet, Subquery, Sum
 from django.db.models.functions import Length
@@ -14,23 +15,28 @@ from resources.models import Counter, LogEntry
 from resources.storage.history import FLEETING
 from resources.storage.rows import ChangeType
 
+if TYPE_CHECKING:
+    from resources.storage.store import Store
+
 STEP_ROWS = 1000  # for each hold of the write lock
 ROW_BYTES = 400  # roughly what a row takes beside its body, with its entries in the indexes
 
 
-def pass_watch_mark(through: int) -> None:
-    mark = Counter.objects.get().watch_mark
+def pass_watch_mark(store: "Store", through: int) -> None:
+    mark = store.rows(Counter).get().watch_mark
     if mark < through:
-        passed = _between(mark, through)
-        _ended_by(passed.filter(resource__in=FLEETING)).delete()
-        Counter.objects.update(watch_mark=through, history_bytes=F("history_bytes") + _size(_ended_by(passed)))
+        passed = _between(store, mark, through)
+        _ended_by(store, passed.filter(resource__in=FLEETING)).delete()
+        store.rows(Counter).update(
+            watch_mark=through, history_bytes=F("history_bytes") + _size(_ended_by(store, passed))
+        )
 
 
-def excess(before: float, most_bytes: int) -> int | None:
+def excess(store: "Store", before: float, most_bytes: int) -> int | None:
     """Where the history mark must go next, if history is older than a time or too large. It needs no lock."""
-    counter = Counter.objects.get()
-    replaced = LogEntry.objects.filter(revision=OuterRef("previous")).values(size=Length("body") + ROW_BYTES)
-    oldest = _between(counter.history_mark, counter.watch_mark).order_by("revision")
+    counter = store.rows(Counter).get()
+    replaced = store.rows(LogEntry).filter(revision=OuterRef("previous")).values(size=Length("body") + ROW_BYTES)
+    oldest = _between(store, counter.history_mark, counter.watch_mark).order_by("revision")
     through, size = None, counter.history_bytes
     for revision, time, kind, freed in oldest.values_list("revision", "time", "type", Subquery(replaced))[:STEP_ROWS]:
         if time >= before and size <= most_bytes:
@@ -40,26 +46,26 @@ def excess(before: float, most_bytes: int) -> int | None:
     return through
 
 
-def pass_history_mark(through: int) -> None:
-    mark = Counter.objects.get().history_mark
+def pass_history_mark(store: "Store", through: int) -> None:
+    mark = store.rows(Counter).get().history_mark
     if mark < through:
-        _drop(_ended_by(_between(mark, through)))
-        Counter.objects.update(history_mark=through)
+        _drop(store, _ended_by(store, _between(store, mark, through)))
+        store.rows(Counter).update(history_mark=through)
 
 
-def drop(revisions: Sequence[int]) -> None:
+def drop(store: "Store", revisions: Sequence[int]) -> None:
     """They must be history."""
-    _drop(LogEntry.objects.filter(revision__in=revisions))
+    _drop(store, store.rows(LogEntry).filter(revision__in=revisions))
 
 
-def _between(after: int, through: int) -> QuerySet[LogEntry]:
-    return LogEntry.objects.filter(revision__gt=after, revision__lte=through)
+def _between(store: "Store", after: int, through: int) -> QuerySet[LogEntry]:
+    return store.rows(LogEntry).filter(revision__gt=after, revision__lte=through)
 
 
-def _ended_by(writes: QuerySet[LogEntry]) -> QuerySet[LogEntry]:
+def _ended_by(store: "Store", writes: QuerySet[LogEntry]) -> QuerySet[LogEntry]:
     """The rows that these writes replaced or removed, and the removals themselves."""
     removals = writes.filter(type=ChangeType.DELETED).values("revision")
-    return LogEntry.objects.filter(revision__in=writes.values("previous").union(removals, all=True))
+    return store.rows(LogEntry).filter(revision__in=writes.values("previous").union(removals, all=True))
 
 
 def _size(rows: QuerySet[LogEntry]) -> int:
@@ -67,6 +73,6 @@ def _size(rows: QuerySet[LogEntry]) -> int:
     return int(total["bodies"] + total["rest"])
 
 
-def _drop(rows: QuerySet[LogEntry]) -> None:
-    Counter.objects.update(history_bytes=F("history_bytes") - _size(rows))
+def _drop(store: "Store", rows: QuerySet[LogEntry]) -> None:
+    store.rows(Counter).update(history_bytes=F("history_bytes") - _size(rows))
     rows.delete()

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import orjson
 from django.utils.functional import cached_property
 
-from resources.machinery.blocking import spend
+from resources.concurrency.event_loop import spend
 from resources.machinery.meta import Object
 from resources.machinery.names import ObjectKey
 

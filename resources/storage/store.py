@@ -1,38 +1,61 @@
 """This process's handle on the database: commits, wake-ups and the upkeep of the log."""
 
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from functools import cached_property
+from typing import TypeVar
 
-from django.db import connections, transaction
+from django.db import connections, models
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import F
 
+from resources.concurrency.slots import RetryLocks
 from resources.machinery.names import ObjectKey
 from resources.models import Counter, LogEntry
-from resources.storage import database, reads, retention
-from resources.storage.backends import DiskFull, Listener, Unavailable
+from resources.storage import reads, retention
+from resources.storage.backends import Backend, DiskFull, Unavailable
 from resources.storage.batches import Batch, Write
 from resources.storage.commits import Committer
+from resources.storage.encryption import Keyring
+from resources.storage.follower import Follower
 from resources.storage.query import Guard
 from resources.storage.rows import ChangeType
 
+Model = TypeVar("Model", bound=models.Model)
+
 
 class Store:
-    _failing = False  # whether the latest commit failed
+    def __init__(self, backend: Backend, keyring: Keyring) -> None:
+        self.backend, self.keyring, self.alias, self.fetch = backend, keyring, backend.alias, backend.fetch
+        self.follower, self.retry_locks = Follower(self), RetryLocks()
+        self.generation = 0  # of the object caches, as of the last `refresh`
+        self.known_totals: dict[tuple[str, str | None], tuple[int, int]] = {}  # a revision, and the total at it
+        self._committer = Committer(self)
+        self._refreshing = threading.Lock()
+        self._failing = False  # whether the latest commit failed
 
-    @cached_property
-    def _committer(self) -> Committer:
-        return Committer(database.backend().writer())
+    @property
+    def connection(self) -> BaseDatabaseWrapper:
+        """The ORM's, for the calling thread."""
+        return connections[self.alias]
 
-    def listen(self) -> Listener:
-        return database.backend().listen()
+    def rows(self, model: type[Model]) -> models.QuerySet[Model]:
+        """A table of ours in this store's database, whatever the project's routers say."""
+        return model._default_manager.using(self.alias)
 
     def write_lock(self) -> AbstractContextManager[None]:
-        """Hold it around any write through the ORM."""
-        return database.backend().write_lock()
+        """A transaction for any write through the ORM. It keeps every commit out."""
+        return self.backend.write_lock()
+
+    def refresh(self) -> int:
+        """From now on, every object cache shows at least what has been committed by now. Returns their generation."""
+        if (latest := self.fetch("SELECT mirrored FROM counter")[0][0]) > self.generation:
+            with self._refreshing:
+                self.generation = max(self.generation, latest)
+        return self.generation
 
     def commit(self, batches: Sequence[Batch]) -> list[Guard | None]:
-        if not database.backend().has_room(look=False) and not all(map(_helps_to_delete, batches)):
+        if not self.backend.has_room(look=False) and not all(map(_helps_to_delete, batches)):
             raise DiskFull
         try:
             return self._commit(batches)
@@ -51,7 +74,7 @@ class Store:
         return outcomes
 
     def has_room(self) -> bool:
-        return database.backend().has_room(look=True)
+        return self.backend.has_room(look=True)
 
     def takes_writes(self) -> bool:
         """After a commit has failed, each call tries an empty one until that succeeds. Raises Unavailable."""
@@ -60,37 +83,37 @@ class Store:
         return True
 
     def shrink(self) -> None:
-        database.backend().shrink()
+        self.backend.shrink()
 
     @contextmanager
-    def changing_mirrored(self) -> Iterator[None]:
-        """An ORM transaction on other tables that processes cache, such as the users. It begins a new epoch."""
-        with self.write_lock(), transaction.atomic():
+    def changing_cached(self) -> Iterator[None]:
+        """An ORM transaction on other tables that processes cache, such as the users. It raises the generation."""
+        with self.write_lock():
             yield
-            Counter.objects.update(mirrored=F("mirrored") + 1)
-        database.backend().notify()
+            self.rows(Counter).update(mirrored=F("mirrored") + 1)
+        self.backend.notify()
 
     def revision(self) -> int:
-        return reads.revision()
+        return reads.revision(self)
 
     def revision_at(self, moment: float) -> int:
         """The last revision written by a time in seconds since the epoch, or the watch mark if that is later."""
-        counter = Counter.objects.get()
-        later = LogEntry.objects.filter(revision__gt=counter.watch_mark, time__gt=moment).order_by("revision")
+        counter = self.rows(Counter).get()
+        later = self.rows(LogEntry).filter(revision__gt=counter.watch_mark, time__gt=moment).order_by("revision")
         first_later = later.values_list("revision", flat=True).first()
         return counter.revision if first_later is None else min(first_later - 1, counter.revision)
 
     def compact(self, through: int) -> None:
         """Move the watch mark up. What a watch or a page from below it would have needed is history from then on."""
-        while (mark := Counter.objects.get().watch_mark) < through:
-            with self.write_lock(), transaction.atomic():
-                retention.pass_watch_mark(min(through, mark + retention.STEP_ROWS))
+        while (mark := self.rows(Counter).get().watch_mark) < through:
+            with self.write_lock():
+                retention.pass_watch_mark(self, min(through, mark + retention.STEP_ROWS))
 
     def thin(self, before: float, most_bytes: int) -> None:
         """Drop the oldest history, until none is from before a time and the rest is no larger than a size."""
-        while through := retention.excess(before, most_bytes):
-            with self.write_lock(), transaction.atomic():
-                retention.pass_history_mark(through)
+        while through := retention.excess(self, before, most_bytes):
+            with self.write_lock():
+                retention.pass_history_mark(self, through)
 
     def purge(self, resource: str, key: ObjectKey) -> int | None:
         """Drop every body written under this name but the current one. Returns how many, or None if it is unknown.
@@ -98,7 +121,7 @@ class Store:
         The watch mark moves past them first, so a watch that still needed one gets 410 and skips nothing. Removals
         stay, without a body, since they tell where one namespace ended and the next of its name began.
         """
-        rows = LogEntry.objects.filter(resource=resource, path=str(key)).order_by("revision")
+        rows = self.rows(LogEntry).filter(resource=resource, path=str(key)).order_by("revision")
         writes = list(rows.values_list("revision", "type"))
         if not writes:
             return None
@@ -106,21 +129,21 @@ class Store:
         if past:
             self.compact(writes[-1][0])
         for start in range(0, len(past), retention.STEP_ROWS):
-            with self.write_lock(), transaction.atomic():
-                retention.drop(past[start : start + retention.STEP_ROWS])
+            with self.write_lock():
+                retention.drop(self, past[start : start + retention.STEP_ROWS])
         return len(past)
 
     def deletion_of(self, resource: str, key: ObjectKey, uid: str) -> str:
         """The id of the request that began an object's deletion, or "" if none is on record."""
-        row = reads.get(resource, key)
+        row = reads.get(self, resource, key)
         if row and row.parse()["metadata"]["uid"] == uid:
             return row.deletion
-        return reads.removal_cause(uid)
+        return reads.removal_cause(self, uid)
 
     def close(self) -> None:
         """Close the calling thread's connections. A process must do so before it forks."""
         connections.close_all()
-        database.backend().close()
+        self.backend.close()
         self._committer.close()
 
 
@@ -128,6 +151,3 @@ def _helps_to_delete(batch: Batch) -> bool:
     """Whether it removes an object, changes one that is being deleted, or takes off an owner or a protection."""
     writes = (step for step in batch if isinstance(step, Write))
     return any(write.row.deletion or write.terms < write.old_terms for write in writes)
-
-
-store = Store()

@@ -12,7 +12,7 @@ from resources.storage import encryption, reads
 from resources.storage.batches import Batch, Merge, Rebase, Write
 from resources.storage.query import Guard, Identity, Query, any_of, none_of
 from resources.storage.rows import ChangeType, Row
-from resources.storage.store import store
+from resources.storage.store import Store
 
 _MOST_SCANNED = 16  # staged writes, beyond which an index pays for itself
 
@@ -25,9 +25,9 @@ class Seen:
         self.rows: dict[Identity, Row] = {}
         self.size = 0  # of all the bodies that it has read
 
-    def read_ahead(self, wanted: Sequence[Identity]) -> None:
+    def read_ahead(self, store: Store, wanted: Sequence[Identity]) -> None:
         try:
-            self.rows = reads.get_many(wanted)
+            self.rows = reads.get_many(store, wanted)
         except StatusError:  # such as for a damaged Secret. Each then reads its own row, and fails alone.
             self.rows = {}
         self.size += sum(len(row.body) for row in self.rows.values())
@@ -41,8 +41,8 @@ class Transaction:
     _indexed = 0
     _put_first = 0  # guards, each of which has moved the other steps along
 
-    def __init__(self, seen: Seen | None = None) -> None:
-        self._seen = seen
+    def __init__(self, store: Store, seen: Seen | None = None) -> None:
+        self.store, self._seen = store, seen
         self._steps: list[Guard | Write | Rebase] = []
         self._rebases = False  # whether any step may be a Rebase
         self._latest: dict[tuple[str, str], Write] = {}
@@ -50,8 +50,8 @@ class Transaction:
 
     def fork(self) -> "Transaction":
         """A transaction that starts from this one's state, and whose further steps do not reach it."""
-        other = Transaction()
-        other.__dict__ = {name: copy.copy(value) for name, value in self.__dict__.items()}
+        other = Transaction(self.store)
+        other.__dict__ |= {name: copy.copy(value) for name, value in self.__dict__.items() if name != "store"}
         return other
 
     @contextmanager
@@ -75,25 +75,25 @@ class Transaction:
     def get(self, resource: str, key: ObjectKey) -> Row | None:
         if self._latest and (write := self._latest.get((resource, str(key)))):
             return None if write.type is ChangeType.DELETED else write.row
-        return (self._seen and self._seen.rows.get((resource, str(key)))) or reads.get(resource, key)
+        return (self._seen and self._seen.rows.get((resource, str(key)))) or reads.get(self.store, resource, key)
 
     def latest_write(self, resource: str, key: ObjectKey) -> Write | None:
         return self._latest.get((resource, str(key)))
 
     def select(self, query: Query, limit: int | None = None) -> list[Row]:
         if not self._latest:
-            return reads.select(query, limit)
-        committed = (row for row in reads.select(query, self._widen(limit)) if row[:2] not in self._latest)
+            return reads.select(self.store, query, limit)
+        committed = (row for row in reads.select(self.store, query, self._widen(limit)) if row[:2] not in self._latest)
         return [*self._staged(query), *committed][:limit]
 
     def paths(self, query: Query, limit: int | None = None) -> list[tuple[str, str]]:
         if not self._latest:
-            return reads.paths(query, limit)
-        committed = (path for path in reads.paths(query, self._widen(limit)) if path not in self._latest)
+            return reads.paths(self.store, query, limit)
+        committed = (path for path in reads.paths(self.store, query, self._widen(limit)) if path not in self._latest)
         return [*(row[:2] for row in self._staged(query)), *committed][:limit]
 
     def exists(self, query: Query) -> bool:
-        return bool(self.paths(query, 1)) if self._latest else reads.exists(query)
+        return bool(self.paths(query, 1)) if self._latest else reads.exists(self.store, query)
 
     def guard(self, guard: Guard) -> None:
         """Commit only if the guard still holds then. The caller has seen that it holds now."""
@@ -118,7 +118,7 @@ class Transaction:
         """The write commits only if its object is still at the revision that it replaces."""
         resource, path, revision = write.row[:3]
         if resource == encryption.RESOURCE and write.type is not ChangeType.DELETED:
-            write.sealed = encryption.keyring.seal(write.row)
+            write.sealed = self.store.keyring.seal(write.row)
         write.follows = self._latest.get((resource, path))
         if write.follows is None:
             query = Query(resource, *ObjectKey.parse(path), revision=revision or None)
@@ -221,7 +221,7 @@ def _selects(query: Query, write: Write) -> bool:
 def commit(transactions: Sequence[Transaction]) -> list[Guard | None]:
     """For each transaction, None once it is durable, or else the guard that did not hold."""
     writing = [transaction for transaction in transactions if transaction._latest]
-    outcomes = store.commit([transaction._batch() for transaction in writing]) if writing else []
+    outcomes = writing[0].store.commit([transaction._batch() for transaction in writing]) if writing else []
     failed = dict(zip(writing, outcomes, strict=True))
     for transaction, guard in failed.items():
         for write, reply in () if guard else transaction._replies:

@@ -4,8 +4,8 @@ import time
 from base64 import b64decode
 
 from admission.plugin import ValidatingPlugin
+from resources.concurrency.event_loop import off_loop
 from resources.machinery import meta
-from resources.machinery.blocking import off_loop
 from resources.machinery.errors import Forbidden
 
 

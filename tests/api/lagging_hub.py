@@ -16,7 +16,7 @@ from tests.support.api import Api
 
 
 async def main(api):
-    from controlplane import runtime
+    from controlplane import project
     from controlplane.api.watch.events import Interest
     from controlplane.api.watch.hub import Hub, Watcher
     from controlplane.auth.authentication import Credentials
@@ -25,9 +25,9 @@ async def main(api):
     from resources.machinery.selectors import Selector
     from resources.registry.access import Access
     from resources.registry.selection import Selection
-    from resources.storage.follower import follower
-    from resources.storage.store import store
 
+    plane = await asyncio.to_thread(project.started)
+    store = plane.store
     stalled, resume = threading.Event(), threading.Event()
 
     def stall(changes):
@@ -39,7 +39,7 @@ async def main(api):
         return int(made["metadata"]["resourceVersion"])
 
     def fall_behind():
-        follower.subscribe(stall)
+        store.follower.subscribe(stall)
         write()
         stalled.wait()
         write()
@@ -48,10 +48,12 @@ async def main(api):
         resume.set()
         return skipped
 
-    secrets = await asyncio.to_thread(lambda: runtime.catalog()[GroupVersionResource("", "v1", "secrets")])
-    interest, hub = Interest(Selection(secrets, "", Selector(), Selector()), None), Hub(ThreadPoolExecutor(1))
-    await asyncio.to_thread(runtime.start_up)
-    permit = Permit.of(Credentials(api.token), Access("watch", resource="secrets"))
+    secrets = await asyncio.to_thread(lambda: plane.catalog()[GroupVersionResource("", "v1", "secrets")])
+    interest, hub = (
+        Interest(Selection(secrets, "", Selector(), Selector()), None),
+        Hub(store, ThreadPoolExecutor(1), None),
+    )
+    permit = Permit.of(plane, Credentials(api.token), Access("watch", resource="secrets"))
     await hub.join(first := Watcher(interest, 0, permit))
     skipped = await asyncio.to_thread(fall_behind)
     await first.stirred.wait()

@@ -50,7 +50,7 @@ def test_generation_gives_no_warnings(tmp_path):
 
 def test_starting_does_not_import_the_generator(tmp_path):
     script = (
-        "import sys; from controlplane.asgi import Application; Application(); import controlplane.urls;"
+        "import sys; from controlplane.asgi import application; import controlplane.urls;"
         "print([name for name in sys.modules if name.startswith(('drf_spectacular', 'httpx'))])"
     )
     env = environment({"CONTROLPLANE_DATA_DIR": str(tmp_path)})

@@ -25,8 +25,9 @@ def must(server, *arguments, stdin=""):
 
 
 def in_python(server, script):
-    """Run a script that has `people`, beside the server. One process does the work of many commands."""
-    command = [*MANAGE, "shell", "--no-imports", "-c", f"from controlplane.auth import people\n{script}"]
+    """Run a script that has `people` and `plane`, beside the server. One process does the work of many commands."""
+    prelude = "from controlplane import project; from controlplane.auth import people; plane = project.plane()"
+    command = [*MANAGE, "shell", "--no-imports", "-c", f"{prelude}\n{script}"]
     env = environment({"CONTROLPLANE_DATA_DIR": str(server.data_dir)})
     return subprocess.check_output(command, env=env, text=True, timeout=60).splitlines()
 

@@ -51,7 +51,7 @@ def test_revoked_token_stops_in_every_worker_and_its_watch_ends(server, api, nam
 
 
 def test_expired_token_is_refused_and_no_token_is_stored(server, api, user):
-    script = f"for days in (1, 1e-9): print(people.create_token('t', {user!r}, people.timedelta(days))[1])"
+    script = f"for days in (1, 1e-9): print(people.create_token(plane, 't', {user!r}, people.timedelta(days))[1])"
     lasting, expired = in_python(server, script)
 
     assert [api.get("/version", bearer(token)).code for token in (lasting, expired)] == [200, 401]

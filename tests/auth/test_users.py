@@ -32,7 +32,9 @@ def test_user_acts_through_a_printed_kubeconfig_with_their_present_groups(server
 
 def test_disabled_user_is_stopped_everywhere_until_enabled(server, api, namespace):
     name = unique("ann")
-    [token] = in_python(server, f"people.add_user('t', {name!r}); print(people.create_token('t', {name!r})[1])")
+    [token] = in_python(
+        server, f"people.add_user(plane, 't', {name!r}); print(people.create_token(plane, 't', {name!r})[1])"
+    )
     assert codes_on_new_connections(api, token) == {200}
 
     with api.watch(let_watch(api, namespace, "User", name), bearer(token)) as events:
@@ -53,7 +55,7 @@ def test_password_from_standard_input_signs_in_an_enabled_user(server):
     script = f"""
 print(people.with_password({name!r}, "correct horse"))
 print(people.with_password({name!r}, "wrong horse"))
-people.set_enabled("t", {name!r}, False)
+people.set_enabled(plane, "t", {name!r}, False)
 print(people.with_password({name!r}, "correct horse"))
 """
     assert in_python(server, script) == [name, "None", "None"]
@@ -62,26 +64,26 @@ print(people.with_password({name!r}, "correct horse"))
 def test_bad_changes_are_refused_and_leave_nothing(server):
     taken, new = unique("taken"), unique("new")
     refused = {
-        "add_user('t', 'admin')": "is reserved",
-        "add_user('t', 'system:node:a')": "is reserved",
-        "add_user('t', '\\uff41dmin')": "written plainly",
-        "add_user('t', 'admin ')": "written plainly",
-        "add_user('t', '')": "1 to 150 printable",
-        "add_user('t', 'a' * 151)": "1 to 150 printable",
-        "add_user('t', 'a\\nb')": "1 to 150 printable",
-        "add_user('t', '\\udcff')": "1 to 150 printable",
-        f"add_user('t', {new!r}, ['system:masters'])": "is reserved",
-        f"add_user('t', {new!r}, password='short')": "at least 8",
-        f"add_user('t', {taken!r})": "already exists",
-        f"set_groups('t', {taken!r}, ['system:masters'])": "is reserved",
-        f"create_token('t', {taken!r}, people.timedelta())": "above zero",
-        f"create_token('t', {taken!r}, people.timedelta.max)": "at most",
-        "revoke_token('t', 'cp:abc:secret')": 'no token with the id "abc"',
-        f"set_enabled('t', {new!r}, False)": "there is no user",
+        "add_user(plane, 't', 'admin')": "is reserved",
+        "add_user(plane, 't', 'system:node:a')": "is reserved",
+        "add_user(plane, 't', '\\uff41dmin')": "written plainly",
+        "add_user(plane, 't', 'admin ')": "written plainly",
+        "add_user(plane, 't', '')": "1 to 150 printable",
+        "add_user(plane, 't', 'a' * 151)": "1 to 150 printable",
+        "add_user(plane, 't', 'a\\nb')": "1 to 150 printable",
+        "add_user(plane, 't', '\\udcff')": "1 to 150 printable",
+        f"add_user(plane, 't', {new!r}, ['system:masters'])": "is reserved",
+        f"add_user(plane, 't', {new!r}, password='short')": "at least 8",
+        f"add_user(plane, 't', {taken!r})": "already exists",
+        f"set_groups(plane, 't', {taken!r}, ['system:masters'])": "is reserved",
+        f"create_token(plane, 't', {taken!r}, people.timedelta())": "above zero",
+        f"create_token(plane, 't', {taken!r}, people.timedelta.max)": "at most",
+        "revoke_token(plane, 't', 'cp:abc:secret')": 'no token with the id "abc"',
+        f"set_enabled(plane, 't', {new!r}, False)": "there is no user",
     }
     attempts = "".join(f"try: people.{call}\nexcept Exception as error: print(error.message)\n" for call in refused)
 
-    messages = in_python(server, f"people.add_user('t', {taken!r})\n{attempts}")
+    messages = in_python(server, f"people.add_user(plane, 't', {taken!r})\n{attempts}")
 
     assert [(part, text) for part, text in zip(refused.values(), messages, strict=True) if part not in text] == []
 

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from controlplane.controllers.work_queue import (
+from controlplane.workqueue.queue import (
     LONGEST_BACKOFF_SECONDS,
     RESEND_SECONDS,
     SLOTS_PER_CONTROLLER,
-    Outcome,
+    Result,
     Work,
     WorkQueue,
 )
@@ -60,16 +60,16 @@ def test_changes_during_a_run_cause_exactly_one_more(queue):
     queue.add([(A, "later")] * 3)
     assert due(queue) == []
 
-    queue.finish(first, Outcome())
+    queue.finish(first, Result())
     (second,) = due(queue)
-    queue.finish(second, Outcome())
+    queue.finish(second, Result())
 
     assert second.cause == "later"
     assert due(queue) == []
 
 
 def test_a_key_comes_back_after_its_delay_with_its_cause(queue, clock):
-    queue.finish(started(queue, cause="request"), Outcome(again_after=5))
+    queue.finish(started(queue, cause="request"), Result(again_after=5))
 
     clock.now = 4.9
     assert due(queue) == []
@@ -78,8 +78,8 @@ def test_a_key_comes_back_after_its_delay_with_its_cause(queue, clock):
 
 
 def test_an_earlier_run_cancels_the_timer(queue, clock):
-    queue.finish(started(queue), Outcome(again_after=5))
-    queue.finish(started(queue), Outcome())
+    queue.finish(started(queue), Result(again_after=5))
+    queue.finish(started(queue), Result())
 
     clock.now = 5
     assert due(queue) == []
@@ -88,12 +88,12 @@ def test_an_earlier_run_cancels_the_timer(queue, clock):
 def test_backoff_doubles_up_to_a_limit_and_success_resets_it(queue, clock):
     job, delays = started(queue), []
     for _ in range(2000):
-        outcome = Outcome.failure_of(job)
+        outcome = Result.failure_of(job)
         queue.finish(job, outcome)
         delays.append(outcome.again_after)
         clock.now += outcome.again_after
         (job,) = due(queue)
-    queue.finish(job, Outcome())
+    queue.finish(job, Result())
 
     assert delays[:4] == [0.05, 0.1, 0.2, 0.4]
     assert max(delays) == delays[-1] == LONGEST_BACKOFF_SECONDS
@@ -102,7 +102,7 @@ def test_backoff_doubles_up_to_a_limit_and_success_resets_it(queue, clock):
 
 def test_a_change_cuts_backoff_short_and_a_sweep_does_not(queue):
     job = started(queue)
-    queue.finish(job, Outcome.failure_of(job))
+    queue.finish(job, Result.failure_of(job))
 
     queue.add_unless_failing([A])
     assert due(queue) == []
@@ -118,10 +118,10 @@ def test_a_job_with_no_outcome_is_sent_again(queue, clock):
 
 def test_the_outcome_of_a_duplicate_does_not_finish_a_later_job(queue, clock):
     first = started(queue)
-    queue.finish(first, Outcome())
+    queue.finish(first, Result())
     second = started(queue)
 
-    queue.finish(first, Outcome())
+    queue.finish(first, Result())
 
     clock.now = RESEND_SECONDS
     assert due(queue) == [second]
@@ -158,10 +158,10 @@ def test_every_change_is_followed_by_a_run_and_no_key_is_out_twice(steps):
         elif action == "poll":
             poll()
         elif job := out.pop(work(name), None):
-            queue.finish(job, Outcome() if action == "succeed" else Outcome.failure_of(job))
+            queue.finish(job, Result() if action == "succeed" else Result.failure_of(job))
     poll()
     while out:
-        queue.finish(out.popitem()[1], Outcome())
+        queue.finish(out.popitem()[1], Result())
         poll()
 
     assert not unseen

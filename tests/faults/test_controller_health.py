@@ -130,7 +130,7 @@ def test_a_stuck_watch_function_shows_and_a_restart_forgets_it(start_server):
 @pytest.mark.slow
 def test_an_embedded_worker_whose_threads_do_nothing_shows(start_server, tmp_path):
     (tmp_path / "dead_pool.py").write_text(
-        "from controlplane.controllers.pool import DaemonPool\nDaemonPool._serve = lambda *_: None\nCONTROLLERS = []\n"
+        "from controlplane.workqueue.pool import DaemonPool\nDaemonPool._serve = lambda *_: None\nCONTROLLERS = []\n"
     )
     extensions = "tests.faults.quick_probes,dead_pool"
     server = start_server(env={"CONTROLPLANE_EXTENSIONS": extensions, "PYTHONPATH": str(tmp_path)})

@@ -10,7 +10,7 @@ from urllib.parse import quote
 import psycopg
 import pytest
 
-from controlplane.server import database_url
+from controlplane.config import database_url
 from tests.support.server import ROOT, Server, environment
 from tests.support.services import free_port
 from tests.support.waiting import eventually
@@ -19,15 +19,15 @@ MAPS = "/api/v1/namespaces/default/configmaps"
 PRELUDE = """
 import os, signal, django
 django.setup()
-from resources.storage import database
-from resources.storage.store import store
+from controlplane import project
+store = project.plane().store
 def freeze():
     os.kill(os.getpid(), signal.SIGSTOP)
 """
 IN_THE_ORM = "with store.write_lock(): freeze()"
 # With a statement sent and its Sync held back, PostgreSQL does not count the session as idle.
 HALFWAY_THROUGH_A_COMMIT = """
-writer = database.backend().writer()
+writer = store.backend.writer()
 writer.begin()
 with writer._raw.pipeline():
     writer._raw.execute("SELECT 1").fetchall()

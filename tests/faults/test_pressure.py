@@ -105,7 +105,7 @@ def test_full_disk_fails_writes_alone_and_only_until_there_is_room(start_server)
 
 
 def test_overload_behind_a_slow_webhook_is_refused_and_the_rest_is_served(start_server, tmp_path):
-    api, released = start_server("--extension", "tests.faults.small_rooms").api, threading.Event()
+    api, released = start_server("--extension", "tests.faults.small_limits").api, threading.Event()
 
     def answer(review):
         released.wait()

@@ -11,7 +11,7 @@ import pytest
 import redis
 from django.core.exceptions import ImproperlyConfigured
 
-from controlplane.server import redis_url
+from controlplane.config import redis_url
 from tests.support.server import ROOT, environment
 from tests.support.services import Redis, free_port
 from tests.support.waiting import PATIENCE_SECONDS, eventually
@@ -196,7 +196,8 @@ def test_another_celery_application_in_the_process_keeps_its_tasks_and_its_varia
 import celery, django
 theirs = celery.Celery("theirs", fixups=[])
 django.setup()
-from controlplane.controllers import tasks
+from controlplane import project
+project.plane().manager.tasks.app.finalize()
 @celery.shared_task
 def shared(): pass
 print(shared.app.main, theirs.conf.broker_url, [name for name in theirs.tasks if "controlplane" in name])

@@ -5,6 +5,7 @@ import orjson
 from controlplane.openapi import protobuf
 from controlplane.openapi.documents import V2_JSON, documents, v2_document
 from resources.kinds.catalog import built_in_resources
+from resources.machinery.gates import FeatureGates
 from resources.machinery.names import GroupVersionResource
 from resources.registry.catalog import Catalog
 from resources.registry.resource import Definition
@@ -25,10 +26,10 @@ def test_a_definition_is_built_on_first_request_and_again_only_when_it_changes()
 
         return Catalog(resource(plural, digest, loader(plural)) for plural, digest in digests.items())
 
-    (first,) = documents(catalog(gaps="a", pools="a")).values()
+    (first,) = documents(FeatureGates(), catalog(gaps="a", pools="a")).values()
     assert loaded == []
     before = first.encoded
-    (second,) = documents(catalog(pools="b", gaps="a")).values()
+    (second,) = documents(FeatureGates(), catalog(pools="b", gaps="a")).values()
 
     assert (second.encoded, loaded) == (before, ["gaps", "pools", "pools"])
     assert second.hash != first.hash
@@ -37,7 +38,7 @@ def test_a_definition_is_built_on_first_request_and_again_only_when_it_changes()
 def test_a_definition_that_trips_the_builder_is_logged_and_left_out(caplog):
     catalog = Catalog([resource("broken", "c", dict), resource("gaps", "c", lambda: corners.definition("gaps"))])
 
-    for document in (*documents(catalog).values(), v2_document(catalog, V2_JSON)):
+    for document in (*documents(FeatureGates(), catalog).values(), v2_document(FeatureGates(), catalog, V2_JSON)):
         assert "com.example.corners.v1.Gap" in corners.schemas_of(orjson.loads(document.encoded))
     assert "broken v1" in caplog.text
 

@@ -8,8 +8,8 @@ import django
 if __name__ == "__main__":
     os.environ["DJANGO_SETTINGS_MODULE"] = "controlplane.settings"
     django.setup()
-    from resources.storage.store import store
+    from controlplane import project
 
     for line in sys.stdin:
-        store.compact(int(line))
+        project.plane().store.compact(int(line))
         print(int(line), flush=True)

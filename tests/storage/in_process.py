@@ -16,16 +16,16 @@ import django
 os.environ["DJANGO_SETTINGS_MODULE"] = "controlplane.settings"
 django.setup()
 
-from controlplane import runtime  # noqa: E402
-from resources.machinery import places  # noqa: E402
-from resources.machinery.blocking import note_crowd, off_loop, on_loop  # noqa: E402
+from controlplane import project  # noqa: E402
+from resources.concurrency import slots  # noqa: E402
+from resources.concurrency.event_loop import note_crowd, off_loop, on_loop  # noqa: E402
 from resources.machinery.errors import AlreadyExists  # noqa: E402
 from resources.machinery.names import CONFIG_MAPS, ObjectKey  # noqa: E402
 from resources.storage.query import Query, none_of  # noqa: E402
-from resources.storage.store import store  # noqa: E402
 
 NAMESPACE = sys.argv[1]
-client, pool = runtime.system_client("test"), places.Pool(4, "test")
+plane = project.started()
+store, client, pool = plane.store, plane.system_client("test"), slots.Pool(4, "test")
 
 
 def create(client, name):
@@ -87,7 +87,7 @@ async def cancel_behind_a_retry_lock():
     released = threading.Event()
 
     def work(name):
-        with places.turn("object"):
+        with store.retry_locks.hold("object"):
             off_loop(released.wait)
             return create(client, name)
 
@@ -140,6 +140,5 @@ async def cancellations():
     }
 
 
-runtime.start_up()
 results = {"undone": each_in_a_transaction_that_fails(), "alone": items_fail_alone()}
 print(json.dumps(results | asyncio.run(cancellations())))

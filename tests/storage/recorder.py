@@ -3,7 +3,7 @@
 import os
 import pickle
 
-from resources.storage import database
+from controlplane import project
 from resources.storage.backends import postgresql, sqlite
 
 PLUGINS = []
@@ -25,7 +25,7 @@ def recording(original, many=False):
 sqlite._Connection.fetch = recording(sqlite._Connection.fetch)
 postgresql._fetch = recording(postgresql._fetch)
 postgresql._Writer.execute = recording(postgresql._Writer.execute)
-if (backend := database.backend()).is_local:
-    backend.fetch = backend._reader.fetch
+if (store := project.plane().store).backend.is_local:
+    store.fetch = store.backend._reader.fetch
 for writer in (sqlite._Writer, postgresql._Writer):
     writer.execute_many = recording(writer.execute_many, many=True)

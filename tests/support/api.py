@@ -47,6 +47,7 @@ class Api:
         else:
             authority = (kubeconfig.parent / cluster["certificate-authority"]).read_text()
         self.url: str = cluster["server"]
+        self._prefix = urlsplit(self.url).path
         self.token: str = config["users"][0]["user"]["token"]
         self.tls = ssl.create_default_context(cadata=authority)
         self._timeout = timeout
@@ -79,7 +80,7 @@ class Api:
         if self._connection.sock and select.select([self._connection.sock], [], [], 0)[0]:
             self._connection.close()  # The server has closed it while it was idle.
         try:
-            self._connection.request(method, path, body, self.headers(headers))
+            self._connection.request(method, self._prefix + path, body, self.headers(headers))
             response = self._connection.getresponse()
             return Reply(response.status, response.headers, response.read())
         except BaseException:
@@ -116,7 +117,7 @@ class Api:
     def stream(self, path: str, headers: Headers | None = None) -> Iterator[http.client.HTTPResponse]:
         """A GET on a connection of its own, with the body left unread."""
         with closing(self.connect()) as connection:
-            connection.request("GET", path, headers=self.headers(headers))
+            connection.request("GET", self._prefix + path, headers=self.headers(headers))
             with connection.getresponse() as response:
                 yield response
 

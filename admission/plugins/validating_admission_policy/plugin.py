@@ -11,7 +11,7 @@ from admission.plugins.validating_admission_policy.objects import Binding, Polic
 from admission.plugins.validating_admission_policy.parameters import Misconfigured, find_parameters, parameter_resource
 from admission.plugins.validating_admission_policy.verdicts import Failure, Verdict, judge
 from resources.client import Client
-from resources.machinery.blocking import off_loop
+from resources.concurrency.event_loop import off_loop
 from resources.machinery.errors import Forbidden, Invalid, NotFound, RequestEntityTooLarge, StatusError
 from resources.machinery.meta import Object
 from resources.machinery.names import (
@@ -22,7 +22,7 @@ from resources.machinery.names import (
     ObjectKey,
 )
 from resources.registry.context import Attributes, Operation
-from resources.storage.mirror import Derived, Mirror
+from resources.storage.object_cache import Derived, ObjectCache
 
 FAILURE_ANNOTATION = "validation.policy.admission.k8s.io/validation_failure"
 
@@ -56,8 +56,10 @@ class ValidatingAdmissionPolicy(ValidatingPlugin):
 
     def __init__(self, client: Client, configuration: Mapping[str, Any]) -> None:
         super().__init__(client, configuration)
-        self._bindings = Mirror(ADMISSION_POLICY_BINDINGS.group_resource, Binding)
-        self._bound = Derived(bound_policies, Mirror(ADMISSION_POLICIES.group_resource, Policy), self._bindings)
+        self._bindings = ObjectCache(client.store, ADMISSION_POLICY_BINDINGS.group_resource, Binding)
+        self._bound = Derived(
+            bound_policies, ObjectCache(client.store, ADMISSION_POLICIES.group_resource, Policy), self._bindings
+        )
 
     def handles(self, operation: Operation, resource: GroupVersionResource, subresource: str) -> bool:
         return resource.group_resource not in _EXEMPT

@@ -34,7 +34,7 @@ class ApplyView(LifecycleView):
 
     def answer(self, asked: Object) -> Object:
         objects, namespace, manager = asked["objects"], asked["namespace"], asked["fieldManager"]
-        scope = self.request.scope  # type: ignore[attr-defined]
+        scope = self.scope
         return apply_all(self.context, objects, namespace, manager, asked["force"], asked["dryRun"], scope)
 
 

@@ -10,8 +10,8 @@ from rest_framework.response import Response
 from controlplane.api.base import KubernetesView
 from controlplane.api.parsers import TEXT_PARSERS, read_document
 from controlplane.lifecycle.targets import GROUP, VERSION, Target
+from resources.concurrency.event_loop import off_loop
 from resources.machinery import field, syntax
-from resources.machinery.blocking import off_loop
 from resources.machinery.errors import BadRequest, Invalid, NotFound
 from resources.machinery.field import FieldError, Path, show
 from resources.machinery.meta import Object

@@ -68,7 +68,7 @@ class RestoreView(LifecycleView):
     response_serializer = RestoreSerializer
 
     def answer(self, asked: Object) -> Object:
-        scope = self.request.scope  # type: ignore[attr-defined]
+        scope = self.scope
         target = self.target_of(asked)
         return restore(self.context, target, asked["revision"], asked["dryRun"], scope, asked["objectsPerCommit"])
 

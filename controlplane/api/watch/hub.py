@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Executor
 from typing import Any
 
@@ -12,13 +12,15 @@ from controlplane.api.watch.pacing import Pacer
 from controlplane.auth.permissions import Permit
 from resources.machinery.errors import Expired
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS
-from resources.storage.follower import follower
 from resources.storage.rows import Change, ChangeType
+from resources.storage.store import Store
 
 MOST_BUFFERED_BYTES = 16 * 1024 * 1024
 _EAGER_BYTES = 256 * 1024  # There is no gain in gathering more.
 _DEFINITIONS = CUSTOM_RESOURCE_DEFINITIONS.group_resource
 
+# Runs code that reads the database, on the event loop or in the given pool.
+RunReading = Callable[..., Awaitable[Any]]
 # A resource, and a namespace or an object's path if the watch is confined to one.
 Topic = tuple[str, str | None, str | None]
 
@@ -61,8 +63,8 @@ class Watcher:
 
 
 class Hub:
-    def __init__(self, pool: Executor) -> None:
-        self.pool = pool
+    def __init__(self, store: Store, pool: Executor, run_reading: RunReading) -> None:
+        self._store, self.pool, self.run_reading = store, pool, run_reading
         self.revision = 0  # every change up to this one has been pushed
         self._topics: dict[Topic, dict[Interest, set[Watcher]]] = {}
         self._pacer = Pacer()
@@ -71,13 +73,13 @@ class Hub:
         self._closed = False
         self._permits: Counter[Permit] = Counter()
         self._bound_to: Counter[tuple[str, str]] = Counter()  # the objects that those permits' tokens end with
-        follower.epoch_listeners.append(self._check_permits)
+        store.follower.generation_listeners.append(self._check_permits)
 
     async def join(self, watcher: Watcher) -> int:
         """The watcher will be pushed every change after the revision returned."""
         if self._following is None or (self._following.done() and self._following.exception()):
             self._loop = asyncio.get_running_loop()
-            self._following = self._loop.run_in_executor(self.pool, follower.subscribe, self._receive)
+            self._following = self._loop.run_in_executor(self.pool, self._store.follower.subscribe, self._receive)
         started_at = await asyncio.shield(self._following)
         self.revision = max(self.revision, started_at)
         self._topics.setdefault(_topic(watcher.interest), {}).setdefault(watcher.interest, set()).add(watcher)
@@ -121,7 +123,7 @@ class Hub:
         if self._bound_to and any(change.row[:2] in self._bound_to for change in changes):
             self._check_permits()
         if self._loop and not self._closed:
-            self._loop.call_soon_threadsafe(self._dispatch, changes, follower.revision)
+            self._loop.call_soon_threadsafe(self._dispatch, changes, self._store.follower.revision)
 
     def _dispatch(self, changes: list[Change], revision: int) -> None:
         # It moves past a gap too, so that a later watch reads from the log what was never pushed.

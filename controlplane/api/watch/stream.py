@@ -7,7 +7,6 @@ from dataclasses import dataclass
 
 from django.http import HttpResponseBase
 
-from controlplane import runtime
 from controlplane.api.base import as_status_error
 from controlplane.api.forms import Form
 from controlplane.api.watch.events import Interest, error_line
@@ -17,7 +16,6 @@ from resources.registry.list import requested_revision, require_reached, scan
 from resources.registry.options import ListOptions
 from resources.registry.selection import Selection
 from resources.storage import reads
-from resources.storage.database import run_reading
 from resources.storage.rows import ChangeType
 
 BOOKMARK_SECONDS = 60
@@ -39,24 +37,25 @@ class Watch:
     def is_current(self) -> bool:
         """The hub ends a watch whose definition or grant changes, but may have passed that before this one joined."""
         stored = self.interest.selection.resource.stored
-        return runtime.catalog().for_storage(stored.storage_name) is stored and self.permit.still_holds()
+        return self.permit.plane.catalog().for_storage(stored.storage_name) is stored and self.permit.still_holds()
 
     def backlog(self, through: int) -> Iterator[bytes]:
         """What comes before the hub's lines. It reads the database, so it is for a thread of the pool."""
         interest, selection, cursor = self.interest, self.interest.selection, self.since
+        store = self.permit.plane.store
         if self.initial_events:
-            for rows in scan(selection, cursor):
+            for rows in scan(store, selection, cursor):
                 yield interest.lines(ChangeType.ADDED, rows)
             if self.options.send_initial_events and self.options.allow_watch_bookmarks:
                 yield interest.bookmark_line(cursor, ends_initial_events=True)
         while cursor < through:
-            changes = reads.changes_of(selection.resource.storage_name, selection.namespace, cursor, through)
+            changes = reads.changes_of(store, selection.resource.storage_name, selection.namespace, cursor, through)
             yield b"".join(map(interest.change_line, changes))
             cursor = changes[-1].revision if len(changes) == reads.CHUNK_ROWS else through
 
 
 class WatchResponse(HttpResponseBase):
-    streaming = True
+    streaming = is_watch = True
 
     def __init__(self, watch: Watch) -> None:
         super().__init__(content_type="application/json")
@@ -82,7 +81,7 @@ class WatchResponse(HttpResponseBase):
         seconds = watch.options.timeout_seconds or random.uniform(*_DEFAULT_SECONDS)
         deadline = loop.time() + min(seconds, _LONGEST_SECONDS)
         joined_at = await hub.join(watcher)
-        if not await run_reading(hub.pool, watch.is_current):
+        if not await hub.run_reading(hub.pool, watch.is_current):
             return
         if watch.initial_events or watch.since < joined_at:
             backlog = watch.backlog(joined_at)
@@ -131,9 +130,10 @@ def _bookmark_times(now: float, deadline: float) -> Iterator[float]:
 
 
 def open_watch(selection: Selection, options: ListOptions, form: Form | None, permit: Permit) -> WatchResponse:
+    store = permit.plane.store
     since = requested_revision(options.resource_version)
     initial_events = not since if options.send_initial_events is None else options.send_initial_events
     if initial_events or not since:
-        since = require_reached(since)
-    token_seconds = permit.credentials.seconds_left()
+        since = require_reached(store, since)
+    token_seconds = permit.credentials.seconds_left(permit.plane)
     return WatchResponse(Watch(Interest(selection, form), since, initial_events, options, permit, token_seconds))

@@ -5,12 +5,12 @@ from dataclasses import replace
 from datetime import timedelta
 
 from controlplane.auth import service_account_tokens
-from controlplane.auth.authentication import identity_of
 from controlplane.auth.identity import API_AUDIENCE
+from controlplane.context import plane_of
+from resources.concurrency.event_loop import off_loop
 from resources.kinds.core import service_accounts
 from resources.kinds.kind import Kind
 from resources.machinery import field, meta
-from resources.machinery.blocking import off_loop
 from resources.machinery.errors import BadRequest, Conflict, raise_if_invalid
 from resources.machinery.field import FieldError, Path, show
 from resources.machinery.meta import Object
@@ -43,7 +43,7 @@ def request_token(call: Call, request: Object) -> Object:
         "uid": account["metadata"]["uid"],
         "creationTimestamp": meta.timestamp(now),
     }
-    token = off_loop(service_account_tokens.issue, account, bound, spec["audiences"], expires)
+    token = off_loop(service_account_tokens.issue, plane_of(call.context), account, bound, spec["audiences"], expires)
     return request | {"status": {"token": token, "expirationTimestamp": meta.timestamp(expires)}}
 
 
@@ -87,7 +87,7 @@ def review_token(call: Call, review: Object) -> Object:
     spec = review.get("spec", {})
     if not spec.get("token"):
         raise BadRequest("spec.token must hold the token to review")
-    identity = identity_of(spec["token"])
+    identity = plane_of(call.context).authenticator.identity_of(spec["token"])
     if identity is None:
         return review | {"status": {"user": {}, "error": "invalid bearer token"}}
     meant_for = set(identity.audiences)

@@ -1,8 +1,9 @@
 """The reviews that ask what a user may do. They store nothing."""
 
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
-from controlplane.auth.rbac import authorizer
+from controlplane.context import plane_of
 from resources.kinds.kind import Kind
 from resources.kinds.rbac.rules import ALL
 from resources.machinery import field, selectors, syntax
@@ -15,6 +16,9 @@ from resources.registry.access import MASTERS, Access, User
 from resources.registry.call import Call
 from resources.registry.resource import Action
 from resources.registry.strategy import Options, Strategy
+
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
 
 _SPEC = Path("spec")
 _RESOURCE, _URL = "resourceAttributes", "nonResourceAttributes"
@@ -32,47 +36,49 @@ def review_subject(call: Call, review: Object) -> Object:
     if call.key.namespace:
         errors += _validate_local(spec, call.key.namespace)
     raise_if_invalid(call.kind._replace(kind=""), "", errors)
-    return review | {"status": _decide(User(spec.get("user", ""), tuple(spec.get("groups", ()))), spec)}
+    return review | {
+        "status": _decide(plane_of(call.context), User(spec.get("user", ""), tuple(spec.get("groups", ()))), spec)
+    }
 
 
 def review_self(call: Call, review: Object) -> Object:
     raise_if_invalid(call.kind._replace(kind=""), "", _validate(review))
-    return review | {"status": _decide(call.context.user, review["spec"])}
+    return review | {"status": _decide(plane_of(call.context), call.context.user, review["spec"])}
 
 
 def review_rules(call: Call, review: Object) -> Object:
     user, namespace = call.context.user, review["spec"].get("namespace")
     if not namespace:
         raise BadRequest("spec.namespace must name the namespace whose rules are wanted")
-    rules = authorizer.rules_for(user, namespace)
+    rules = plane_of(call.context).authorizer.rules_for(user, namespace)
     status: Object = {
         "resourceRules": [rule for rule in rules if "resources" in rule],
         "nonResourceRules": [rule for rule in rules if "nonResourceURLs" in rule],
         "incomplete": False,
     }
-    if missing := _missing_roles(user, namespace):
+    if missing := _missing_roles(plane_of(call.context), user, namespace):
         status["evaluationError"] = missing
     return review | {"metadata": {}, "spec": {}, "status": status}
 
 
-def _decide(user: User, spec: Object) -> Object:
+def _decide(plane: "ControlPlane", user: User, spec: Object) -> Object:
     if _RESOURCE in spec:
         access = Access(*(spec[_RESOURCE].get(name, "") for name in Access._fields))
     else:  # With no path it would ask about a resource. Only a rule for every URL grants the empty one.
         access = Access(spec[_URL].get("verb", ""), path=spec[_URL].get("path", ALL))
     status: Object = {"allowed": MASTERS in user.groups}
     if not status["allowed"]:
-        if grant := authorizer.grant_that_allows(user, access):
+        if grant := plane.authorizer.grant_that_allows(user, access):
             status = {"allowed": True, "reason": f"RBAC: allowed by {grant}"}
-        elif missing := _missing_roles(user, access.namespace):
+        elif missing := _missing_roles(plane, user, access.namespace):
             status["reason"] = f"RBAC: {missing}"
     if unread := [name for name in _SELECTORS if not _is_readable(name, spec.get(_RESOURCE, {}).get(name, {}))]:
         status["evaluationError"] = f"could not be read, and so played no part: {', '.join(unread)}"
     return status
 
 
-def _missing_roles(user: User, namespace: str) -> str:
-    dangling = authorizer.dangling_grants(user, namespace)
+def _missing_roles(plane: "ControlPlane", user: User, namespace: str) -> str:
+    dangling = plane.authorizer.dangling_grants(user, namespace)
     return ", ".join(f"{grant.role_kind.lower()}.{ROLES.group} {show(grant.role_name)} not found" for grant in dangling)
 
 

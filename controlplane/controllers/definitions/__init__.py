@@ -1,5 +1,8 @@
 """The life of a CustomResourceDefinition: it gets its names, is established, and takes its objects with it."""
 
 from controlplane.controllers.definitions import clean_up, naming
+from controlplane.workqueue.controller import Controller
 
-CONTROLLERS = [naming.CONTROLLER, clean_up.CONTROLLER]
+
+def controllers() -> list[Controller]:
+    return [naming.controller(), clean_up.CONTROLLER]

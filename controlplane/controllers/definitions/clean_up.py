@@ -5,8 +5,8 @@ The finalizer comes off under a guard that no object is left. If someone forces 
 
 from collections.abc import Iterator
 
-from controlplane.controllers.base import Controller
 from controlplane.controllers.definitions import leftovers
+from controlplane.workqueue.controller import Controller
 from resources.client import Client
 from resources.kinds.apiextensions.strategy import CLEANUP_FINALIZER
 from resources.machinery import meta
@@ -75,7 +75,7 @@ def keys_for_change(client: Client, change: Change) -> Iterator[ObjectKey]:
 
 def sweep(client: Client) -> Iterator[ObjectKey]:
     yield from (key for _, key in client.keys(Query(STORED, terminating=True)))
-    undefined = inventory.resources().difference(reads.revisions(STORED))
+    undefined = inventory.resources(client.store).difference(reads.revisions(client.store, STORED))
     yield from (ObjectKey("", name) for name in undefined if leftovers.is_custom(name))
 
 

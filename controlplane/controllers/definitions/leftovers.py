@@ -48,11 +48,11 @@ def discard(client: Client, storage_name: str, guard: Guard, written_before: flo
             terms=frozenset(),
             old_terms=frozenset(),
             author=author,
-            mirrored=False,
+            cached=False,
         )
         transaction.stage(write)
 
-    paths = [path for _, path in Transaction().paths(Query(storage_name))]
+    paths = [path for _, path in Transaction(client.store).paths(Query(storage_name))]
     for outcome in execute_each(context, paths, remove):
         if isinstance(outcome, StatusError):
             raise outcome

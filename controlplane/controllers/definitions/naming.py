@@ -5,10 +5,11 @@ group gives those that wait another turn. A definition is read again only when i
 """
 
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
-from controlplane.controllers.base import Controller
 from controlplane.controllers.definitions import leftovers
+from controlplane.workqueue.controller import Controller
 from resources.client import Client
 from resources.kinds.apiextensions.strategy import held_names
 from resources.machinery import meta
@@ -64,7 +65,8 @@ class Outline(NamedTuple):
         return outline._replace(settled=status_for(outline, set()) == outline.status)
 
 
-_groups: dict[str, dict[str, Outline]] = {}
+NAME = "crd-naming"
+Groups = dict[str, dict[str, Outline]]  # by API group and name, kept from one run to the next
 
 
 def group_of(name: str) -> str:
@@ -113,8 +115,8 @@ def _approval(text: str) -> tuple[bool, str, str]:
     return False, "InvalidAnnotation", f'the annotation {APPROVAL} must be a URL, or start with "unapproved"'
 
 
-def reconcile(client: Client, key: ObjectKey) -> None:
-    outlines, refusals = _outlines(client, key.name), []
+def reconcile(client: Client, key: ObjectKey, groups: Groups | None = None) -> None:
+    outlines, refusals = _outlines(client, key.name, {} if groups is None else groups), []
     taken = {claim for outline in outlines.values() for claim in outline.claims}
     for outline in sorted((each for each in outlines.values() if not each.settled), key=seniority):
         if (status := status_for(outline, taken)) == outline.status:
@@ -134,9 +136,9 @@ def seniority(outline: Outline) -> tuple[str, int]:
     return outline.created, outline.revision
 
 
-def _outlines(client: Client, group: str) -> dict[str, Outline]:
-    known, present = _groups.pop(group, {}), {}
-    for name, revision in reads.revisions(STORED).items():
+def _outlines(client: Client, group: str, groups: Groups) -> dict[str, Outline]:
+    known, present = groups.pop(group, {}), {}
+    for name, revision in reads.revisions(client.store, STORED).items():
         if name in known and known[name].revision == revision:
             present[name] = known[name]
         elif group_of(name) == group and (
@@ -144,7 +146,7 @@ def _outlines(client: Client, group: str) -> dict[str, Outline]:
         ):
             present[name] = Outline.of(found)
     if present:
-        _groups[group] = present
+        groups[group] = present
     return present
 
 
@@ -178,6 +180,6 @@ def sweep(client: Client) -> set[ObjectKey]:
     return {ObjectKey("", group_of(key.name)) for _, key in client.keys(Query(STORED))}
 
 
-CONTROLLER = Controller(
-    name="crd-naming", reconcile=reconcile, watches={CUSTOM_RESOURCE_DEFINITIONS: keys_for_change}, sweep=sweep
-)
+def controller() -> Controller:
+    watches = {CUSTOM_RESOURCE_DEFINITIONS: keys_for_change}
+    return Controller(name=NAME, reconcile=partial(reconcile, groups={}), watches=watches, sweep=sweep)

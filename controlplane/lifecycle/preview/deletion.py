@@ -18,7 +18,7 @@ from resources.storage.query import Query
 def preview(context: Context, target: Target, propagation: str | None = None, limit: int = DEFAULT_LIMIT) -> Object:
     """With no propagation, the object's finalizers or its kind decide, as for a delete that names none."""
     context.require(target.access("get"))
-    client = Client(lambda: context)
+    client = Client.of(context)
     world = World(client)
     found = world.select(Query(target.resource.storage_name, *target.key))
     if not found:

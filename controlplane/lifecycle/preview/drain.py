@@ -29,7 +29,7 @@ class Verdict(StrEnum):
 
 
 def preview_drain(context: Context, node_name: str, limit: int = DEFAULT_LIMIT) -> Object:
-    client = Client(lambda: context)
+    client = Client.of(context)
     client.get(NODES, ObjectKey("", node_name))
     world, audience = World(client), Audience(context, limit)
     budgets_in = cache(lambda namespace: world.select(Query(POD_DISRUPTION_BUDGETS.group_resource, namespace)))

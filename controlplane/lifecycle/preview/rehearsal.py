@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from controlplane.controllers.namespaces import GRACEFULLY, deletion_order
 from controlplane.controllers.ownership import LEAVING, Fate, OwnerState, fate_of, propagation_for, state_of
-from controlplane.controllers.simulation import nodes
 from controlplane.controllers.volume_protection import is_bound
 from controlplane.lifecycle.preview.world import Copy, World
+from controlplane.simulation import nodes
 from resources.client import Client
 from resources.kinds.apiextensions.strategy import CLEANUP_FINALIZER
 from resources.kinds.core.claim_references import CLAIM_PROTECTION, VOLUME_PROTECTION

@@ -61,7 +61,7 @@ class World(Owners):
 
     def select(self, query: Query) -> list[Copy]:
         copies = []
-        for row in Transaction().select(query):
+        for row in Transaction(self._client.store).select(query):
             if (copy := self._by_path.get(row[:2])) is None:
                 if (resource := self._catalog.for_storage(row.resource)) is None:
                     continue

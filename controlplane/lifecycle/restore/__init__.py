@@ -40,9 +40,9 @@ def restore(
         return under_way
     chosen = None if revision is None else _entry(context, target, revision)
 
-    if live := reads.get(resource.storage_name, key):
+    if live := reads.get(context.store, resource.storage_name, key):
         if live.deletion:
-            if marked := history.entry_at(live.revision):
+            if marked := history.entry_at(context.store, live.revision):
                 with plan.checked(context, marked, None, objects_per_commit):
                     pass  # Its refusal names all that is left.
             raise Conflict.of(resource.name, key.name, "its deletion is still under way; `why` tells what holds it")
@@ -57,7 +57,7 @@ def restore(
 
     removal = _removal(context, target, chosen)
     with plan.checked(context, removal, chosen, objects_per_commit) as deletion:
-        if whole := plan.for_one_commit(deletion, objects_per_commit):
+        if whole := plan.for_one_commit(context.store, deletion, objects_per_commit):
             return batch.run(context, partial(revive, context, whole), dry_run=dry_run, scope=scope).reply(dry_run)
         # Even for a real restore, so that the request itself is refused if its object cannot come back.
         report = operations.rehearse(context, deletion, objects_per_commit if dry_run else 1, scope)
@@ -65,7 +65,7 @@ def restore(
 
 
 def _entry(context: Context, target: Target, revision: int) -> Entry:
-    entry = history.entry_at(revision)
+    entry = history.entry_at(context.store, revision)
     if entry and (entry.resource, entry.key) == (target.resource.storage_name, target.key) and may_see(context, entry):
         return entry
     raise _not_kept(target, f"revision {revision}")
@@ -74,9 +74,11 @@ def _entry(context: Context, target: Target, revision: int) -> Entry:
 def _removal(context: Context, target: Target, chosen: Entry | None) -> Entry:
     """The removal of the chosen revision's object, or else of the last object to have had the name."""
     if chosen:
-        entry = history.removal_of(chosen.uid)
+        entry = history.removal_of(context.store, chosen.uid)
     else:
-        entry = history.entry_at(history.last_removal(target.resource.storage_name, target.key))
+        entry = history.entry_at(
+            context.store, history.last_removal(context.store, target.resource.storage_name, target.key)
+        )
     if entry and entry.type is ChangeType.DELETED and may_see(context, entry):
         return entry
     raise _not_kept(target, "deletion")

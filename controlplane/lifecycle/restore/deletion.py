@@ -15,6 +15,7 @@ from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, EVENTS, NAMES
 from resources.storage import history
 from resources.storage.history import Entry
 from resources.storage.rows import ChangeType
+from resources.storage.store import Store
 
 _PAGE = 64
 # A hook is what takes others with it: an object by its uid, or a namespace or a definition by its name.
@@ -68,8 +69,9 @@ class Member(NamedTuple):
 class Deletion:
     """The part of a deletion that hangs from a root. A collection delete has many, and one may lie deep inside."""
 
-    def __init__(self, removal: Entry, chosen: Entry | None) -> None:
+    def __init__(self, store: Store, removal: Entry, chosen: Entry | None) -> None:
         """`chosen` is the state in which the root is wanted, if not the one before the deletion."""
+        self._store = store
         self._id, self._removal, self._chosen = removal.row.deletion, removal, chosen
         self._index = sqlite3.connect("")
         self._index.executescript(_TABLES)
@@ -91,7 +93,7 @@ class Deletion:
             known = "UPDATE written SET taken = taken OR ?, gone = gone OR ? WHERE uid = ?"
             if self._index.execute(known, (taken, gone, write.uid)).rowcount:
                 continue
-            before, exact = _before(write, began)
+            before, exact = _before(self._store, write, began)
             hooks = set(_hangs_on(Past.at(before)))
             self._keep(before, exact=exact, taken=taken, gone=gone)
             links = [(hook, write.revision, write.uid) for hook in hooks]
@@ -107,10 +109,12 @@ class Deletion:
 
     def has_gone_on(self) -> bool:
         """Whether the deletion has written more since it was read to its end."""
-        return not self.cut_short and bool(history.entries_caused_by(self._id, self._through, 1))
+        return not self.cut_short and bool(history.entries_caused_by(self._store, self._id, self._through, 1))
 
     def is_complete(self) -> bool:
-        kept = history.origin_of(self._id) is not None and not history.lost_in_deletion(self._id)
+        kept = history.origin_of(self._store, self._id) is not None and not history.lost_in_deletion(
+            self._store, self._id
+        )
         return kept and all(each.exact for each in self.members())
 
     def members(self) -> Iterator[Member]:
@@ -135,9 +139,9 @@ class Deletion:
     def _writes(self) -> Iterator[Entry]:
         """Oldest first. Most writes are both in the deletion and caused by it, and are read once."""
 
-        def pages(read: Callable[[str, int, int], list[Entry]]) -> Iterator[Entry]:
+        def pages(read: Callable[[Store, str, int, int], list[Entry]]) -> Iterator[Entry]:
             after = 0
-            while page := read(self._id, after, _PAGE):
+            while page := read(self._store, self._id, after, _PAGE):
                 yield from page
                 after = page[-1].revision
 
@@ -148,17 +152,17 @@ class Deletion:
                 yield write
 
 
-def _before(first: Entry, began: int) -> tuple[Entry, bool]:
+def _before(store: Store, first: Entry, began: int) -> tuple[Entry, bool]:
     """`first` is the deletion's first write to the object. Others may have reacted to the deletion before that."""
     if first.type is ChangeType.DELETED and first.previous and first.previous < began:
         return first._replace(row=first.row._replace(revision=first.previous)), True  # it carries that body
     entry = first
     while entry.revision >= began and entry.previous:
-        if (earlier := history.entry_at(entry.previous)) is None:
+        if (earlier := history.entry_at(store, entry.previous)) is None:
             return entry, False
         entry = earlier
     if entry.revision >= began and first.previous:  # it is younger than the deletion
-        entry = history.entry_at(first.previous) or entry
+        entry = history.entry_at(store, first.previous) or entry
     return entry, True
 
 

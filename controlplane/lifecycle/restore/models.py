@@ -35,7 +35,7 @@ class Restore(models.Model):
 
     @property
     def items(self) -> "models.QuerySet[RestoreItem]":
-        return RestoreItem.objects.filter(restore=self)
+        return RestoreItem.objects.using(self._state.db).filter(restore=self)
 
     @property
     def is_over(self) -> bool:

@@ -4,10 +4,11 @@ import uuid
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from typing import TYPE_CHECKING
 
 from admission.chain import Chain
-from controlplane import runtime
 from controlplane.audit.events import Scope
+from controlplane.context import plane_of
 from controlplane.lifecycle import batch
 from controlplane.lifecycle.restore.deletion import Deletion
 from controlplane.lifecycle.restore.models import Restore, RestoreItem
@@ -26,7 +27,10 @@ from resources.storage import history
 from resources.storage.backends import DiskFull, Unavailable
 from resources.storage.history import Entry
 from resources.storage.statements import indexable
-from resources.storage.store import store
+from resources.storage.store import Store
+
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
 
 CONTROLLER = "restore"
 # Controllers follow the log, so an Event whose path is this and a restore's id tells them of that restore.
@@ -53,10 +57,10 @@ def rehearse(context: Context, deletion: Deletion, most: int, scope: Scope | Non
 
 
 def start(context: Context, target: Target, removal: Entry, chosen: Entry | None, most: int) -> Object:
-    if not store.has_room():
+    if not context.store.has_room():
         raise DiskFull
-    with store.write_lock():
-        restore = _under_way(target) or Restore.objects.create(
+    with context.store.write_lock():
+        restore = _under_way(context.store, target) or context.store.rows(Restore).create(
             id=str(uuid.uuid4()),
             request_id=context.request_id,
             username=indexable(context.user.name),
@@ -66,36 +70,36 @@ def start(context: Context, target: Target, removal: Entry, chosen: Entry | None
             removal=removal.revision,
             chosen=chosen.revision if chosen else None,
             objects_per_commit=most,
-            total=history.removed_in_deletion(removal.row.deletion),
+            total=history.removed_in_deletion(context.store, removal.row.deletion),
         )
     return _joined(context, restore)
 
 
 def join(context: Context, target: Target) -> Object | None:
     """The reply to one who asks again for a restore that is under way."""
-    restore = _under_way(target)
+    restore = _under_way(context.store, target)
     return _joined(context, restore) if restore else None
 
 
 def progress(context: Context, restore_id: str, after: int = -1) -> Object:
     """Its `objects` are a page of those that failed or have notes, from beyond a position."""
-    restore = Restore.objects.filter(id=indexable(restore_id)).first()
+    restore = context.store.rows(Restore).filter(id=indexable(restore_id)).first()
     if restore is None or not _may_follow(context, restore):
         raise NotFound(f"you have no restore with the id {show(restore_id)}")
     return _reply(restore, after)
 
 
 def recent(context: Context, limit: int) -> list[Restore]:
-    everyones = Restore.objects.order_by("-updated")
+    everyones = context.store.rows(Restore).order_by("-updated")
     own = everyones if MASTERS in context.user.groups else everyones.filter(username=indexable(context.user.name))
     return list(own[:limit])
 
 
-def _under_way(target: Target) -> Restore | None:
+def _under_way(store: Store, target: Target) -> Restore | None:
     def identity(reference: Object) -> tuple[str, ...]:
         return reference["apiVersion"].rpartition("/")[0], *(reference[each] for each in ("kind", "namespace", "name"))
 
-    running = Restore.objects.filter(state__in=UNDER_WAY)
+    running = store.rows(Restore).filter(state__in=UNDER_WAY)
     return next((each for each in running if identity(each.target) == identity(target.reference)), None)
 
 
@@ -107,11 +111,11 @@ def _joined(context: Context, restore: Restore) -> Object:
     if not _may_follow(context, restore):
         raise Conflict("someone else's restore of this object is under way")
     with suppress(Unavailable):  # The restore is stored, so the next sweep finds it in any case.
-        _announce(restore)
+        _announce(plane_of(context), restore)
     return _reply(restore, -1)
 
 
-def _announce(restore: Restore) -> None:
+def _announce(plane: "ControlPlane", restore: Restore) -> None:
     """No plugin may refuse the Event, and it names no object, since others may read it."""
     namespace, _, prefix = ANNOUNCEMENT.partition("/")
     now = meta.timestamp()
@@ -125,8 +129,8 @@ def _announce(restore: Restore) -> None:
         "firstTimestamp": now,
         "lastTimestamp": now,
     }
-    system = runtime.system_client(CONTROLLER)
-    Client(lambda: replace(system.new_context(), admission=Chain(()))).create(EVENTS, event)
+    system = plane.system_client(CONTROLLER)
+    Client.of(replace(system.new_context(), admission=Chain(()))).create(EVENTS, event)
 
 
 def _reply(restore: Restore, after: int) -> Object:

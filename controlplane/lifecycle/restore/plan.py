@@ -16,6 +16,7 @@ from resources.machinery.names import ObjectKey
 from resources.registry.context import Context
 from resources.storage import history, reads
 from resources.storage.history import Entry
+from resources.storage.store import Store
 
 OBJECTS_PER_COMMIT = 5000  # at most, and unless the caller asks for fewer
 BYTES_PER_COMMIT = 32 * 1024 * 1024
@@ -35,7 +36,7 @@ class Plan(NamedTuple):
 def checked(context: Context, removal: Entry, chosen: Entry | None, most: int | None = None) -> Iterator[Deletion]:
     """A deletion that is over, and that the caller may see. Of one that is cut short, only what was read is checked."""
     while True:
-        with closing(Deletion(removal, chosen)) as deletion:
+        with closing(Deletion(context.store, removal, chosen)) as deletion:
             deletion.read(context.check_deadline, most)
             if unseen := sum(not may_see(context, each) for each in deletion.members()):
                 raise Forbidden(f"the deletion also took objects whose history you may not read: {unseen}", {})
@@ -46,20 +47,20 @@ def checked(context: Context, removal: Entry, chosen: Entry | None, most: int | 
                 return
 
 
-def for_one_commit(deletion: Deletion, most: int) -> Plan | None:
+def for_one_commit(store: Store, deletion: Deletion, most: int) -> Plan | None:
     """None if it is too large for that."""
     gone, orphans = (list(islice(each, most + 1)) for each in (deletion.members(), deletion.orphans()))
     size = sum(each.size for each in chain(gone, orphans))
     if deletion.cut_short or len(gone) + len(orphans) > most or size > BYTES_PER_COMMIT:
         return None
-    pasts = _pasts(gone)
+    pasts = _pasts(store, gone)
     if not pasts or pasts[0].entry.uid != gone[0].uid:
         raise Conflict("the history of this object was dropped a moment ago")
-    return Plan(pasts, _pasts(orphans), len(pasts) == len(gone) and deletion.is_complete())
+    return Plan(pasts, _pasts(store, orphans), len(pasts) == len(gone) and deletion.is_complete())
 
 
-def _pasts(members: list[Member]) -> list[Past]:
-    return [Past.at(entry) for each in members if (entry := history.entry_at(each.revision))]
+def _pasts(store: Store, members: list[Member]) -> list[Past]:
+    return [Past.at(entry) for each in members if (entry := history.entry_at(store, each.revision))]
 
 
 def _require_finished(context: Context, deletion: Deletion) -> None:
@@ -77,14 +78,14 @@ def _require_finished(context: Context, deletion: Deletion) -> None:
 def _left(context: Context, deletion: Deletion) -> Iterator[tuple[str, ObjectKey]]:
     """What is still terminating, and what the garbage collector has yet to come to."""
     for each in deletion.members():
-        if not (each.gone or (deletion.cut_short and history.removal_of(each.uid))):
+        if not (each.gone or (deletion.cut_short and history.removal_of(context.store, each.uid))):
             yield each.resource, each.key
-    owners = Owners(Client(lambda: context))
+    owners = Owners(Client.of(context))
     for each in deletion.members():
         context.check_deadline()
-        for resource, path in reads.paths(dependents_of(each.uid)._replace(terminating=False)):
+        for resource, path in reads.paths(context.store, dependents_of(each.uid)._replace(terminating=False)):
             key = ObjectKey.parse(path)
-            if context.catalog.for_storage(resource) and (row := reads.get(resource, key)):
+            if context.catalog.for_storage(resource) and (row := reads.get(context.store, resource, key)):
                 dependent = row.parse()
                 if fate_of(dependent, owners.states(dependent)) is not Fate.KEEP:
                     yield resource, key

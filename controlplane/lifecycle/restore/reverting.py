@@ -22,7 +22,7 @@ def revert(context: Context, target: Target, entry: Entry, batch: Batch) -> Repo
         # A finalizer stands for something that exists now, whatever the object said then.
         for name in ("resourceVersion", "finalizers"):
             meta.put(obj["metadata"], name, meta.clone(stored.object["metadata"].get(name)))
-        notes = renewal.drop_lost_owners(obj, Owners(Client(lambda: context)))
+        notes = renewal.drop_lost_owners(obj, Owners(Client.of(context)))
         # Fields go back to their managers of the time, so that the next apply finds no conflict with the caller.
         claims = {who: claim for who, claim in ownership.stored_claims(obj).items() if who.subresource != "status"}
         claims |= {who: c for who, c in ownership.stored_claims(stored.object).items() if who.subresource == "status"}

@@ -49,7 +49,7 @@ class Revival:
     def __init__(self, context: Context, batch: Batch, uids: MutableMapping[str, str]) -> None:
         """`uids` leads from each old uid to its successor."""
         self._context, self._batch, self._uids = context, batch, uids
-        self._owners = Owners(Client(lambda: context))
+        self._owners = Owners(Client.of(context))
         self._returning: set[str] = set()  # the new uids that this commit is sure to store
         self.report, self.dry_run = Report(), batch.dry_run
 

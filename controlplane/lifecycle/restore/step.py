@@ -87,7 +87,7 @@ class Step:
         return self
 
     def _advance(self, item: RestoreItem) -> None:
-        if (entry := history.entry_at(item.revision)) is None:
+        if (entry := history.entry_at(self._transaction.store, item.revision)) is None:
             self.report.complete = False
             raise NotFound("its history passed beyond retention, or was purged, while the restore was under way")
         self._size += len(entry.row.body)
@@ -104,7 +104,7 @@ class Step:
         """Returns whether it may have links to make later."""
         live = self._transaction.get(item.resource, item.key)
         uid = live.parse()["metadata"]["uid"] if live else None
-        if uid == item.successor or history.removal_of(item.successor):
+        if uid == item.successor or history.removal_of(self._transaction.store, item.successor):
             self._revival.note_restored(past)
             return True
         if uid and item.position and (item.resource, item.key.name) in revival.SELF_MADE:

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from itertools import chain
+from typing import TYPE_CHECKING
 
+from controlplane.context import plane_of
 from controlplane.controllers import garbage_collector
 from controlplane.controllers.namespaces import deletion_order
 from controlplane.controllers.ownership import UNDECIDABLE, Fate, Owner, Owners, OwnerState, dependents_of, fate_of
-from controlplane.controllers.registry import controllers
 from controlplane.lifecycle.why import commands
 from controlplane.lifecycle.why.finalizers import WAIT, finalizer_causes
 from controlplane.lifecycle.why.inquiry import Cause, Inquiry, Release, Subject, counted
@@ -28,6 +29,9 @@ from resources.machinery.names import (
 )
 from resources.registry.access import Access
 from resources.storage.query import Query
+
+if TYPE_CHECKING:
+    pass
 
 _PROTECTORS = {
     PERSISTENT_VOLUME_CLAIMS.group_resource: "pvc-protection",
@@ -151,8 +155,10 @@ def _eviction(inquiry: Inquiry, pod: Subject) -> Iterator[Cause]:
 
 def _failures(inquiry: Inquiry, subject: Subject) -> Iterator[Cause]:
     key, stored_as = subject.target.key, subject.stored_as
-    for row in FailingKey.objects.filter(**key._asdict()).order_by("controller"):
-        resource = controller.resource if (controller := controllers.get(row.controller)) else None
+    for row in inquiry.context.store.rows(FailingKey).filter(**key._asdict()).order_by("controller"):
+        resource = (
+            controller.resource if (controller := plane_of(inquiry.context).controllers.get(row.controller)) else None
+        )
         if (stored_as, row.controller) == (NAMESPACES.group_resource, "namespace"):
             yield _failure(row, shown=not inquiry.survey([Query(namespace=key.name)]).hidden)
         elif (stored_as, row.controller) == (CUSTOM_RESOURCE_DEFINITIONS.group_resource, "crd-finalizer"):
@@ -167,7 +173,7 @@ def _failures(inquiry: Inquiry, subject: Subject) -> Iterator[Cause]:
 
 def _collector_failure(inquiry: Inquiry, owner: Owner) -> Iterator[Cause]:
     key = garbage_collector.key_of(owner)
-    for row in FailingKey.objects.filter(controller=garbage_collector.NAME, **key._asdict()):
+    for row in inquiry.context.store.rows(FailingKey).filter(controller=garbage_collector.NAME, **key._asdict()):
         yield _failure(row, shown=not inquiry.survey([dependents_of(owner.uid)]).hidden)
 
 

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from typing import TYPE_CHECKING
 
+from controlplane.context import plane_of
 from controlplane.controllers.claim_protection import CLAIMS
 from controlplane.controllers.namespaces import deletion_order
 from controlplane.controllers.ownership import blockers_of, dependents_of
-from controlplane.controllers.registry import controllers
 from controlplane.controllers.volume_protection import VOLUMES
 from controlplane.lifecycle import past
 from controlplane.lifecycle.why import commands
@@ -19,6 +20,9 @@ from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, NAMESPACES, P
 from resources.storage import history, reads
 from resources.storage.query import Query
 from resources.storage.rows import ChangeType
+
+if TYPE_CHECKING:
+    pass
 
 PAGE, MOST_PAGES = 20, 10  # of revisions, searched for the one that added a finalizer
 WAIT = Release("Wait a moment. If nothing changes, check that the controllers are running.")
@@ -53,7 +57,7 @@ def _of_object(inquiry: Inquiry, subject: Subject, name: str) -> Cause:
     if name == meta.FOREGROUND_FINALIZER:
         return _waiting(inquiry, name, "the dependents that block it", [blockers_of(subject.uid)], force)
     if name == meta.ORPHAN_FINALIZER:
-        dependents = counted(len(reads.paths(dependents_of(subject.uid))), "dependent")
+        dependents = counted(len(reads.paths(inquiry.context.store, dependents_of(subject.uid))), "dependent")
         return Cause("Finalizer", f"finalizer {name} waits for the garbage collector to set {dependents} free", WAIT)
     if (kind, name) == (CLAIMS.resource.group_resource, CLAIMS.finalizer):
         return _waiting(inquiry, name, "the pods that use the claim", CLAIMS.users(subject.object), force)
@@ -61,7 +65,7 @@ def _of_object(inquiry: Inquiry, subject: Subject, name: str) -> Cause:
         return _of_volume(inquiry, subject, force)
     if (kind, name) == (CUSTOM_RESOURCE_DEFINITIONS.group_resource, CLEANUP_FINALIZER):
         return _waiting(inquiry, name, "the objects of this kind", [Query(subject.target.key.name)], force)
-    for controller in controllers.values():
+    for controller in plane_of(inquiry.context).controllers.values():
         if controller.finalizer == name and controller.resource and controller.resource.group_resource == kind:
             message = f"finalizer {name} waits for the controller {show(controller.name)} to clean up"
             return Cause("Finalizer", message, Release("Let it finish, or give up its clean-up:", command))
@@ -94,7 +98,11 @@ def _added_in_log(inquiry: Inquiry, subject: Subject, name: str) -> str:
     horizon, origin = past.horizon(inquiry.context, subject.target), ""
     before = int(subject.object["metadata"]["resourceVersion"]) + 1
     for _ in range(MOST_PAGES):
-        entries = history.entries_of(subject.stored_as, subject.target.key, before, PAGE) if before > horizon else []
+        entries = (
+            history.entries_of(inquiry.context.store, subject.stored_as, subject.target.key, before, PAGE)
+            if before > horizon
+            else []
+        )
         for entry in entries:
             if entry.uid != subject.uid or entry.revision <= horizon:
                 return ""

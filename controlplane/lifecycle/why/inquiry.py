@@ -56,11 +56,11 @@ def counted(count: int, noun: str) -> str:
 class Inquiry:
     def __init__(self, context: Context) -> None:
         self.context = context
-        self.client = Client(lambda: context)
+        self.client = Client.of(context)
         self._surveys: dict[tuple[Query, ...], Survey] = {}
 
     def read(self, target: Target) -> Subject | None:
-        row = reads.get(target.resource.storage_name, target.key)
+        row = reads.get(self.context.store, target.resource.storage_name, target.key)
         return Subject(target, row.parse()) if row else None
 
     def readable(self, stored_as: str, key: ObjectKey) -> Target | None:
@@ -75,13 +75,17 @@ class Inquiry:
         return self._surveys[asked]
 
     def _survey(self, queries: Sequence[Query]) -> Survey:
-        everything = {path for query in queries for path in reads.paths(query)}
+        everything = {path for query in queries for path in reads.paths(self.context.store, query)}
         ranks = [everything]
         if len(everything) > 1:
             protected = {
-                path for query in queries for path in reads.paths(query._replace(terms=(*query.terms, PROTECTED)))
+                path
+                for query in queries
+                for path in reads.paths(self.context.store, query._replace(terms=(*query.terms, PROTECTED)))
             }
-            terminating = {path for query in queries for path in reads.paths(query._replace(terminating=True))}
+            terminating = {
+                path for query in queries for path in reads.paths(self.context.store, query._replace(terminating=True))
+            }
             ranks = [everything & protected, everything & terminating - protected, everything - terminating - protected]
         readable = [target for rank in ranks for target in self._readable_among(rank)]
         return Survey(readable, len(everything) - len(readable))

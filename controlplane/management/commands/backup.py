@@ -5,7 +5,6 @@ import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
-from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from controlplane.management.folder_command import FolderCommand
@@ -21,7 +20,6 @@ class Command(FolderCommand):
 
     def _save(self, options: Namespace) -> None:
         from controlplane.backup import saving
-        from resources.storage.encryption import key_file
 
         path: Path = options.file
         for number in (signal.SIGTERM, signal.SIGHUP):
@@ -30,14 +28,14 @@ class Command(FolderCommand):
         try:
             if path.exists() and not path.is_file():
                 raise ImproperlyConfigured(f"{path} is not a regular file; name a file to write")
-            if path.resolve().parent in (settings.DATA_DIR.resolve(), settings.KEYS_DIR.resolve()):
+            if path.resolve().parent in (self.plane.config.data_dir.resolve(), self.plane.config.keys_dir.resolve()):
                 raise ImproperlyConfigured(f"{path} is among the server's own files; write the backup elsewhere")
-            summary = saving.save(path)
+            summary = saving.save(self.plane, path)
         except OSError as error:
             raise ImproperlyConfigured(f"cannot write {path}: {error.strerror}") from None
         self.stdout.write(f"Wrote {summary.rows} rows to {path}.")
         if summary.keys:
             names = ", ".join(sorted(summary.keys))
             self.stdout.write(
-                f"Its Secrets are encrypted under {names}. To load it you need {key_file()} as it is now."
+                f"Its Secrets are encrypted under {names}. To load it you need {self.key_file} as it is now."
             )

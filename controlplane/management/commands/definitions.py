@@ -2,7 +2,6 @@
 
 from argparse import Namespace
 
-from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from controlplane.management.folder_command import ACTOR, FolderCommand
@@ -20,13 +19,11 @@ class Command(FolderCommand):
 
     def _apply(self, flags: Namespace) -> None:
         from admission import chain
-        from controlplane import audit, runtime
+        from controlplane import audit
         from controlplane.extensions import definitions, loading
-        from resources.machinery import webhooks
 
-        webhooks.configure(settings.WEBHOOK_SERVICES)
-        chain.install(chain.Chain(()))  # As at a server's start, no plugin can refuse a definition.
-        client = runtime.system_client(flags.extension, manager=flags.extension)
+        self.plane.admission = chain.Chain(())  # As at a server's start, no plugin can refuse a definition.
+        client = self.plane.system_client(flags.extension, manager=flags.extension)
         kinds = {kind.resource.group_resource: kind for kind in loading.kinds_of(flags.extension)}
         lost = [
             f"{name}: this would {loss}." for name in kinds for loss in definitions.losses_from(client, kinds[name])
@@ -39,5 +36,5 @@ class Command(FolderCommand):
             )
         for name, kind in kinds.items():
             definitions.replace(client, kind)
-            audit.record_change(ACTOR, "patch", "customresourcedefinitions", name, {})
+            audit.record_change(self.plane, ACTOR, "patch", "customresourcedefinitions", name, {})
             self.stdout.write(f"{name}: applied.")

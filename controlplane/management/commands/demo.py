@@ -7,11 +7,11 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from controlplane.config.variables import Variable
 from controlplane.management.base import PlainCommand
 from controlplane.management.commands.serve import between, greeting
 from controlplane.server import launch
 from controlplane.server.address import Address
-from controlplane.server.configuration import Variable
 
 _NODES = 3
 

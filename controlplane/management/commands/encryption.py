@@ -17,10 +17,10 @@ class Command(FolderCommand):
         adopt.set_defaults(binds_keys=True)
 
     def _status(self, flags: Namespace) -> None:
-        from controlplane.server import encryption
+        from controlplane.database import encryption
         from resources.storage.encryption import key_name
 
-        found = encryption.status()
+        found = encryption.status(self.plane)
         states = dict.fromkeys(found.keys, "retiring") | dict.fromkeys(found.retired, "retired")
         states[found.keys[0]] = "active"
         rows = ((key_name(key.label), state, str(found.bodies.get(key.label, 0))) for key, state in states.items())
@@ -30,40 +30,42 @@ class Command(FolderCommand):
 
     def _rotate(self, flags: Namespace) -> None:
         from controlplane import audit
-        from controlplane.server import encryption
-        from resources.storage.encryption import key_file, key_name
+        from controlplane.database import encryption
+        from resources.storage.encryption import key_name
 
-        key, moved = encryption.rotate()
+        key, moved = encryption.rotate(self.plane)
         name = key_name(key.label)
-        audit.record_change(ACTOR, "rotate", "encryptionkeys", name, {})
+        audit.record_change(self.plane, ACTOR, "rotate", "encryptionkeys", name, {})
         self.stdout.write(f"Key {name} now encrypts every Secret; stored revisions moved to it: {moved}.")
-        self.stdout.write(f"The earlier keys are retired, and kept for earlier backups. Back up {key_file()} again.")
+        self.stdout.write(f"The earlier keys are retired, and kept for earlier backups. Back up {self.key_file} again.")
 
     def _prune(self, flags: Namespace) -> None:
         from controlplane import audit
-        from controlplane.server import encryption
-        from resources.storage.encryption import key_file, key_name
+        from controlplane.database import encryption
+        from resources.storage.encryption import key_name
 
-        names = [key_name(key.label) for key in (encryption.prune() if flags.yes else encryption.status().retired)]
+        names = [
+            key_name(key.label)
+            for key in (encryption.prune(self.plane) if flags.yes else encryption.status(self.plane).retired)
+        ]
         if not names:
             self.stdout.write("There is no retired key to destroy.")
             return
         self.stdout.write(f"Retired keys, which no stored Secret needs: {', '.join(names)}.")
-        cost = f"A backup or a copy of the database from their time then needs an earlier copy of {key_file()}."
+        cost = f"A backup or a copy of the database from their time then needs an earlier copy of {self.key_file}."
         if not flags.yes:
             self.stdout.write(f"Nothing was changed. Add --yes to destroy them. {cost}")
             return
         for name in names:
-            audit.record_change(ACTOR, "delete", "encryptionkeys", name, {})
+            audit.record_change(self.plane, ACTOR, "delete", "encryptionkeys", name, {})
         self.stdout.write(f"They are destroyed. {cost}")
 
     def _adopt(self, flags: Namespace) -> None:
-        from django.conf import settings
 
         from controlplane import audit
-        from controlplane.server import binding, encryption
+        from controlplane.database import binding, encryption
 
-        left = encryption.adopt()
-        audit.record_change(ACTOR, "adopt", "encryptionkeys", "", {})
-        self.stdout.write(f"The keys in {settings.KEYS_DIR} now serve {binding.location()}.")
+        left = encryption.adopt(self.plane)
+        audit.record_change(self.plane, ACTOR, "adopt", "encryptionkeys", "", {})
+        self.stdout.write(f"The keys in {self.plane.config.keys_dir} now serve {binding.location(self.plane)}.")
         self.report_binding(left)

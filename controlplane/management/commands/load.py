@@ -28,7 +28,7 @@ class Command(FolderCommand):
             with path.open("rb") as file:
                 backup = archive.Reader(path, file)
                 with _progress(backup.summary.rows) as advance:
-                    left = loading.load(backup, advance)
+                    left = loading.load(self.plane, backup, advance)
         except OSError as error:
             raise ImproperlyConfigured(f"cannot read {path}: {error.strerror or error}") from None
         except DatabaseError as error:

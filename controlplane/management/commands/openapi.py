@@ -32,7 +32,7 @@ class Command(PlainCommand):
 
     def handle(self, *args: str, **flags: Any) -> None:
         try:
-            gates_off = frozenset(gate for gate, enabled in gates.parse(flags["feature_gates"]).items() if not enabled)
+            gates_off = gates.FeatureGates.parse(flags["feature_gates"]).off
             definitions = read_definitions(flags["files"])
         except ValueError as error:
             raise SystemExit(f"error: {error}") from None

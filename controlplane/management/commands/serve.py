@@ -7,10 +7,11 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from controlplane.auth import sign_in_link
+from controlplane.config.variables import Variable
 from controlplane.management.base import PlainCommand
-from controlplane.server import launch, sign_in_link
+from controlplane.server import launch
 from controlplane.server.address import Address
-from controlplane.server.configuration import Variable
 
 MAX_WORKERS = 256
 SETTING_FLAGS = {
@@ -82,7 +83,7 @@ def greeting(address: Address, kubeconfig: Path) -> str:
         f"  export KUBECONFIG={shlex.quote(str(kubeconfig))}\n"
         "  kubectl get namespaces\n\n"
         f"Or open the web admin. This link signs you in once, within {sign_in_link.MINUTES} minutes:\n\n"
-        f"  {sign_in_link.issue(address.url)}\n"
+        f"  {sign_in_link.issue(kubeconfig.parent, address.url)}\n"
     )
 
 

@@ -4,8 +4,9 @@ import re
 from argparse import Namespace
 from datetime import timedelta
 
+from controlplane.config import kubeconfig
+from controlplane.config.options import Config
 from controlplane.management.folder_command import ACTOR, FolderCommand
-from controlplane.server import configuration, kubeconfig, tls
 from resources.machinery import meta
 from resources.machinery.duration import parse_duration
 from resources.machinery.errors import BadRequest
@@ -29,8 +30,8 @@ class Command(FolderCommand):
 
         lifetime = None if options.expires is None else _lifetime(options.expires)
         # Read first, so that a failure leaves no token that nobody has seen.
-        cluster = _cluster(options.server) if options.kubeconfig or options.server else None
-        _, token = people.create_token(ACTOR, options.user, lifetime, options.note)
+        cluster = _cluster(self.plane.config, options.server) if options.kubeconfig or options.server else None
+        _, token = people.create_token(self.plane, ACTOR, options.user, lifetime, options.note)
         self.stdout.write(kubeconfig.render(*cluster, token, options.user) if cluster else token)
 
     def _list(self, options: Namespace) -> None:
@@ -55,7 +56,7 @@ class Command(FolderCommand):
     def _revoke(self, options: Namespace) -> None:
         from controlplane.auth import people
 
-        self.stdout.write(f"token {people.revoke_token(ACTOR, options.id)} revoked")
+        self.stdout.write(f"token {people.revoke_token(self.plane, ACTOR, options.id)} revoked")
 
 
 def _lifetime(text: str) -> timedelta:
@@ -69,12 +70,12 @@ def _lifetime(text: str) -> timedelta:
         raise BadRequest(f"--expires must be a duration such as 90m, 24h or 30d, not {text!r}") from None
 
 
-def _cluster(url: str | None) -> tuple[str, bytes]:
+def _cluster(config: Config, url: str | None) -> tuple[str, bytes]:
     """The server's address and authority."""
-    folder = configuration.data_dir()
+    folder = config.data_dir
     url = url or kubeconfig.server_in(folder / "kubeconfig")
     if not url or not re.fullmatch(r"https://[\w.:/\[\]-]*[\w/\]]", url, re.ASCII):
         raise BadRequest("give the server's address with --server, as in https://example.com:6443")
     if (folder / "kubeconfig").exists():
         return url, kubeconfig.authority_in(folder / "kubeconfig")
-    return url, tls.identity([]).authority()
+    return url, kubeconfig.authority(config)

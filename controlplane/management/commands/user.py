@@ -30,7 +30,7 @@ class Command(FolderCommand):
     def _add(self, options: Namespace) -> None:
         from controlplane.auth import people
 
-        people.add_user(ACTOR, options.name, options.group, _read_password() if options.password else None)
+        people.add_user(self.plane, ACTOR, options.name, options.group, _read_password() if options.password else None)
         self.stdout.write(f"user {options.name} added")
 
     def _list(self, options: Namespace) -> None:
@@ -50,19 +50,19 @@ class Command(FolderCommand):
     def _switch(self, options: Namespace) -> None:
         from controlplane.auth import people
 
-        people.set_enabled(ACTOR, options.name, options.enabled)
+        people.set_enabled(self.plane, ACTOR, options.name, options.enabled)
         self.stdout.write(f"user {options.name} {'enabled' if options.enabled else 'disabled'}")
 
     def _set_groups(self, options: Namespace) -> None:
         from controlplane.auth import people
 
-        people.set_groups(ACTOR, options.name, options.groups)
+        people.set_groups(self.plane, ACTOR, options.name, options.groups)
         self.stdout.write(f"user {options.name} changed")
 
     def _set_password(self, options: Namespace) -> None:
         from controlplane.auth import people
 
-        people.set_password(ACTOR, people.person_named(options.name).username, _read_password())
+        people.set_password(self.plane, ACTOR, people.person_named(options.name).username, _read_password())
         self.stdout.write(f"user {options.name} changed")
 
 

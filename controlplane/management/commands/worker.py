@@ -7,10 +7,10 @@ import time
 from argparse import ArgumentParser
 from typing import Any
 
-from controlplane.controllers.preparation import prepare
+from controlplane.config.variables import Variable
 from controlplane.management.base import PlainCommand
 from controlplane.management.commands.serve import SETTING_FLAGS, between
-from controlplane.server.configuration import Variable
+from controlplane.management.worker_start import prepare
 
 MAX_CONCURRENCY = 1024
 _SHARED_WITH_SERVE = {
@@ -49,10 +49,10 @@ class Command(PlainCommand):
         if options["extension"]:
             os.environ[Variable.EXTENSIONS] = ",".join(options["extension"])
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
-        prepare()
-        from controlplane.controllers.worker import Worker
+        plane = prepare()
+        from controlplane.workqueue.worker import Worker
 
-        worker = Worker(options["concurrency"])
+        worker = Worker(plane, options["concurrency"])
         self.stdout.write("Running the controllers. Stop with Ctrl-C.")
         self.stdout.flush()
         try:

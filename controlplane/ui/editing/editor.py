@@ -17,8 +17,8 @@ from controlplane.ui.editing import drafts, faults
 from controlplane.ui.editing.faults import Fault, Faulty
 from controlplane.ui.editing.form import Form
 from controlplane.ui.editing.merge import merge
+from controlplane.ui.editing.redaction import Veil
 from controlplane.ui.editing.skeletons import skeleton
-from controlplane.ui.editing.veil import Veil
 from controlplane.ui.visit import Visit
 from resources.machinery import meta, syntax
 from resources.machinery.errors import Conflict, NotFound, StatusError

@@ -78,7 +78,7 @@ def selection(visit: Visit, resource: str) -> HttpResponse:
 def _confirm(visit: Visit, targets: list[Target], back: str) -> HttpResponse:
     form, resource = visit.request.POST, targets[0].resource
     policy = form.get("policy", Propagation.BACKGROUND)
-    DeleteOptions(propagation_policy=policy).validate()
+    DeleteOptions(propagation_policy=policy).validate(visit.plane.gates)
     limit = _LISTED if len(targets) == 1 else _LISTED_IN_SELECTION
     candidates = [_examine(visit, target, policy, limit) for target in targets]
     ready = [each for each in candidates if not each.refusal]

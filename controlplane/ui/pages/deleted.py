@@ -15,6 +15,7 @@ from resources.machinery.errors import BadRequest, NotFound, StatusError
 from resources.machinery.names import NAMESPACES
 from resources.storage import history, reads
 from resources.storage.history import Entry
+from resources.storage.store import Store
 
 _PAGE = 30
 _SEARCHED = 2000  # deletions for one page, however few of them the person may see
@@ -34,12 +35,15 @@ class Deleted(NamedTuple):
 
     @classmethod
     def at(cls, visit: Visit, entry: Entry) -> "Deleted":
-        resource, live = visit.context.catalog.for_storage(entry.resource), reads.get(entry.resource, entry.key)
+        resource, live = (
+            visit.context.catalog.for_storage(entry.resource),
+            reads.get(visit.plane.store, entry.resource, entry.key),
+        )
         under_way = live is not None and live.deletion == entry.row.deletion
         return cls(
             entry,
             Target(resource, entry.key) if resource else None,
-            others=history.removed_in_deletion(entry.row.deletion) - (not under_way),
+            others=history.removed_in_deletion(visit.plane.store, entry.row.deletion) - (not under_way),
             under_way=under_way,
             name_taken=live is not None,
             may_create=resource is not None and visit.may("create", resource, entry.key._replace(name="")),
@@ -51,8 +55,8 @@ def recent(visit: Visit) -> HttpResponse:
     before = _number(visit, "before", history.NEWEST)
     rows: list[Deleted] = []
     older = 0
-    for searched, (revision, deletion) in enumerate(_deletions(before)):
-        entry = history.first_in_deletion(deletion)
+    for searched, (revision, deletion) in enumerate(_deletions(visit.plane.store, before)):
+        entry = history.first_in_deletion(visit.plane.store, deletion)
         shown = entry if entry and _lies_in(entry, visit.namespace) and may_see(visit.context, entry) else None
         if searched == _SEARCHED or (shown and len(rows) == _PAGE):
             older = revision + 1
@@ -70,8 +74,8 @@ def _number(visit: Visit, name: str, default: int) -> int:
         raise BadRequest(f"`{name}` must be a number.") from None
 
 
-def _deletions(before: int) -> Iterator[tuple[int, str]]:
-    while found := history.recent_deletions(2 * _PAGE, before):
+def _deletions(store: Store, before: int) -> Iterator[tuple[int, str]]:
+    while found := history.recent_deletions(store, 2 * _PAGE, before):
         yield from found
         before = found[-1][0]
 
@@ -83,7 +87,7 @@ def _lies_in(entry: Entry, namespace: str) -> bool:
 @page("GET", "POST")
 def restoring(visit: Visit, revision: int) -> HttpResponse:
     """`revision` is a deletion's first write to the object. A GET is the dry run."""
-    entry = history.entry_at(revision)
+    entry = history.entry_at(visit.plane.store, revision)
     if not (entry and entry.row.deletion and may_see(visit.context, entry)):
         raise NotFound("History has no such deletion: there was none, or it is beyond retention or was purged.")
     deleted, dry_run = Deleted.at(visit, entry), visit.request.method == "GET"
@@ -92,7 +96,7 @@ def restoring(visit: Visit, revision: int) -> HttpResponse:
     report, refusal = {}, ""
     try:
         scope = visit.request.scope  # type: ignore[attr-defined]
-        report = restore(visit.context, target, _revision_before(entry), dry_run, scope)
+        report = restore(visit.context, target, _revision_before(visit.plane.store, entry), dry_run, scope)
     except StatusError as error:
         refusal = error.message
     if "operation" in report:
@@ -101,7 +105,7 @@ def restoring(visit: Visit, revision: int) -> HttpResponse:
         others = sum(each["action"] == "restored" for each in report["objects"]) - 1
         notice = f"Restored {target.resource.kind.kind} {target.key.name}{f' and {others} more' if others else ''}."
         return visit.redirect(links.to_object(target.resource.name, target.key), notice)
-    named = history.named_in_deletion(entry.row.deletion, _LISTED)
+    named = history.named_in_deletion(visit.plane.store, entry.row.deletion, _LISTED)
     return visit.render(
         "restore.html",
         section="/ui/deleted",
@@ -124,10 +128,10 @@ def following(visit: Visit, restore_id: str) -> HttpResponse:
     )
 
 
-def _revision_before(entry: Entry) -> int | None:
+def _revision_before(store: Store, entry: Entry) -> int | None:
     """A restore takes the last object to have had the name, unless a revision tells it which."""
-    removal = history.removal_of(entry.uid)
-    is_last = removal and removal.revision == history.last_removal(entry.resource, entry.key)
+    removal = history.removal_of(store, entry.uid)
+    is_last = removal and removal.revision == history.last_removal(store, entry.resource, entry.key)
     return None if is_last else entry.previous
 
 

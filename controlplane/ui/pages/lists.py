@@ -79,10 +79,15 @@ class Listing:
         search = browsing.Search(self.resource.storage_name, self.namespace, given["q"], given["labels"])
         wanted = next((column for column in self.columns if column.name == given.get("sort")), None)
         by_column = wanted and paging.by_column(
-            self.resource, search, wanted, descending=descending, number=given.get("page") or 1
+            self.visit.plane.store, self.resource, search, wanted, descending=descending, number=given.get("page") or 1
         )
         found = by_column or paging.by_name(
-            self.resource, search, descending=descending, after=given.get("after", ""), before=given.get("before", "")
+            self.visit.plane.store,
+            self.resource,
+            search,
+            descending=descending,
+            after=given.get("after", ""),
+            before=given.get("before", ""),
         )
         rows = list(map(self._row, found.objects))
         return {
@@ -135,7 +140,7 @@ def listing(visit: Visit, resource: str) -> HttpResponse:
             return visit.render("list_elsewhere.html", resource=kind, elsewhere=elsewhere)
     shown = Listing(visit, kind, scope.namespace, ListForm(visit.request.GET))
     # Read before the rows, so that a write in between is drawn twice rather than never.
-    revision, now = browsing.last_change(kind.storage_name), int(time.time())
+    revision, now = browsing.last_change(visit.plane.store, kind.storage_name), int(time.time())
     unchanged = shown.given.get("seen") == revision and now - (shown.given.get("drawn") or 0) < _FRESH_SECONDS
     if visit.is_partial and unchanged and visit.context.allows(access):
         return HttpResponse(status=204)

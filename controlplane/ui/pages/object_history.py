@@ -18,6 +18,7 @@ from resources.machinery.errors import BadRequest, Expired, NotFound, StatusErro
 from resources.machinery.meta import Object
 from resources.storage import reads
 from resources.storage.history import FLEETING, entry_at
+from resources.storage.store import Store
 
 
 @page("GET")
@@ -42,7 +43,7 @@ def go_back(visit: Visit, resource: str, namespace: str, name: str) -> HttpRespo
     target, form = visit.target(resource, namespace, name), visit.request.POST
     scope = visit.request.scope  # type: ignore[attr-defined]
     revision, obj = _revision(form, "revision"), object_tabs.read(visit, target)
-    changes = _changes(target, revision)
+    changes = _changes(visit.plane.store, target, revision)
     shown = hashlib.sha256(changes.encode()).hexdigest()
     confirmed = form.get("shown") == shown
     try:
@@ -67,9 +68,9 @@ def _may_write(visit: Visit, target: Target, obj: Object | None) -> bool:
     return not meta.is_terminating(obj) and visit.may("update", *target)
 
 
-def _changes(target: Target, revision: int) -> str:
+def _changes(store: Store, target: Target, revision: int) -> str:
     """From the live object to the revision. It is not authorized, so show it only once `restore` has agreed."""
-    live, entry = reads.get(target.resource.storage_name, target.key), entry_at(revision)
+    live, entry = reads.get(store, target.resource.storage_name, target.key), entry_at(store, revision)
     if not (live and entry and (entry.resource, entry.key) == (live.resource, target.key)):
         return ""
     now, then = live.parse(), entry.row.parse()

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from django.http import HttpResponse
 from django.urls import path
 
-from controlplane.controllers.health import monitor
 from controlplane.lifecycle import past
 from controlplane.models import FailingKey
 from controlplane.ui import links, navigation
@@ -55,7 +54,7 @@ def overview(visit: Visit) -> HttpResponse:
         ),
         terminating=_terminating(visit, listable),
         budgets=_exhausted_budgets(visit, listable),
-        controllers_fault=monitor.fault(),
+        controllers_fault=visit.plane.manager.monitor.fault(),
         failing=_failing(visit),
         changes=list(islice(_changes(visit, kinds), SHOWN)),
     )
@@ -68,7 +67,7 @@ def _listable(visit: Visit, kinds: dict[str, Resource], stored: str, namespace: 
 
 def _counts(visit: Visit, listable: Listable) -> dict[str, Any]:
     by_kind, by_namespace = Counter[Resource](), Counter[str]()
-    for namespace, stored, count in inventory.counts(visit.namespace or None):
+    for namespace, stored, count in inventory.counts(visit.plane.store, visit.namespace or None):
         if resource := listable(stored, namespace):
             by_kind[resource] += count
             if namespace:
@@ -87,13 +86,15 @@ def _terminating(visit: Visit, listable: Listable) -> Excerpt:
     itself = NAMESPACES.group_resource, ObjectKey("", visit.namespace)
     found = [
         (resource, key)
-        for stored, key in inventory.terminating()
+        for stored, key in inventory.terminating(visit.plane.store)
         if visit.namespace in ("", key.namespace) or (stored, key) == itself
         if (resource := listable(stored, key.namespace))
     ]
     rows = []
     for resource, key in found[:SHOWN]:
-        if (row := reads.get(resource.storage_name, key)) and meta.is_terminating(obj := row.parse()):
+        if (row := reads.get(visit.plane.store, resource.storage_name, key)) and meta.is_terminating(
+            obj := row.parse()
+        ):
             due = meta.parse_timestamp(obj["metadata"]["deletionTimestamp"])
             waiting = {"since": deletion_began(obj["metadata"]).timestamp(), "overdue": due <= meta.now()}
             rows.append(_named(visit, resource, key) | waiting | {"finalizers": meta.finalizers(obj)})
@@ -103,7 +104,7 @@ def _terminating(visit: Visit, listable: Listable) -> Excerpt:
 def _exhausted_budgets(visit: Visit, listable: Listable) -> Excerpt | None:
     """None for a person who may list no budgets."""
     stored, rows = POD_DISRUPTION_BUDGETS.group_resource, []
-    for row in reads.select(Query(stored, visit.namespace or None)):
+    for row in reads.select(visit.plane.store, Query(stored, visit.namespace or None)):
         if resource := listable(stored, row.key.namespace):
             status = row.parse().get("status", {})
             if not status.get("disruptionsAllowed"):
@@ -116,7 +117,7 @@ def _failing(visit: Visit) -> Excerpt | None:
     """A controller's error may name anything, so these are for cluster administrators."""
     if not visit.context.allows(navigation.EVERYTHING):
         return None
-    keys = FailingKey.objects.order_by("-failures", "controller", "namespace", "name")
+    keys = visit.plane.store.rows(FailingKey).order_by("-failures", "controller", "namespace", "name")
     if visit.namespace:
         keys = keys.filter(namespace=visit.namespace) | keys.filter(namespace="", name=visit.namespace)
     return Excerpt(list(keys[:SHOWN]), keys.count())
@@ -125,9 +126,11 @@ def _failing(visit: Visit) -> Excerpt | None:
 def _changes(visit: Visit, kinds: dict[str, Resource]) -> Iterator[dict[str, Any]]:
     """Only the latest change to each object, so that a busy one does not hide the rest."""
     if visit.namespace:
-        entries = history.recent_changes_in(visit.namespace, _CHANGES_READ, reads.revision() - _REVISIONS_SEARCHED)
+        entries = history.recent_changes_in(
+            visit.plane.store, visit.namespace, _CHANGES_READ, reads.revision(visit.plane.store) - _REVISIONS_SEARCHED
+        )
     else:
-        entries = history.recent_changes(_CHANGES_READ)
+        entries = history.recent_changes(visit.plane.store, _CHANGES_READ)
     seen = set()
     for entry in entries:
         if entry.uid not in seen and (resource := kinds.get(entry.resource)) and past.may_see(visit.context, entry):

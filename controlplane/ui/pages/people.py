@@ -10,8 +10,9 @@ from django.urls import path
 from django.utils.http import content_disposition_header, urlencode
 
 from controlplane import audit
+from controlplane.app import ControlPlane
 from controlplane.auth import people
-from controlplane.server import kubeconfig, tls
+from controlplane.config import kubeconfig
 from controlplane.ui import navigation, session
 from controlplane.ui.visit import Visit, page
 from resources.machinery.errors import BadRequest, Forbidden, NotFound, StatusError
@@ -46,7 +47,9 @@ def users(visit: Visit) -> HttpResponse:
     actor, form, fault = _administrator(visit), visit.request.POST, ""
     if visit.request.method == "POST":
         try:
-            added = people.add_user(actor, form.get("name", ""), _groups(form), form.get("password") or None)
+            added = people.add_user(
+                visit.plane, actor, form.get("name", ""), _groups(form), form.get("password") or None
+            )
             return visit.redirect(_address_of(added.username), "The user is added. A role binding gives them access.")
         except StatusError as error:
             fault = error.message
@@ -60,16 +63,25 @@ def users(visit: Visit) -> HttpResponse:
 
 
 # By the button that was pressed: what it does as an actor to a user, and what is said afterwards.
-_CHANGES: dict[str, tuple[Callable[[str, str, QueryDict], object], str]] = {
-    "enable": (lambda actor, name, _: people.set_enabled(actor, name, True), "The user is enabled."),
-    "disable": (lambda actor, name, _: people.set_enabled(actor, name, False), "The user is disabled."),
-    "groups": (lambda actor, name, form: people.set_groups(actor, name, _groups(form)), "The groups are saved."),
+_CHANGES: dict[str, tuple[Callable[[ControlPlane, str, str, QueryDict], object], str]] = {
+    "enable": (lambda plane, actor, name, _: people.set_enabled(plane, actor, name, True), "The user is enabled."),
+    "disable": (lambda plane, actor, name, _: people.set_enabled(plane, actor, name, False), "The user is disabled."),
+    "groups": (
+        lambda plane, actor, name, form: people.set_groups(plane, actor, name, _groups(form)),
+        "The groups are saved.",
+    ),
     "password": (
-        lambda actor, name, form: people.set_password(actor, name, form.get("password", "")),
+        lambda plane, actor, name, form: people.set_password(plane, actor, name, form.get("password", "")),
         "The password is set.",
     ),
-    "no-password": (lambda actor, name, _: people.set_password(actor, name, None), "The password is removed."),
-    "revoke": (lambda actor, name, form: _revoke(actor, name, form.get("token", "")), "The token is revoked."),
+    "no-password": (
+        lambda plane, actor, name, _: people.set_password(plane, actor, name, None),
+        "The password is removed.",
+    ),
+    "revoke": (
+        lambda plane, actor, name, form: _revoke(plane, actor, name, form.get("token", "")),
+        "The token is revoked.",
+    ),
 }
 
 
@@ -81,10 +93,12 @@ def user(visit: Visit) -> HttpResponse:
     try:
         if action in _CHANGES:
             change, notice = _CHANGES[action]
-            change(actor, name, form)
+            change(visit.plane, actor, name, form)
             return visit.redirect(_address_of(name), notice)
         if action == "token" and form.get("lifetime", "") in _LIFETIMES:
-            _, created = people.create_token(actor, name, _LIFETIMES[form.get("lifetime", "")], form.get("note", ""))
+            _, created = people.create_token(
+                visit.plane, actor, name, _LIFETIMES[form.get("lifetime", "")], form.get("note", "")
+            )
         elif visit.request.method == "POST":
             raise BadRequest("the form asks for nothing that this page does")
     except StatusError as error:
@@ -101,17 +115,17 @@ def user(visit: Visit) -> HttpResponse:
     )
 
 
-def _revoke(actor: str, owner: str, token_id: str) -> None:
+def _revoke(plane: ControlPlane, actor: str, owner: str, token_id: str) -> None:
     if token_id not in people.tokens().filter(user__username=owner).values_list("id", flat=True):
         raise NotFound("The user has no such token. It may have been revoked already.")
-    people.revoke_token(actor, token_id)
+    people.revoke_token(plane, actor, token_id)
 
 
 @page("GET", "POST")
 def account(visit: Visit) -> HttpResponse:
     current, name = people.token_record(session.token_of(visit.request)), visit.context.user.name
     if visit.request.method == "POST":
-        _revoke(name, name, visit.request.POST.get("token", ""))
+        _revoke(visit.plane, name, name, visit.request.POST.get("token", ""))
         return visit.redirect(_ACCOUNT, "The token is revoked.")
     tokens = people.tokens().filter(user=current.user) if current else ()
     return visit.render("account.html", current=current, tokens=tokens, days=_KUBECONFIG_DAYS)
@@ -121,10 +135,12 @@ def account(visit: Visit) -> HttpResponse:
 def download_kubeconfig(visit: Visit) -> HttpResponse:
     """Only a password earns a new token. Otherwise a token that is about to expire could renew itself for ever."""
     token, name = session.token_of(visit.request), visit.context.user.name
-    url, authority = f"https://{visit.request.get_host()}", tls.identity([]).authority()
+    url, authority = f"https://{visit.request.get_host()}", kubeconfig.authority(visit.plane.config)
     if (current := people.token_record(token)) and current.is_session:
-        _, token = people.create_token(name, name, timedelta(days=_KUBECONFIG_DAYS), "Downloaded kubeconfig")
-    audit.record_change(name, "get", "kubeconfigs", name, {})
+        _, token = people.create_token(
+            visit.plane, name, name, timedelta(days=_KUBECONFIG_DAYS), "Downloaded kubeconfig"
+        )
+    audit.record_change(visit.plane, name, "get", "kubeconfigs", name, {})
     headers = {"Content-Disposition": content_disposition_header(True, "kubeconfig.yaml")}
     return HttpResponse(kubeconfig.render(url, authority, token, name), "application/yaml", headers=headers)
 

@@ -8,9 +8,8 @@ from datetime import timedelta
 from django.http import HttpResponse
 from django.urls import path
 
-from controlplane.auth import people, throttle
+from controlplane.auth import people, sign_in_link, throttle
 from controlplane.auth.authentication import Credentials
-from controlplane.server import credentials, sign_in_link
 from controlplane.ui import session
 from controlplane.ui.visit import Visit, page
 from resources.machinery.errors import StatusError, Unauthorized
@@ -39,8 +38,8 @@ def sign_in(visit: Visit) -> HttpResponse:
         fault = _REFUSALS[way] if isinstance(error, Unauthorized) else error.message
         return visit.render("sign_in.html", way=way, fault=fault, name=form.get("name", ""))
     annotations[_OUTCOME] = "accepted"
-    people.end_session(session.token_of(visit.request))
-    session.begin(response, token)
+    people.end_session(visit.plane, session.token_of(visit.request))
+    session.begin(visit.plane, response, token)
     return response
 
 
@@ -50,13 +49,13 @@ def _by_password(visit: Visit, response: HttpResponse) -> str:
     if name.isprintable() and people.users().filter(username=name).exists():  # Other text may be a password.
         visit.context.annotations[_NAME] = name
     browser = request.get_signed_cookie(_BROWSER, default="", salt=name, max_age=_BROWSER_LIFETIME) or ""
-    with throttle.attempt(throttle.limits_for(name, request.META["REMOTE_ADDR"], browser)):
+    with throttle.attempt(visit.plane, throttle.limits_for(name, request.META["REMOTE_ADDR"], browser)):
         if not (name.isprintable() and people.with_password(name, request.POST["password"])):
             raise Unauthorized("Unauthorized")
     response.set_signed_cookie(
         _BROWSER, secrets.token_hex(16), name, max_age=_BROWSER_LIFETIME, secure=True, httponly=True, samesite="Strict"
     )
-    return people.begin_session(name, timedelta(seconds=session.SECONDS))
+    return people.begin_session(visit.plane, name, timedelta(seconds=session.SECONDS))
 
 
 def _by_token(visit: Visit, response: HttpResponse) -> str:
@@ -67,8 +66,8 @@ def _by_token(visit: Visit, response: HttpResponse) -> str:
 
 
 def _by_link(visit: Visit, response: HttpResponse) -> str:
-    if sign_in_link.redeem(visit.request.POST["link"]):
-        return credentials.admin_token()
+    if sign_in_link.redeem(visit.plane.config.data_dir, visit.request.POST["link"]):
+        return visit.plane.keys.admin_token
     raise Unauthorized("Unauthorized")
 
 
@@ -83,7 +82,7 @@ _REFUSALS = {
 
 @page("POST")
 def sign_out(visit: Visit) -> HttpResponse:
-    people.end_session(session.token_of(visit.request))
+    people.end_session(visit.plane, session.token_of(visit.request))
     response = visit.redirect("/ui/sign-in", "You are signed out.")
     session.end(response)
     return response

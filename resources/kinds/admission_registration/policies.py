@@ -7,13 +7,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from resources.concurrency.event_loop import off_loop
 from resources.kinds.admission_registration.matching import default_rule
 from resources.kinds.admission_registration.policy_validation import SPEC, validate_binding, validate_policy
 from resources.kinds.cells import length_at, show_selector, value_at
 from resources.kinds.kind import Kind
 from resources.kinds.stored import status_alone
 from resources.machinery import field
-from resources.machinery.blocking import off_loop
 from resources.machinery.errors import Invalid
 from resources.machinery.field import FieldError, Path
 from resources.machinery.meta import Object, dig
@@ -32,7 +32,7 @@ from resources.registry.strategy import Options, Strategy
 if TYPE_CHECKING:
     from resources.registry.call import Call
 
-_OPTIONS = Options(namespaced=False, generation_fields=("spec",), allow_unconditional_update=False, mirrored=True)
+_OPTIONS = Options(namespaced=False, generation_fields=("spec",), allow_unconditional_update=False, cached=True)
 
 
 class PolicyStrategy(Strategy):

@@ -35,9 +35,7 @@ _CHOICES = {
 
 
 class WebhookConfigurationStrategy(Strategy):
-    options = Options(
-        namespaced=False, generation_fields=("webhooks",), allow_unconditional_update=False, mirrored=True
-    )
+    options = Options(namespaced=False, generation_fields=("webhooks",), allow_unconditional_update=False, cached=True)
 
     def __init__(self, **own_defaults: str) -> None:
         self._defaults = {"failurePolicy": "Fail", "matchPolicy": "Equivalent", "timeoutSeconds": 10, **own_defaults}

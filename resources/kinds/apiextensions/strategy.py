@@ -57,7 +57,7 @@ class CustomResourceDefinitionStrategy(Strategy):
         allow_unconditional_update=False,
         garbage_collected=False,
         records_grace_period=False,
-        mirrored=True,
+        cached=True,
     )
 
     def default(self, obj: Object) -> None:

@@ -31,7 +31,7 @@ _ORDER = (
 
 
 class LimitRangeStrategy(Strategy):
-    options = Options(namespaced=True, allow_create_on_update=True, finalizers_need_domain=True, mirrored=True)
+    options = Options(namespaced=True, allow_create_on_update=True, finalizers_need_domain=True, cached=True)
 
     def default(self, obj: Object) -> None:
         for item in obj["spec"].get("limits") or ():

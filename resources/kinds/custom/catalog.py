@@ -1,7 +1,7 @@
 """The resources that an established definition adds to the catalog."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from weakref import WeakValueDictionary
@@ -10,9 +10,10 @@ import orjson
 
 from resources.kinds.apiextensions.printer_columns import printer_columns
 from resources.kinds.custom.conversion import CustomConversion
-from resources.kinds.custom.extended import strategy_class
+from resources.kinds.custom.extended import ExtendedStrategy, Hooks
 from resources.kinds.custom.strategy import CustomStatusStrategy, CustomStrategy
 from resources.machinery import meta
+from resources.machinery.conditions import find_condition
 from resources.machinery.meta import Object
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, GroupVersionKind, GroupVersionResource
 from resources.machinery.versions import priority
@@ -41,28 +42,32 @@ class CustomKind:
         return CustomKind(tuple(replace(each, unlisted_verbs=unlisted) for each in self.resources), self)
 
 
-# A write that leaves the served API alone, such as a new label or condition, keeps the compiled schemas.
-_by_digest: WeakValueDictionary[str, CustomKind] = WeakValueDictionary()
+class CustomKinds:
+    """Builds the resources of one control plane's definitions."""
 
+    def __init__(self, webhook_services: Mapping[str, str]) -> None:
+        self.webhook_services = webhook_services
+        self.hooks: dict[str, Hooks] = {}  # by group resource. Fill it before the first catalog is built.
+        # A write that leaves the served API alone, such as a new label or condition, keeps the compiled schemas.
+        self._by_digest: WeakValueDictionary[str, CustomKind] = WeakValueDictionary()
 
-def custom_kind(row: Row) -> CustomKind:
-    stored = row.parse()
-    metadata, status = stored["metadata"], stored.get("status", {})
-    if not any((each["type"], each["status"]) == ("Established", "True") for each in status.get("conditions") or ()):
-        return CustomKind(())
-    digest = _digest([metadata["uid"], metadata["generation"], status["acceptedNames"]])
-    if (kind := _by_digest.get(digest)) is None:
-        definition = Definition(metadata["name"], metadata["uid"], row.revision, digest, partial(_load, row))
-        kind = _by_digest[digest] = CustomKind(tuple(_resources(definition, stored)))
-    return kind.terminating if meta.is_terminating(stored) else kind
+    def of(self, row: Row) -> CustomKind:
+        stored = row.parse()
+        metadata, status = stored["metadata"], stored.get("status", {})
+        if meta.dig(find_condition(stored, "Established"), "status") != "True":
+            return CustomKind(())
+        digest = _digest([metadata["uid"], metadata["generation"], status["acceptedNames"]])
+        if (kind := self._by_digest.get(digest)) is None:
+            definition = Definition(metadata["name"], metadata["uid"], row.revision, digest, partial(_load, row))
+            kind = self._by_digest[digest] = CustomKind(tuple(_resources(self, definition, stored)))
+        return kind.terminating if meta.is_terminating(stored) else kind
 
-
-def staged_resources(row: Row) -> tuple[Resource, ...]:
-    """Those of an established definition that may never commit, and so must not be found under its generation."""
-    stored = row.parse()
-    metadata = stored["metadata"]
-    definition = Definition(metadata["name"], metadata["uid"], row.revision, _digest(stored), partial(_load, row))
-    return tuple(_resources(definition, stored))
+    def staged(self, row: Row) -> tuple[Resource, ...]:
+        """Those of an established definition that may never commit, and so must not be found under its generation."""
+        stored = row.parse()
+        metadata = stored["metadata"]
+        definition = Definition(metadata["name"], metadata["uid"], row.revision, _digest(stored), partial(_load, row))
+        return tuple(_resources(self, definition, stored))
 
 
 def _load(row: Row) -> Object:
@@ -78,7 +83,7 @@ def _load_schema(definition: Definition, position: int) -> Object:
     return schema
 
 
-def _resources(definition: Definition, stored: Object) -> Iterator[Resource]:
+def _resources(kinds: CustomKinds, definition: Definition, stored: Object) -> Iterator[Resource]:
     """The storage version comes first. No resource keeps its schema's tree: that is read again when it is needed."""
     spec, names = stored["spec"], stored["status"]["acceptedNames"]
     group, versions = spec["group"], spec["versions"]
@@ -86,11 +91,13 @@ def _resources(definition: Definition, stored: Object) -> Iterator[Resource]:
         f"{group}/{version['name']}": CustomSchema(partial(_load_schema, definition, position))
         for position, version in enumerate(versions)
     }
+    hooks = kinds.hooks.get(definition.name)
+    new_strategy = partial(ExtendedStrategy, hooks) if hooks else CustomStrategy
     storage: Resource | None = None
     for version in sorted(versions, key=lambda version: not version["storage"]):
         name = GroupVersionResource(group, version["name"], spec["names"]["plural"])
         kind, schema = GroupVersionKind(group, name.version, names["kind"]), schemas[name.api_version]
-        strategy = strategy_class(name)(name, definition, schema, version, spec["scope"])
+        strategy = new_strategy(name, definition, schema, version, spec["scope"])
         resource = Resource(
             name=name,
             kind=kind,
@@ -109,6 +116,7 @@ def _resources(definition: Definition, stored: Object) -> Iterator[Resource]:
                 served=name.api_version,
                 storage=(storage.name if storage else name).api_version,
                 webhook=meta.dig(spec, "conversion", "webhook"),
+                webhook_services=kinds.webhook_services,
             ),
             patch_types=_PATCH_TYPES,
             definition=definition,

@@ -18,6 +18,7 @@ class CustomConversion:
     served: str
     storage: str
     webhook: Object | None
+    webhook_services: Mapping[str, str]
 
     @property
     def is_remote(self) -> bool:
@@ -41,7 +42,7 @@ class CustomConversion:
 
     def _convert(self, objects: list[Object], api_version: str) -> list[Object]:
         if self.webhook:
-            return webhook_conversion.convert(self.webhook, objects, api_version)
+            return webhook_conversion.convert(self.webhook_services, self.webhook, objects, api_version)
         return [obj | {"apiVersion": api_version} for obj in objects]
 
     def _under_own_schema(self, obj: Object) -> Object:

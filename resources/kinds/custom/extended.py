@@ -17,24 +17,16 @@ T = TypeVar("T")
 Runner = Callable[[GroupVersionResource, ObjectKey, Callable[[], Any]], Any]
 
 
-class _Attached(NamedTuple):
-    hooks: Strategy
+class Hooks(NamedTuple):
+    strategy: Strategy
     run: Runner
 
 
-_attached: dict[str, _Attached] = {}
-
-
-def attach(group_resource: str, hooks: Strategy, run: Runner) -> None:
-    """Call this before the first catalog is built."""
-    _attached[group_resource] = _Attached(hooks, run)
-
-
-def strategy_class(name: GroupVersionResource) -> type[CustomStrategy]:
-    return ExtendedStrategy if name.group_resource in _attached else CustomStrategy
-
-
 class ExtendedStrategy(CustomStrategy):
+    def __init__(self, hooks: Hooks, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._hooks, self._runner = hooks
+
     def prepare_for_create(self, obj: Object) -> None:
         self._prepare(obj, None, self._hooks.prepare_for_create)
 
@@ -58,12 +50,8 @@ class ExtendedStrategy(CustomStrategy):
         added = self._run(obj, lambda: _collect(str, self._hooks.warnings_on_update, obj, old))
         return [*super().warnings_on_update(obj, old), *added]
 
-    @property
-    def _hooks(self) -> Strategy:
-        return _attached[self._name.group_resource].hooks
-
     def _run(self, obj: Object, work: Callable[[], T]) -> T:
-        result: T = _attached[self._name.group_resource].run(self._name, meta.key_of(obj), work)
+        result: T = self._runner(self._name, meta.key_of(obj), work)
         return result
 
     def _prepare(self, obj: Object, old: Object | None, prepare: Callable[[Object], None]) -> None:

@@ -1,6 +1,7 @@
 """Converts custom objects between versions by a ConversionReview. Of metadata, only labels and annotations change."""
 
 import uuid
+from collections.abc import Mapping
 
 from resources.machinery import meta, webhooks
 from resources.machinery.errors import StatusError
@@ -18,13 +19,13 @@ class ConversionFailed(StatusError):
     """Kubernetes answers with a 500 that has no reason."""
 
 
-def convert(webhook: Object, objects: list[Object], api_version: str) -> list[Object]:
+def convert(services: Mapping[str, str], webhook: Object, objects: list[Object], api_version: str) -> list[Object]:
     """`webhook` is a definition's `spec.conversion.webhook`. Objects already in that version are not sent."""
     foreign = [obj for obj in objects if obj["apiVersion"] != api_version]
     if not foreign:
         return objects
     try:
-        replies = _review(webhook, foreign, api_version)
+        replies = _review(services, webhook, foreign, api_version)
         converted = iter([_checked(*pair, api_version) for pair in zip(foreign, replies, strict=True)])
     except WebhookError as error:
         source = f"{foreign[0]['apiVersion']}, Kind={foreign[0]['kind']}"
@@ -32,13 +33,13 @@ def convert(webhook: Object, objects: list[Object], api_version: str) -> list[Ob
     return [obj if obj["apiVersion"] == api_version else next(converted) for obj in objects]
 
 
-def _review(webhook: Object, objects: list[Object], api_version: str) -> list[object]:
+def _review(services: Mapping[str, str], webhook: Object, objects: list[Object], api_version: str) -> list[object]:
     version = next((each for each in webhook.get("conversionReviewVersions", ()) if each in REVIEW_VERSIONS), None)
     if version is None:
         raise WebhookError(f"it takes none of the ConversionReview versions {', '.join(REVIEW_VERSIONS)}")
     envelope, uid = {"kind": "ConversionReview", "apiVersion": f"apiextensions.k8s.io/{version}"}, str(uuid.uuid4())
     request = {"uid": uid, "desiredAPIVersion": api_version, "objects": objects}
-    reply = webhooks.call(webhook["clientConfig"], envelope | {"request": request}, TIMEOUT_SECONDS)
+    reply = webhooks.call(services, webhook["clientConfig"], envelope | {"request": request}, TIMEOUT_SECONDS)
 
     if not isinstance(response := reply.get("response"), dict):
         raise WebhookError("its reply has no response")

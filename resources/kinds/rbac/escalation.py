@@ -4,9 +4,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from resources.concurrency.event_loop import off_loop
 from resources.kinds.rbac.covering import TooIntricate, uncovered
 from resources.machinery import syntax
-from resources.machinery.blocking import off_loop
 from resources.machinery.errors import Forbidden
 from resources.machinery.field import show
 from resources.machinery.meta import Object
@@ -22,7 +22,7 @@ _BOOKKEEPING = dict.fromkeys(("finalizers", "ownerReferences", "managedFields"))
 class GrantingStrategy(Strategy, ABC):
     def __init__(self, *, namespaced: bool) -> None:
         self.options = Options(
-            namespaced=namespaced, allow_create_on_update=True, finalizers_need_domain=True, mirrored=True
+            namespaced=namespaced, allow_create_on_update=True, finalizers_need_domain=True, cached=True
         )
 
     @abstractmethod

@@ -9,8 +9,8 @@ from typing import Any
 
 import orjson
 
+from resources.concurrency.event_loop import spend
 from resources.machinery import limits, meta
-from resources.machinery.blocking import spend
 from resources.machinery.errors import BadRequest, Invalid, RequestEntityTooLarge
 from resources.machinery.field import show
 from resources.machinery.meta import Object

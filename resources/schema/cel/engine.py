@@ -15,7 +15,7 @@ from functools import lru_cache
 from types import NoneType
 from typing import TYPE_CHECKING, Any
 
-from resources.machinery.blocking import require_thread
+from resources.concurrency.event_loop import require_thread
 from resources.schema.cel.references import Reach, reach_of
 
 if TYPE_CHECKING:

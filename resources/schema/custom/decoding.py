@@ -9,8 +9,8 @@ from typing import Any
 
 import orjson
 
+from resources.concurrency.event_loop import spend
 from resources.machinery import limits
-from resources.machinery.blocking import spend
 from resources.machinery.meta import Object, clone
 from resources.schema.base import WrongShape
 from resources.schema.builtin import LONGEST_PATH, MOST_UNKNOWN_FIELDS

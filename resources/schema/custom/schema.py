@@ -4,8 +4,8 @@ import threading
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
+from resources.concurrency.event_loop import off_loop
 from resources.machinery import field
-from resources.machinery.blocking import off_loop
 from resources.machinery.field import FieldError, Path
 from resources.machinery.meta import Object
 from resources.schema.custom.decoding import Mode, compile_decoder

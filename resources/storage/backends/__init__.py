@@ -8,6 +8,13 @@ from resources.machinery.errors import ServiceUnavailable
 
 LOCK_PATIENCE_SECONDS = 20
 LARGEST_IDLE_WAL_BYTES = 8 << 20
+SQLITE_PRAGMAS = (
+    "journal_mode=WAL",
+    f"journal_size_limit={LARGEST_IDLE_WAL_BYTES}",
+    "synchronous=FULL",
+    "fullfsync=ON",  # On macOS, a plain fsync leaves the data in the drive's cache.
+    "secure_delete=ON",
+)
 # libpq's options by which a PostgreSQL that has vanished is noticed in seconds, not hours.
 CONNECTION_PATIENCE: dict[str, Any] = {
     "connect_timeout": 2,
@@ -64,12 +71,16 @@ class Listener(Protocol):
 class Backend(Reader, Protocol):
     """Any thread may `fetch`. Every failure is an Unavailable."""
 
+    alias: str  # in the setting DATABASES
     is_local: bool  # a read never waits for another process, so it may run on the event loop
+
+    def run_on(self, connection: Any, sql: str, parameters: Sequence[Any]) -> list[Any]:
+        """Any statement, on a connection of the driver that belongs to someone else."""
 
     def writer(self) -> Writer: ...
 
     def write_lock(self) -> AbstractContextManager[None]:
-        """Keeps every commit out, for a write through the ORM. Raises LockTimeout."""
+        """A transaction of the ORM that keeps every commit out. Raises LockTimeout."""
 
     def has_room(self, look: bool) -> bool:
         """False once the disk has been found full, until it has room again. With `look`, it asks the disk."""

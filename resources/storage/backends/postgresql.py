@@ -13,7 +13,7 @@ from functools import lru_cache
 from typing import Any
 
 import psycopg
-from django.db import DEFAULT_DB_ALIAS, connections, transaction
+from django.db import connections, transaction
 from psycopg_pool import ConnectionPool
 
 from resources.storage.backends import CONNECTION_PATIENCE, LOCK_PATIENCE_SECONDS, LockTimeout, Unavailable
@@ -55,8 +55,8 @@ def _run(connection: psycopg.Connection[Any], sql: str, parameters: Sequence[Any
     return psycopg.RawCursor(connection).execute(_translated(sql), parameters, binary=True)
 
 
-def _options() -> dict[str, Any]:
-    given: dict[str, Any] = connections.create_connection(DEFAULT_DB_ALIAS).get_connection_params()
+def _options(alias: str) -> dict[str, Any]:
+    given: dict[str, Any] = connections.create_connection(alias).get_connection_params()
     return CONNECTION_PATIENCE | given | {"autocommit": True, "cursor_factory": psycopg.Cursor, "prepare_threshold": 2}
 
 
@@ -64,9 +64,9 @@ def _configure(connection: psycopg.Connection[Any]) -> None:
     connection.execute(_SESSION, prepare=False)
 
 
-def connect() -> psycopg.Connection[Any]:
+def connect(alias: str) -> psycopg.Connection[Any]:
     """A connection outside the pool, for a session's locks or notifications. Raises psycopg's errors."""
-    connection = psycopg.connect(**_options())
+    connection = psycopg.connect(**_options(alias))
     _configure(connection)
     return connection
 
@@ -78,7 +78,8 @@ def _unavailable(error: psycopg.Error) -> Unavailable:
 
 def _fetch(connection: psycopg.Connection[Any], sql: str, parameters: Sequence[Any]) -> list[Any]:
     try:
-        return _run(connection, sql, parameters).fetchall()
+        cursor = _run(connection, sql, parameters)
+        return cursor.fetchall() if cursor.rownumber is not None else []
     except psycopg.DataError as error:
         if error.sqlstate:
             raise
@@ -102,7 +103,8 @@ def _take_write_lock(attempt: Callable[[], object], fetch: Callable[[str], objec
 class SessionLock:
     """A lock that outlasts transactions. Its holder loses it by dying, freezing or being cut off."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, alias: str, name: str) -> None:
+        self._alias = alias
         self._try = f"SELECT pg_try_advisory_lock({zlib.crc32(name.encode()) >> 1}, {_SCHEMA})"
         self._released = threading.Event()
         self._keeper: threading.Thread | None = None
@@ -120,7 +122,7 @@ class SessionLock:
         self.release()
         try:
             with ExitStack() as on_failure:
-                connection = on_failure.enter_context(closing(connect()))
+                connection = on_failure.enter_context(closing(connect(self._alias)))
                 connection.execute(f"SET idle_session_timeout = '{SILENCE_SECONDS}s'")
                 # A statement that waited for the lock would hold a snapshot, which keeps dead rows from being vacuumed.
                 while not self._ask(connection, self._try):
@@ -156,7 +158,8 @@ class SessionLock:
 class _Writer:
     """Statements that give no rows wait, and go out together, since every other writer waits for each round trip."""
 
-    def __init__(self) -> None:
+    def __init__(self, alias: str) -> None:
+        self._alias = alias
         self._raw: psycopg.Connection[Any] | None = None
         self._unsent: list[tuple[str, Sequence[Any]]] = []
 
@@ -211,20 +214,21 @@ class _Writer:
     @contextmanager
     def _connection(self) -> Iterator[psycopg.Connection[Any]]:
         try:
-            self._raw = self._raw or connect()
+            self._raw = self._raw or connect(self._alias)
             yield self._raw
         except psycopg.Error as error:
             raise _unavailable(error) from error
 
 
 class _Listener:
-    def __init__(self) -> None:
+    def __init__(self, alias: str) -> None:
+        self._alias = alias
         self._raw: psycopg.Connection[Any] | None = None
 
     def wait(self, seconds: float) -> None:
         try:
             if self._raw is None:  # and return at once, since a commit may have gone unannounced meanwhile
-                self._raw = connect()
+                self._raw = connect(self._alias)
                 self._raw.execute(f"LISTEN {_CHANNEL}")
             else:
                 list(self._raw.notifies(timeout=seconds, stop_after=1))
@@ -238,7 +242,8 @@ class _Listener:
 class PostgreSql:
     is_local = False
 
-    def __init__(self) -> None:
+    def __init__(self, alias: str) -> None:
+        self.alias = alias
         self._opened: ConnectionPool[psycopg.Connection[Any]] | None = None
         self._opening = threading.Lock()
 
@@ -258,18 +263,24 @@ class PostgreSql:
             raise _unavailable(error) from error
         raise Unavailable("its connections keep breaking")
 
+    def run_on(self, connection: Any, sql: str, parameters: Sequence[Any]) -> list[Any]:
+        try:
+            return _fetch(connection, sql, parameters)
+        except psycopg.Error as error:
+            raise _unavailable(error) from error
+
     def writer(self) -> _Writer:
-        return _Writer()
+        return _Writer(self.alias)
 
     @contextmanager
     def write_lock(self) -> Iterator[None]:
-        orm = connections[DEFAULT_DB_ALIAS]
+        orm = connections[self.alias]
 
         def attempt() -> None:
-            with transaction.atomic():  # a savepoint, to go back to after a timeout
+            with transaction.atomic(self.alias):  # a savepoint, to go back to after a timeout
                 orm.connection.execute(_TAKE_WRITE_LOCK, prepare=False)
 
-        with transaction.atomic():
+        with transaction.atomic(self.alias):
             with orm.wrap_database_errors:
                 _take_write_lock(attempt, self.fetch)
             yield
@@ -286,18 +297,18 @@ class PostgreSql:
             self.fetch("SELECT pg_notify(?, '')", (_CHANNEL,))
 
     def listen(self) -> _Listener:
-        return _Listener()
+        return _Listener(self.alias)
 
     def close(self) -> None:
         pool, self._opened = self._opened, None
         if pool:
             pool.close()
-        connections[DEFAULT_DB_ALIAS].close_pool()  # type: ignore[attr-defined]
+        connections[self.alias].close_pool()  # type: ignore[attr-defined]
 
     def _open(self) -> ConnectionPool[psycopg.Connection[Any]]:
         with self._opening:
             self._opened = self._opened or ConnectionPool(
-                kwargs=_options(),
+                kwargs=_options(self.alias),
                 configure=_configure,
                 min_size=1,
                 max_size=POOL_SIZE,

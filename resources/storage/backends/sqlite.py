@@ -10,17 +10,26 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
+from django.db import DatabaseError, connections, transaction
 
-from resources.machinery.blocking import Lane, is_alone_on_loop, off_loop
-from resources.machinery.file_lock import FileLock
-from resources.storage.backends import LARGEST_IDLE_WAL_BYTES, LOCK_PATIENCE_SECONDS, DiskFull, LockTimeout, Unavailable
+from resources.concurrency.event_loop import Lane, is_alone_on_loop, off_loop
+from resources.concurrency.file_lock import FileLock
+from resources.storage.backends import (
+    LARGEST_IDLE_WAL_BYTES,
+    LOCK_PATIENCE_SECONDS,
+    SQLITE_PRAGMAS,
+    DiskFull,
+    LockTimeout,
+    Unavailable,
+)
 from resources.storage.backends.pipes import Listener, Notifier
 from resources.storage.backends.reserve import Reserve
 
 _QUICK_COMMIT_SECONDS = 0.005
 # SQLite reports an exceeded quota or file size limit as a failed write.
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE, sqlite3.SQLITE_IOERR_SHMSIZE)
+# A project's own settings lack these. Only the journal mode is a property of the file, and lets reads never wait.
+_PRAGMAS = (f"busy_timeout={LOCK_PATIENCE_SECONDS * 1000}", *SQLITE_PRAGMAS)
 _INCREMENTAL = 2  # the value of the pragma auto_vacuum
 _SPARE_PAGES = 256  # free pages that are not worth giving back
 _PAGES_PER_STEP = 1024  # for each hold of the write lock
@@ -47,9 +56,9 @@ def _acquire(lock: FileLock) -> None:
 
 
 class _Connection:
-    def __init__(self, reserve: Reserve) -> None:
+    def __init__(self, alias: str, reserve: Reserve) -> None:
         self._raw: Any = None
-        self._reserve = reserve
+        self._alias, self._reserve = alias, reserve
 
     def fetch(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
         try:
@@ -64,12 +73,14 @@ class _Connection:
             raw.close()
 
     def _open(self) -> Any:
-        wrapper = connections.create_connection(DEFAULT_DB_ALIAS)
+        wrapper = connections.create_connection(self._alias)
         try:
             off_loop(wrapper.ensure_connection, pool=_opener)
         except DatabaseError as error:
             raise _failure(error, self._reserve) from error
         self._raw = wrapper.connection
+        for pragma in _PRAGMAS:
+            self.fetch(f"PRAGMA {pragma}")
         return self._raw
 
 
@@ -80,8 +91,8 @@ class _ConnectionPerThread(_Connection, threading.local):
 class _Writer(_Connection):
     """Its statements run where they are called. Only the waits, for the lock and the disk, may leave the event loop."""
 
-    def __init__(self, lock: FileLock, notifier: Notifier, reserve: Reserve) -> None:
-        super().__init__(reserve)
+    def __init__(self, alias: str, lock: FileLock, notifier: Notifier, reserve: Reserve) -> None:
+        super().__init__(alias, reserve)
         self._lock, self._notifier = lock, notifier
         self._disk = Lane("commit")
         self._disk_is_quick = False
@@ -131,21 +142,29 @@ class _Writer(_Connection):
 class Sqlite:
     is_local = True
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, alias: str, folder: Path) -> None:
+        self.alias, self._folder = alias, folder
         self._lock_file, self._pipes = folder / "write.lock", folder / "wakeups"
         self._reserve = Reserve(folder)
-        self._reader, self._notifier = _ConnectionPerThread(self._reserve), Notifier(self._pipes)
+        self._reader, self._notifier = _ConnectionPerThread(alias, self._reserve), Notifier(self._pipes)
         self.fetch, self.close, self.notify = self._reader.fetch, self._reader.close, self._notifier.notify
 
+    def run_on(self, connection: Any, sql: str, parameters: Sequence[Any]) -> list[Any]:
+        try:
+            return list(connection.execute(sql, parameters))
+        except sqlite3.DatabaseError as error:
+            raise _failure(error, self._reserve) from error
+
     def writer(self) -> _Writer:
-        return _Writer(FileLock(self._lock_file), self._notifier, self._reserve)
+        return _Writer(self.alias, FileLock(self._lock_file), self._notifier, self._reserve)
 
     @contextmanager
     def write_lock(self) -> Iterator[None]:
         with closing(FileLock(self._lock_file)) as lock:
             _acquire(lock)
             try:
-                yield
+                with transaction.atomic(self.alias):
+                    yield
             except DatabaseError as error:
                 if isinstance(failure := _failure(error, self._reserve), DiskFull):
                     raise failure from error
@@ -157,6 +176,9 @@ class Sqlite:
         return self._reserve.is_in_place()
 
     def shrink(self) -> None:
+        file = Path(connections[self.alias].settings_dict["NAME"])
+        if file.parent != self._folder:  # The file is a project's own, which may hold its tables too.
+            return
         with closing(self.writer()) as writer:
 
             def pragma(name: str) -> int:
@@ -179,7 +201,7 @@ class Sqlite:
             else:
                 for _ in range(_SPARE_PAGES, pragma("freelist_count"), _PAGES_PER_STEP):
                     writer.run_alone(f"PRAGMA incremental_vacuum({_PAGES_PER_STEP}); {checkpoint}")
-            log = Path(f"{connections[DEFAULT_DB_ALIAS].settings_dict['NAME']}-wal")
+            log = Path(f"{file}-wal")
             if log.exists() and log.stat().st_size > LARGEST_IDLE_WAL_BYTES:
                 writer.run_alone(checkpoint)
 

@@ -23,7 +23,7 @@ _MARK = {"reason": "EvictionByEvictionAPI", "message": "The pod is being evicted
 
 def evict(call: Call, eviction: Object) -> Object:
     options = DeleteOptions.from_body(eviction.get("deleteOptions") or {})
-    options.validate()
+    options.validate(call.context.plane.gates)
     if options.dry_run:
         call = replace(call, transaction=call.transaction.fork())
     pod_call = call.sibling(PODS, call.key)

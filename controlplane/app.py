@@ -1,0 +1,192 @@
+"""One control plane: its store, catalog, admission chain, authorizer and controllers. Two of them share nothing."""
+
+import contextlib
+import copy
+import threading
+from collections.abc import Callable, Mapping
+from functools import cache, cached_property, partial
+
+from django.core.exceptions import ImproperlyConfigured
+from django.db import connections
+
+from admission import chain
+from controlplane.audit.log import AuditLog
+from controlplane.auth.authentication import Authenticator
+from controlplane.auth.default_roles import ensure_default_roles
+from controlplane.auth.rbac import RbacAuthorizer
+from controlplane.config.keys import Keys
+from controlplane.config.options import Config
+from controlplane.database import encryption, preparation
+from controlplane.extensions import loading
+from controlplane.metrics import Metrics
+from controlplane.workqueue.controller import Controller
+from controlplane.workqueue.manager import Manager
+from resources.client import Client
+from resources.kinds.catalog import built_in_resources
+from resources.kinds.custom.catalog import CustomKind, CustomKinds
+from resources.machinery.errors import AlreadyExists, Invalid
+from resources.machinery.gates import FeatureGates
+from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, NAMESPACES, SERVICES, ObjectKey
+from resources.registry.access import MASTERS, User
+from resources.registry.catalog import Catalog
+from resources.registry.context import Admission, Context, new_request_id
+from resources.registry.resource import Resource
+from resources.storage.backends import Backend
+from resources.storage.backends.borrowed import Borrowed
+from resources.storage.encryption import Keyring
+from resources.storage.object_cache import Derived, ObjectCache
+from resources.storage.store import Store
+
+SYSTEM_NAMESPACES = ("default", "kube-node-lease", "kube-public", "kube-system")
+_KUBERNETES_SERVICE = {
+    "metadata": {
+        "namespace": "default",
+        "name": "kubernetes",
+        "labels": {"component": "apiserver", "provider": "kubernetes"},
+    },
+    "spec": {"clusterIP": "10.96.0.1", "ports": [{"name": "https", "port": 443, "targetPort": 6443}]},
+}
+
+
+class ControlPlane:
+    """Building one touches neither the disk nor the database, and starts no thread. `start` makes it fit for use."""
+
+    def __init__(self, config: Config, backend: Backend | None = None) -> None:
+        self.config, self.webhook_services = config, config.webhook_services
+        self.gates = FeatureGates.parse(config.feature_gates)
+        self.keys = Keys(config.keys_dir)
+        self.store = Store(backend or backend_for(config), Keyring(config.keys_dir / "encryption.keys"))
+        self.audit_log = AuditLog(config.audit_log, config.data_dir)
+        self.metrics = Metrics(config.data_dir / "metrics")
+        self.authenticator, self.authorizer = Authenticator(self), RbacAuthorizer(self.store)
+        self.admission: chain.Chain = chain.NotYetLoaded(())
+        self.custom_kinds = CustomKinds(config.webhook_services)
+        self.manager = Manager(self)
+        self.shutting_down = threading.Event()  # It is not set when one worker process replaces another.
+        self._refresh = self.store.refresh
+        definitions = ObjectCache(self.store, CUSTOM_RESOURCE_DEFINITIONS.group_resource, self.custom_kinds.of)
+        self._catalog = Derived(self._catalog_with, definitions)
+        self._starting, self._started = threading.RLock(), False
+
+    def start(self, *, migrate: bool = False) -> None:
+        """Check the database and the keys, and then `load`. Only the first call does anything.
+
+        Raises ImproperlyConfigured.
+        """
+        if self._started:
+            return
+        with self._starting:
+            if not self._started:
+                with preparation.starting_alone(self):
+                    self.audit_log.prepare()
+                    self.keys.load()
+                    (preparation.migrate if migrate else preparation.require_migrated)(self)
+                    encryption.prepare(self)
+                    self.load()
+
+    def load(self) -> None:
+        """Load the extensions and the admission plugins, and make the first objects. Raises ImproperlyConfigured."""
+        config, client = self.config, self.system_client("apiserver", manager="kube-apiserver")
+        self.admission = chain.Chain(())  # The plugins use their client as they are built.
+        try:
+            additions = loading.load(self)
+            # These come before the plugins, so that no webhook, policy or quota can keep the server from starting.
+            client.atomically(ensure_default_roles)
+            client.atomically(_create_system_namespaces)
+            with contextlib.suppress(AlreadyExists, Invalid):  # Invalid: a user's service has taken the address.
+                client.create(SERVICES, _KUBERNETES_SERVICE)
+            self.admission = chain.load_chain(
+                config.admission_plugins,
+                config.disabled_admission_plugins,
+                config.admission_configuration,
+                client,
+                additions,
+            )
+        except BaseException:
+            self.admission = chain.NotYetLoaded(())
+            vars(self).pop("controllers", None)  # A later attempt adds the extensions' controllers again.
+            raise
+        self._started = True
+
+    def catalog(self) -> Catalog:
+        """What is served at this moment. Every request begins here, which brings all object caches up to date."""
+        self._refresh()
+        return self._catalog.current()
+
+    def new_context(
+        self, user: User, admission: Admission | None = None, request_id: str = "", manager: str = "unknown"
+    ) -> Context:
+        return Context(
+            plane=self,
+            user=user,
+            catalog=self.catalog(),
+            admission=admission or self.admission,
+            authorizer=self.authorizer,
+            request_id=request_id or new_request_id(),
+            default_manager=manager,
+        )
+
+    def system_client(self, name: str, cause: str = "", manager: str = "kube-controller-manager") -> Client:
+        """A client that may do anything, for the part of the server with this name."""
+        user = User(f"system:controller:{name}", (MASTERS, "system:authenticated"))
+        return Client(self, partial(self.new_context, user, manager=manager), cause)
+
+    def joining_transaction(self) -> "ControlPlane":
+        """This control plane, with reads and writes inside the calling thread's `transaction.atomic`, if it is in one.
+
+        The object caches go on showing what is committed, since that transaction may yet be rolled back.
+        """
+        if not self.store.connection.in_atomic_block or isinstance(self.store.backend, Borrowed):
+            return self
+        joined = copy.copy(self)
+        joined.store = Store(Borrowed(self.store.backend), self.store.keyring)
+        return joined
+
+    @cached_property
+    def controllers(self) -> dict[str, Controller]:
+        """By name. The dispatcher and every worker must know the same ones."""
+        # Only a process that runs them, or that has extensions with controllers, pays for these imports.
+        from controlplane import controllers, simulation
+        from controlplane.lifecycle.restore import controller as restore
+
+        built_in = (*controllers.built_in(), *restore.controllers(), *simulation.controllers(self.config))
+        return {each.name: each for each in built_in}
+
+    def readiness_checks(self) -> Mapping[str, Callable[[], bool]]:
+        return {
+            "database": lambda: self.store.revision() > 0,
+            "disk": self.store.has_room,
+            "writes": self.store.takes_writes,
+            "shutdown": lambda: not self.shutting_down.is_set(),
+            **self.admission.readiness_checks(),
+        }
+
+    def _catalog_with(self, custom_kinds: Mapping[str, CustomKind]) -> Catalog:
+        return Catalog([*_built_in(), *(each for kind in custom_kinds.values() for each in kind.resources)])
+
+
+def backend_for(config: Config) -> Backend:
+    if config.database not in connections:
+        raise ImproperlyConfigured(f"CONTROLPLANE names the database {config.database!r}, which DATABASES lacks")
+    match vendor := connections[config.database].vendor:
+        case "postgresql":
+            from resources.storage.backends.postgresql import PostgreSql
+
+            return PostgreSql(config.database)
+        case "sqlite":
+            from resources.storage.backends.sqlite import Sqlite
+
+            return Sqlite(config.database, config.data_dir)
+    raise ImproperlyConfigured(f"the database {config.database!r} is {vendor}, and must be SQLite or PostgreSQL")
+
+
+@cache
+def _built_in() -> tuple[Resource, ...]:
+    """They never change, so every control plane can use the same ones."""
+    return built_in_resources("controlplane.auth.kinds")
+
+
+def _create_system_namespaces(client: Client) -> None:
+    for name in SYSTEM_NAMESPACES:
+        if client.get_or_none(NAMESPACES, ObjectKey("", name)) is None:
+            client.create(NAMESPACES, {"metadata": {"name": name}})

@@ -1,0 +1,1 @@
+"""The settings and their defaults, the keys, and the data folder."""

@@ -1,0 +1,163 @@
+"""Reads the `CONTROLPLANE_` variables, which flags also set. A bad value raises ImproperlyConfigured."""
+
+import math
+import os
+from collections.abc import Callable
+from enum import StrEnum
+from pathlib import Path
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+
+from resources.machinery import documents, gates, webhooks
+from resources.machinery.errors import StatusError
+
+MOST_SIMULATED_NODES = 100
+
+
+class Variable(StrEnum):
+    ADMISSION_CONTROL_CONFIG_FILE = "CONTROLPLANE_ADMISSION_CONTROL_CONFIG_FILE"
+    AUDIT_LOG = "CONTROLPLANE_AUDIT_LOG"
+    CERTIFICATE_SECONDS = "CONTROLPLANE_CERTIFICATE_SECONDS"
+    DATA_DIR = "CONTROLPLANE_DATA_DIR"
+    DISABLE_ADMISSION_PLUGINS = "CONTROLPLANE_DISABLE_ADMISSION_PLUGINS"
+    EVENT_TTL_SECONDS = "CONTROLPLANE_EVENT_TTL_SECONDS"
+    EXTENSIONS = "CONTROLPLANE_EXTENSIONS"
+    FEATURE_GATES = "CONTROLPLANE_FEATURE_GATES"
+    HISTORY_BYTES = "CONTROLPLANE_HISTORY_BYTES"
+    HISTORY_SECONDS = "CONTROLPLANE_HISTORY_SECONDS"
+    KEYS_DIR = "CONTROLPLANE_KEYS_DIR"
+    LOG_FORMAT = "CONTROLPLANE_LOG_FORMAT"
+    PROFILE = "CONTROLPLANE_PROFILE"
+    SHUTDOWN_GRACE_SECONDS = "CONTROLPLANE_SHUTDOWN_GRACE_SECONDS"
+    SIMULATE_NODES = "CONTROLPLANE_SIMULATE_NODES"
+    TLS_CA_FILE = "CONTROLPLANE_TLS_CA_FILE"
+    TLS_CERT_FILE = "CONTROLPLANE_TLS_CERT_FILE"
+    TLS_PRIVATE_KEY_FILE = "CONTROLPLANE_TLS_PRIVATE_KEY_FILE"
+    TLS_SAN = "CONTROLPLANE_TLS_SAN"
+    WATCH_RETENTION_SECONDS = "CONTROLPLANE_WATCH_RETENTION_SECONDS"
+    WEBHOOK_SERVICES = "CONTROLPLANE_WEBHOOK_SERVICES"
+
+    @property
+    def flag(self) -> str:
+        return "--" + self.name.lower().replace("_", "-")
+
+    @property
+    def text(self) -> str:
+        return os.environ.get(self, "")
+
+
+def settings() -> dict[str, Any]:
+    """The keys of the setting CONTROLPLANE for which a variable is set."""
+    readers: dict[str, tuple[Variable, Callable[[Variable], Any]]] = {
+        "ADMISSION_CONFIGURATION": (Variable.ADMISSION_CONTROL_CONFIG_FILE, _admission_configuration),
+        "AUDIT_LOG": (Variable.AUDIT_LOG, path),
+        "DATA_DIR": (Variable.DATA_DIR, path),
+        "DISABLED_ADMISSION_PLUGINS": (Variable.DISABLE_ADMISSION_PLUGINS, names),
+        "EVENT_TTL_SECONDS": (Variable.EVENT_TTL_SECONDS, seconds),
+        "EXTENSIONS": (Variable.EXTENSIONS, names),
+        "FEATURE_GATES": (Variable.FEATURE_GATES, _feature_gates),
+        "HISTORY_BYTES": (Variable.HISTORY_BYTES, _size),
+        "HISTORY_SECONDS": (Variable.HISTORY_SECONDS, seconds),
+        "KEYS_DIR": (Variable.KEYS_DIR, path),
+        "PROFILE": (Variable.PROFILE, lambda variable: variable.text),
+        "SHUTDOWN_GRACE_SECONDS": (Variable.SHUTDOWN_GRACE_SECONDS, seconds),
+        "SIMULATED_NODES": (Variable.SIMULATE_NODES, _simulated_nodes),
+        "WATCH_RETENTION_SECONDS": (Variable.WATCH_RETENTION_SECONDS, seconds),
+        "WEBHOOK_SERVICES": (Variable.WEBHOOK_SERVICES, _webhook_services),
+    }
+    return {key: read(variable) for key, (variable, read) in readers.items() if variable.text}
+
+
+def data_dir() -> Path:
+    return _absolute(Variable.DATA_DIR.text or ".controlplane")
+
+
+def path(variable: Variable) -> Path | None:
+    return _absolute(variable.text) if variable.text else None
+
+
+def _absolute(path: str) -> Path:
+    return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def _feature_gates(variable: Variable) -> str:
+    try:
+        gates.FeatureGates.parse(variable.text)
+    except ValueError as error:
+        raise ImproperlyConfigured(str(error)) from None
+    return variable.text
+
+
+def _webhook_services(variable: Variable) -> dict[str, str]:
+    try:
+        return webhooks.parse_services(variable.text)
+    except ValueError as error:
+        raise ImproperlyConfigured(str(error)) from None
+
+
+def log_format() -> str:
+    if (name := Variable.LOG_FORMAT.text or "text") not in ("text", "json"):
+        raise ImproperlyConfigured(f"{Variable.LOG_FORMAT.flag} must be text or json, not {name!r}")
+    return name
+
+
+def _simulated_nodes(variable: Variable) -> int:
+    text = variable.text
+    if text not in map(str, range(MOST_SIMULATED_NODES + 1)):
+        flag = variable.flag
+        raise ImproperlyConfigured(f"{flag} must be a whole number from 0 to {MOST_SIMULATED_NODES}, not {text!r}")
+    return int(text)
+
+
+def names(variable: Variable) -> list[str]:
+    return list(filter(None, map(str.strip, variable.text.split(","))))
+
+
+def seconds(variable: Variable, default: float = math.nan) -> float:
+    try:
+        value = float(variable.text or default)
+    except ValueError:
+        value = math.nan
+    if not 0 < value < math.inf:
+        raise ImproperlyConfigured(f"{variable} must be a number of seconds above 0, not {variable.text!r}")
+    return value
+
+
+def _size(variable: Variable) -> int:
+    text = variable.text
+    if not text.isdecimal():
+        raise ImproperlyConfigured(f"{variable} must be a whole number of bytes, not {text!r}")
+    return int(text)
+
+
+def _admission_configuration(variable: Variable) -> dict[str, Any]:
+    """Each plugin's settings, from a YAML file that holds them under the plugin's name."""
+    path = variable.text
+
+    def refuse(reason: str | None) -> ImproperlyConfigured:
+        return ImproperlyConfigured(f"cannot use the admission configuration {path}: {reason}")
+
+    try:
+        found = documents.read_yaml_documents(Path(path).read_bytes())
+    except OSError as error:
+        raise refuse(error.strerror) from None
+    except StatusError as error:
+        raise refuse(error.message) from None
+    match found:
+        case []:
+            return {}
+        case [(dict(by_plugin), [])]:
+            return by_plugin
+        case [(dict(), [repeated, *_])]:
+            raise refuse(f"{repeated} is given more than once")
+    raise refuse("it must be one YAML document that maps the name of each plugin to its settings")
+
+
+def redis_url() -> str:
+    """Empty if the controllers run inside the server."""
+    if url := os.environ.get("REDIS_URL", ""):
+        from controlplane.config.redis_url import check  # It imports redis-py, which is slow.
+
+        check(url)
+    return url

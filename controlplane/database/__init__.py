@@ -1,0 +1,1 @@
+"""Makes a database fit to serve: its checks and migrations, and the keys that belong to it."""

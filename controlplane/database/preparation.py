@@ -1,0 +1,164 @@
+"""Checks the database and brings its tables up to date, one replica at a time."""
+
+import logging
+import shutil
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from django.core.exceptions import ImproperlyConfigured
+from django.db import DEFAULT_DB_ALIAS, DatabaseError
+from django.db.migrations.executor import MigrationExecutor
+
+from controlplane.config import folder
+from controlplane.database import binding
+from resources.concurrency.file_lock import FileLock
+from resources.models import Counter
+from resources.storage.backends import Unavailable
+
+if TYPE_CHECKING:
+    from controlplane.app import ControlPlane
+    from resources.storage.backends.postgresql import SessionLock
+
+_OWN_APPS = ("resources", "controlplane")
+_QUIET_WAIT_SECONDS = 5
+_FULL_DISK_BYTES = 64 << 10
+# PostgreSQL ends the transaction of a replica that freezes in mid-migration, which frees the tables that it locked.
+# Queries queue behind a migration that waits for a table, so that wait is bounded too.
+_MIGRATION_TIMEOUTS = {"idle_in_transaction_session_timeout": "10s", "lock_timeout": "20s"}
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def starting_alone(plane: "ControlPlane") -> Iterator[None]:
+    """Wait for other replicas to finish starting. If this one starts, the store and its keys folder are bound."""
+    check_usable(plane)
+    with start_lock(plane):
+        with _explained(plane):
+            binding.check(plane)
+        yield
+        with _explained(plane):
+            binding.bind(plane)
+
+
+def check(plane: "ControlPlane") -> None:
+    """Raises ImproperlyConfigured if the database is unusable, or is not the one that the keys belong to."""
+    check_usable(plane)
+    with _explained(plane):
+        binding.check(plane)
+
+
+def check_usable(plane: "ControlPlane") -> None:
+    """Raises ImproperlyConfigured if PostgreSQL is out of reach, or cannot hold all text."""
+    if plane.store.connection.vendor != "postgresql":
+        return
+    import psycopg
+
+    from resources.storage.backends import postgresql
+
+    try:
+        with postgresql.connect(
+            plane.store.connection.alias
+        ) as session:  # Django's pool would hide the cause behind a timeout.
+            encoding = session.info.parameter_status("server_encoding")
+    except (psycopg.Error, Unavailable) as error:
+        raise ImproperlyConfigured(f"cannot use the database of DATABASE_URL: {_first_line(error)}") from None
+    if encoding != "UTF8":
+        raise ImproperlyConfigured(
+            f"the database of DATABASE_URL has the encoding {encoding}, and objects need UTF-8;"
+            " make one with `CREATE DATABASE name ENCODING 'UTF8' TEMPLATE template0`"
+        )
+
+
+@contextmanager
+def start_lock(plane: "ControlPlane") -> Iterator[None]:
+    """Keeps other processes from starting."""
+    folder.create(plane.config.data_dir)
+    lock: FileLock | SessionLock
+    if plane.store.connection.vendor == "postgresql":
+        from resources.storage.backends import postgresql
+
+        lock = postgresql.SessionLock(plane.store.connection.alias, "start")
+    else:
+        lock = FileLock(plane.config.data_dir / "start.lock")
+    # The wait has no limit, since the holder may be migrating large tables. One that is frozen loses the lock.
+    notice = threading.Timer(_QUIET_WAIT_SECONDS, logger.warning, ["Waiting for another replica to start or load"])
+    notice.start()
+    try:
+        with _explained(plane):
+            lock.acquire()
+    finally:
+        notice.cancel()
+        notice.join()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def migrate(plane: "ControlPlane") -> None:
+    """What `manage.py migrate` does, without the checks and signals that would slow every start."""
+    with _explained(plane), migration_timeouts(plane):
+        executor = MigrationExecutor(plane.store.connection)
+        targets = executor.loader.graph.leaf_nodes()
+        if plan := executor.migration_plan(targets):
+            executor.migrate(targets, plan)
+
+
+def is_migrated(plane: "ControlPlane") -> bool:
+    """Whether our own apps' tables are up to date."""
+    executor = MigrationExecutor(plane.store.connection)
+    return not executor.migration_plan([each for each in executor.loader.graph.leaf_nodes() if each[0] in _OWN_APPS])
+
+
+def require_migrated(plane: "ControlPlane") -> None:
+    with _explained(plane):
+        if not is_migrated(plane):
+            flag = (
+                ""
+                if plane.store.connection.alias == DEFAULT_DB_ALIAS
+                else f" --database {plane.store.connection.alias}"
+            )
+            raise ImproperlyConfigured(f"the tables of controlplane are not up to date; run `manage.py migrate{flag}`")
+
+
+def restore_counter(plane: "ControlPlane") -> None:
+    """Django empties every table after some tests, and with them the row that a migration made."""
+    plane.store.rows(Counter).get_or_create(id=1, defaults={"revision": 1, "watch_mark": 0, "mirrored": 0})
+
+
+@contextmanager
+def migration_timeouts(plane: "ControlPlane") -> Iterator[None]:
+    if plane.store.connection.vendor != "postgresql":
+        yield
+        return
+    with plane.store.connection.cursor() as cursor:
+        for name, value in _MIGRATION_TIMEOUTS.items():
+            cursor.execute("SELECT set_config(%s, %s, %s)", [name, value, plane.store.connection.in_atomic_block])
+    yield
+    if not plane.store.connection.in_atomic_block:
+        with plane.store.connection.cursor() as cursor:
+            for name in _MIGRATION_TIMEOUTS:
+                cursor.execute(f"RESET {name}")
+
+
+@contextmanager
+def _explained(plane: "ControlPlane") -> Iterator[None]:
+    try:
+        yield
+    except (DatabaseError, Unavailable) as error:
+        name, reason = plane.store.connection.settings_dict["NAME"], _first_line(error)
+        with suppress(OSError):  # SQLite may report a full disk as an I/O error.
+            if (
+                plane.store.connection.vendor == "sqlite"
+                and shutil.disk_usage(Path(name).parent).free < _FULL_DISK_BYTES
+            ):
+                reason += "; its disk is full, so free some space"
+        raise ImproperlyConfigured(f"cannot use the database {name}: {reason}") from None
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0]

@@ -1,0 +1,65 @@
+"""The control plane of the Django project that is running, which its views, commands and clients share."""
+
+import threading
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from django.apps import apps
+from django.core import mail
+from django.db import connections
+from django.db.models.signals import post_migrate
+
+from controlplane.app import ControlPlane, backend_for
+from controlplane.config.options import Config
+from controlplane.database import encryption, preparation
+from resources.storage.backends.borrowed import Borrowed
+
+
+class Project:
+    def __init__(self) -> None:
+        self._lock = threading.RLock()
+        self._plane: ControlPlane | None = None
+        self._test: tuple[object, ControlPlane] | None = None  # the transaction of a test, and its control plane
+        self._test_folder: TemporaryDirectory[str] | None = None
+        post_migrate.connect(self._forget_test)  # Django sends it after emptying the tables, too.
+
+    def plane(self) -> ControlPlane:
+        """It may have yet to be started."""
+        with self._lock:
+            if hasattr(mail, "outbox"):  # Django's test runner and pytest-django make this for the time of their run.
+                return self._for_test()
+            self._plane = self._plane or ControlPlane(Config.from_settings())
+            return self._plane
+
+    def _for_test(self) -> ControlPlane:
+        """It has keys of its own, works inside the test's transaction, and ends with that, caches and all."""
+        config = Config.from_settings()
+        blocks = connections[config.database].atomic_blocks
+        test = next((each for each in reversed(blocks) if getattr(each, "_from_testcase", False)), None)
+        if self._test is None or self._test[0] is not test:
+            self._test_folder = self._test_folder or TemporaryDirectory(prefix="controlplane-test-")
+            folder = Path(self._test_folder.name)
+            config = replace(config, data_dir=folder, keys_dir=folder, audit_log=None, redis_url="")
+            plane = ControlPlane(config, Borrowed(backend_for(config), is_shared=False))
+            preparation.restore_counter(plane)
+            encryption.prepare(plane)
+            plane.load()
+            self._test = test, plane
+        return self._test[1]
+
+    def _forget_test(self, **_: object) -> None:
+        self._test = None
+
+
+def plane() -> ControlPlane:
+    """The project's control plane, which may have yet to be started."""
+    project: Project = apps.get_app_config("controlplane").project  # type: ignore[attr-defined]
+    return project.plane()
+
+
+def started() -> ControlPlane:
+    """Raises ImproperlyConfigured."""
+    found = plane()
+    found.start(migrate=found.config.standalone)
+    return found

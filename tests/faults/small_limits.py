@@ -1,0 +1,6 @@
+"""An extension that shrinks a limit, so that a few connections reach it."""
+
+from controlplane.server import in_flight
+
+in_flight.MOST_HELD_UP = 4
+PLUGINS = []
