@@ -70,14 +70,14 @@ class _Rounds:
 
 def _call(found: Match, attributes: Attributes, label: str) -> bool:
     """Returns whether the object changed."""
-    exchange, key, changed = WebhookCall(found), f"mutation.webhook.admission.k8s.io/{label}", False
+    call, key, changed = WebhookCall(found), f"mutation.webhook.admission.k8s.io/{label}", False
     try:
-        if operations := exchange.finish(mutating=True):
+        if operations := call.finish(mutating=True):
             patched = _patched(found, operations)
             if changed := not meta.same(patched, found.shown.object):
                 attributes.object = versions.convert_object(patched, found.shown, attributes.resource)
     except WebhookError as error:
-        exchange.fail(error, f"failed-open.{key}")
+        call.fail(error, f"failed-open.{key}")
     finally:
         record = {"configuration": found.hook.configuration, "webhook": found.hook.name, "mutated": changed}
         attributes.context.annotations[key] = orjson.dumps(record).decode()

@@ -26,17 +26,17 @@ class ValidatingAdmissionWebhook(ValidatingPlugin):
         matches = [found for _, hook in candidates if (found := match(hook, attributes))]
         refusals = []
         # Each is heard out, since its warnings and annotations count even when another refuses.
-        for position, exchange in enumerate([WebhookCall(found) for found in matches]):
+        for position, call in enumerate([WebhookCall(found) for found in matches]):
             try:
-                _hear(exchange, position)
+                _hear(call, position)
             except StatusError as refusal:
                 refusals.append(refusal)
         if refusals:
             raise refusals[0]
 
 
-def _hear(exchange: WebhookCall, position: int) -> None:
+def _hear(call: WebhookCall, position: int) -> None:
     try:
-        exchange.finish(mutating=False)
+        call.finish(mutating=False)
     except WebhookError as error:
-        exchange.fail(error, f"failed-open.validating.webhook.admission.k8s.io/round_0_index_{position}")
+        call.fail(error, f"failed-open.validating.webhook.admission.k8s.io/round_0_index_{position}")

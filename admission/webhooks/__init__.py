@@ -1,1 +1,1 @@
-"""What the two webhook plugins share: which webhooks a write is for, and the exchange with one."""
+"""What the two webhook plugins share: which webhooks a write is for, and the call with one."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from controlplane.openapi import builtin, routes, schemas
 from controlplane.openapi.dialect import Dialect
-from controlplane.openapi.routes import Operation, ResourceApi, Target
+from controlplane.openapi.routes import Operation, ResourceApi, Endpoint
 from controlplane.openapi.v2 import V2
 from controlplane.openapi.v3 import V3
 from resources.facts import table
@@ -91,9 +91,9 @@ def definition_part(definition: Object, version: str, options: Options) -> Part:
     api = ResourceApi(
         name=GroupVersionResource(spec["group"], version, names["plural"]),
         namespaced=spec["scope"] == "Namespaced",
-        main=Target("", kind, _schema_name(kind), _VERBS),
+        main=Endpoint("", kind, _schema_name(kind), _VERBS),
         subresources=tuple(
-            Target(name, kind, schema, _SUBRESOURCE_VERBS)
+            Endpoint(name, kind, schema, _SUBRESOURCE_VERBS)
             for name, schema in subresources.items()
             if entry.get("subresources", {}).get(name) is not None
         ),

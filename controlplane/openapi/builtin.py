@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from controlplane.openapi.routes import ResourceApi, Target
+from controlplane.openapi.routes import ResourceApi, Endpoint
 from controlplane.openapi.schemas import children
 from resources.facts import table
 from resources.machinery.meta import Object
@@ -17,13 +17,13 @@ if TYPE_CHECKING:
 
 
 def resource_api(resource: "Resource") -> ResourceApi:
-    main = Target("", resource.kind, for_kind(resource.kind).name, resource.verbs)
+    main = Endpoint("", resource.kind, for_kind(resource.kind).name, resource.verbs)
     return ResourceApi(
         name=resource.name,
         namespaced=resource.namespaced,
         main=main,
         subresources=tuple(
-            Target(part.name, part.kind, for_kind(part.kind).name, part.verbs)
+            Endpoint(part.name, part.kind, for_kind(part.kind).name, part.verbs)
             for part in resource.subresources.values()
         ),
         list_schema=f"{main.schema}List",
@@ -53,8 +53,8 @@ def _without_invalid_default(field: Object) -> Object:
         key: _without_invalid_default(v) if key in ("items", "additionalProperties") else v for key, v in field.items()
     }
     if "default" in field:
-        target = table("schemas")[name] if (name := referenced(field)) else field
-        if target.get("required") or field["default"] not in target.get("enum", [field["default"]]):
+        endpoint = table("schemas")[name] if (name := referenced(field)) else field
+        if endpoint.get("required") or field["default"] not in endpoint.get("enum", [field["default"]]):
             del field["default"]
     return field
 

@@ -14,7 +14,7 @@ REPLY_TYPES = ("application/json", "application/yaml")
 _APPLY_TYPE = "application/apply-patch+yaml"
 
 
-class Target(NamedTuple):
+class Endpoint(NamedTuple):
     """A resource or one of its subresources."""
 
     subresource: str
@@ -29,8 +29,8 @@ class ResourceApi:
 
     name: GroupVersionResource
     namespaced: bool
-    main: Target
-    subresources: tuple[Target, ...] = ()
+    main: Endpoint
+    subresources: tuple[Endpoint, ...] = ()
     list_schema: str
     patch_types: tuple[str, ...]
     return_deleted_object: bool = False
@@ -109,18 +109,18 @@ def discovery(group: str, version: str) -> Operation:
 def operations(api: ResourceApi, gates_off: frozenset[Gate]) -> Iterator[Operation]:
     if api.namespaced and "list" in api.main.verbs:
         yield _operation(api, api.main, "list", gates_off, all_namespaces=True)
-    for target in (api.main, *api.subresources):
-        yield from (_operation(api, target, verb, gates_off) for verb in _VERBS if verb in target.verbs)
+    for endpoint in (api.main, *api.subresources):
+        yield from (_operation(api, endpoint, verb, gates_off) for verb in _VERBS if verb in endpoint.verbs)
 
 
 def _operation(
-    api: ResourceApi, target: Target, verb: str, gates_off: frozenset[Gate], all_namespaces: bool = False
+    api: ResourceApi, endpoint: Endpoint, verb: str, gates_off: frozenset[Gate], all_namespaces: bool = False
 ) -> Operation:
     group, version, plural = api.name
     method, action, word, sentence, query, codes = (_CUSTOM_VERBS if api.custom else _VERBS)[verb]
     if Gate.SERVER_SIDE_FIELD_VALIDATION in gates_off:
         query = tuple(name for name in query if name != "fieldValidation")
-    kind, subresource = api.main.kind.kind, target.subresource
+    kind, subresource = api.main.kind.kind, endpoint.subresource
     in_namespace = api.namespaced and not all_namespaces
     steps = (
         prefix(group, version),
@@ -144,14 +144,14 @@ def _operation(
         tag=_tag(group, version),
         description=sentence.format(kind=kind, one=one) + (" in all namespaces." if all_namespaces else "."),
         query=tuple(sorted(query)),
-        body=_body(api, target, verb),
+        body=_body(api, endpoint, verb),
         body_required=method in ("post", "put", "patch"),
         consumes=_patch_types(api.patch_types, gates_off) if verb == "patch" else body_types,
-        reply=_reply(api, target, verb),
+        reply=_reply(api, endpoint, verb),
         produces=(*REPLY_TYPES, "application/json;stream=watch") if verb == "list" else REPLY_TYPES,
         codes=codes,
         action=action,
-        kind=target.kind,
+        kind=endpoint.kind,
     )
 
 
@@ -160,16 +160,16 @@ def _patch_types(accepted: Iterable[str], gates_off: frozenset[Gate]) -> tuple[s
     return tuple(others) if Gate.SERVER_SIDE_APPLY in gates_off else (*others, _APPLY_TYPE)
 
 
-def _body(api: ResourceApi, target: Target, verb: str) -> str:
+def _body(api: ResourceApi, endpoint: Endpoint, verb: str) -> str:
     if verb == "delete" or (verb == "deletecollection" and not api.custom):
         return f"{META}DeleteOptions"
-    return {"create": target.schema, "update": target.schema, "patch": f"{META}Patch"}.get(verb, "")
+    return {"create": endpoint.schema, "update": endpoint.schema, "patch": f"{META}Patch"}.get(verb, "")
 
 
-def _reply(api: ResourceApi, target: Target, verb: str) -> str:
+def _reply(api: ResourceApi, endpoint: Endpoint, verb: str) -> str:
     if verb == "deletecollection" or (verb == "delete" and not api.return_deleted_object):
         return f"{META}Status"
-    return api.list_schema if verb == "list" else target.schema
+    return api.list_schema if verb == "list" else endpoint.schema
 
 
 def _word(name: str) -> str:

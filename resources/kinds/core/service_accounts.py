@@ -14,7 +14,7 @@ _MOUNTABLE_SECRETS = "kubernetes.io/enforce-mountable-secrets"
 
 
 class ServiceAccountStrategy(Strategy):
-    # Mirrored, so that the watches of an account that is deleted end.
+    # Cached, so that the watches of an account that is deleted end.
     options = Options(namespaced=True, return_deleted_object=True, finalizers_need_domain=True, cached=True)
 
     def prepare_for_create(self, obj: Object) -> None:
