@@ -24,7 +24,7 @@ from controlplane.models import Token
 from resources.machinery import meta
 from resources.machinery.errors import AlreadyExists, BadRequest, NotFound
 from resources.machinery.field import show
-from resources.registry.access import User
+from resources.registry.access import MASTERS, User
 
 if TYPE_CHECKING:
     from controlplane.app import ControlPlane
@@ -54,22 +54,30 @@ def token_record(token: str) -> Token | None:
     return tokens().filter(digest=digest_of(token)).first()
 
 
+def tokens_of(plane: "ControlPlane", person: Person) -> QuerySet[Token]:
+    return tokens().filter(user=person)
+
+
 def groups_of(person: Person) -> list[str]:
-    return sorted(group.name for group in person.groups.all())
+    return sorted(group.name for group in person.groups.all()) if hasattr(person, "groups") else []
 
 
-def as_api_user(person: Person) -> User | None:
-    """As whom a person acts, unless they are disabled. A reserved name counts for nothing, however it got there."""
-    if not person.is_active or _is_reserved(person.username):
+def as_api_user(plane: "ControlPlane", person: Person) -> User | None:
+    """As whom a person acts, unless they are disabled or anonymous. A reserved name gains them nothing."""
+    if not person.is_authenticated or not person.is_active:
         return None
-    groups = (group for group in groups_of(person) if not _is_reserved(group))
-    return User(person.username, (*groups, AUTHENTICATED), str(person.pk))
+    name, groups = person.get_username(), [group for group in groups_of(person) if not _is_reserved(group)]
+    if plane.config.standalone:
+        return None if _is_reserved(name) else User(name, (*groups, AUTHENTICATED), str(person.pk))
+    if getattr(person, "is_superuser", False):
+        groups.append(MASTERS)
+    return User(f"django:{name}" if _is_reserved(name) else name, (*groups, AUTHENTICATED), str(person.pk))
 
 
 def with_password(name: str, password: str) -> Person | None:
     """The enabled person who has this name and password. It is slow on purpose."""
     person = auth.authenticate(username=name, password=password)
-    return person if isinstance(person, Person) and as_api_user(person) else None
+    return person if isinstance(person, Person) and not _is_reserved(name) else None
 
 
 def add_user(

@@ -29,7 +29,7 @@ class UserTokens:
             known = self._known = (generation, {})
         remembered = known[1]
         identity = remembered.get(digest)
-        if identity is None and (identity := off_loop(_look_up, token)):
+        if identity is None and (identity := off_loop(_look_up, self._plane, token)):
             with self._lock:
                 if len(remembered) >= _MOST_REMEMBERED:
                     del remembered[next(iter(remembered))]
@@ -37,9 +37,9 @@ class UserTokens:
         return identity
 
 
-def _look_up(text: str) -> Identity | None:
+def _look_up(plane: "ControlPlane", text: str) -> Identity | None:
     token = people.token_record(text)
-    if token is None or token.has_expired or not (user := people.as_api_user(token.user)):
+    if token is None or token.has_expired or not (user := people.as_api_user(plane, token.user)):
         return None
     expires = token.expires.timestamp() if token.expires else math.inf
     return Identity(replace(user, extra={CREDENTIAL_ID: (f"token={token.id}",)}), expires)
