@@ -47,9 +47,10 @@ class FolderCommand(PlainCommand):
         folder, keys = config.data_dir, config.keys_dir
         # An action that binds the keys to a store is the way out for a folder that others refuse.
         binds = options.get("binds_keys", False)
-        os.umask(0o077)
+        if config.standalone:
+            os.umask(0o077)
         try:
-            if not binds and not (keys / "admin.token").exists():
+            if config.standalone and not binds and not (keys / "admin.token").exists():
                 raise ImproperlyConfigured(
                     f"no server has run on {keys}; start one, or name its folder with --data-dir or --keys-dir"
                 )
@@ -62,6 +63,10 @@ class FolderCommand(PlainCommand):
                 preparation.check_usable(self.plane)
             else:
                 preparation.check(self.plane)
+                if not config.standalone:
+                    preparation.require_migrated(self.plane)
+                    if not self.key_file.exists():  # No server has run yet, so this makes the keys and first objects.
+                        self.plane.start()
             options["run"](Namespace(**options))
         except StatusError as error:
             raise ImproperlyConfigured(error.message) from None

@@ -15,6 +15,7 @@ from controlplane.server.address import Address
 
 MAX_WORKERS = 256
 SETTING_FLAGS = {
+    Variable.PROFILE: ("kubernetes|minimal", "which built-in kinds are served (default: kubernetes, which is all)"),
     Variable.DATA_DIR: ("DIR", "where objects and credentials are kept (default: ./.controlplane)"),
     Variable.KEYS_DIR: ("DIR", "where the keys are kept, which all replicas must share (default: the data folder)"),
     Variable.TLS_CERT_FILE: ("FILE", "your own certificate, then any intermediates (default: one is issued)"),

@@ -20,6 +20,7 @@ _SHARED_WITH_SERVE = {
     "--feature-gates",
     "--keys-dir",
     "--log-format",
+    "--profile",
     "--shutdown-grace-seconds",
     "--simulate-nodes",
     "--webhook-services",
