@@ -1,4 +1,4 @@
-"""Moves the compacted revision, below which watches and later pages of a list get 410, and thins the history behind it."""
+"""Moves the compacted revision, below which watches and list pages get 410, and thins the history behind it."""
 
 import time
 

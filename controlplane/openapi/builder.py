@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from controlplane.openapi import builtin, routes, schemas
 from controlplane.openapi.dialect import Dialect
-from controlplane.openapi.routes import Operation, ResourceApi, Endpoint
+from controlplane.openapi.routes import Endpoint, Operation, ResourceApi
 from controlplane.openapi.v2 import V2
 from controlplane.openapi.v3 import V3
 from resources.facts import table

@@ -5,7 +5,7 @@ from functools import cache, lru_cache
 from importlib.resources import files
 from typing import TYPE_CHECKING
 
-from controlplane.openapi.routes import ResourceApi, Endpoint
+from controlplane.openapi.routes import Endpoint, ResourceApi
 from controlplane.openapi.schemas import children
 from resources.facts import table
 from resources.machinery.meta import Object
