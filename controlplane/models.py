@@ -1,8 +1,11 @@
 """What the control plane keeps beside the API's objects."""
 
 from django.conf import settings
-from django.db import models
+from django.contrib.auth import get_user_model
+from django.db import models, router
 from django.utils import timezone
+
+from resources.machinery.names import ObjectKey
 
 
 class FailingKey(models.Model):
@@ -16,10 +19,23 @@ class FailingKey(models.Model):
     next_attempt = models.DateTimeField()
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["namespace", "name", "controller"], name="one_row_per_key")]
+        constraints = [
+            models.UniqueConstraint(fields=["namespace", "name", "controller"], name="controlplane_one_row_per_key")
+        ]
 
     def __str__(self) -> str:
         return f"{self.controller} {self.namespace}/{self.name}: {self.last_error}"
+
+
+def users_database() -> str:
+    """The alias of the database that holds the project's users, and so their tokens."""
+    return router.db_for_write(get_user_model())
+
+
+class TokenManager(models.Manager["Token"]):
+    def get_queryset(self) -> "models.QuerySet[Token]":
+        """A foreign key cannot cross databases, so tokens stay with the users wherever a router sends this app."""
+        return super().get_queryset().using(self._db or users_database())
 
 
 class Token(models.Model):
@@ -33,6 +49,8 @@ class Token(models.Model):
     note = models.TextField(blank=True)
     created = models.DateTimeField()
     expires = models.DateTimeField(null=True)
+
+    objects = TokenManager()
 
     def __str__(self) -> str:
         return self.id
@@ -67,3 +85,76 @@ class DispatcherReport(models.Model):
 
     def __str__(self) -> str:
         return self.fault or "the controllers run"
+
+
+class Restore(models.Model):
+    """A restore that is too large for one commit. Neither it nor its items hold an object's body."""
+
+    class State(models.TextChoices):
+        PLANNING = "Planning"
+        RUNNING = "Running"
+        FINISHED = "Finished"  # though some objects may have failed
+        FAILED = "Failed"
+
+    id = models.TextField(primary_key=True)
+    request_id = models.TextField()
+    username = models.TextField()
+    user = models.JSONField()  # a UserInfo, as of the request
+    impersonator = models.JSONField(null=True)
+    target = models.JSONField()  # the reference to the object that was asked for
+    removal = models.BigIntegerField()  # the revision at which that was removed
+    chosen = models.BigIntegerField(null=True)  # the revision at which it is wanted
+    objects_per_commit = models.PositiveIntegerField()
+    state = models.TextField(choices=State, default=State.PLANNING)
+    message = models.TextField(default="")  # why it failed, or what it waits for
+    total = models.BigIntegerField(default=0)
+    done = models.BigIntegerField(default=0)
+    failed = models.BigIntegerField(default=0)
+    waits = models.PositiveIntegerField(default=0)  # for a webhook or another part that was down
+    summary = models.JSONField(default=dict)  # see `Report.summary`
+    updated = models.DateTimeField(auto_now=True)
+
+    def __str__(self) -> str:
+        return self.id
+
+    @property
+    def items(self) -> "models.QuerySet[RestoreItem]":
+        return RestoreItem.objects.using(self._state.db).filter(restore=self)
+
+    @property
+    def is_over(self) -> bool:
+        return self.state in (self.State.FINISHED, self.State.FAILED)
+
+
+class RestoreItem(models.Model):
+    """One object of a restore. The items are worked through in the order of their stage, and then of their position."""
+
+    class Stage(models.IntegerChoices):
+        CREATE = 0
+        RETRY = 1  # What it needed may have come back since.
+        LIMIT = 2  # A quota or a limit range must not judge its old neighbours.
+        LINK = 3  # It exists, and is yet to be joined with its owners or its volume.
+        OVER = 4
+
+    restore = models.ForeignKey(Restore, on_delete=models.DO_NOTHING, related_name="+", db_index=False)
+    position = models.BigIntegerField()  # 0 for the object that was asked for
+    stage = models.SmallIntegerField(choices=Stage)
+    resource = models.TextField()
+    path = models.TextField()
+    revision = models.BigIntegerField()  # of the state that comes back
+    uid = models.TextField()
+    successor = models.TextField()  # its new uid, or nothing for an object that outlived its owner
+    result = models.JSONField(null=True)  # its entry in the reply, if it failed or has notes
+
+    class Meta:
+        indexes = [
+            models.Index(name="controlplane_items_in_order", fields=["restore", "stage", "position"]),
+            models.Index(name="controlplane_items_by_uid", fields=["uid", "restore"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.resource} {self.path}"
+
+    @property
+    def key(self) -> ObjectKey:
+        return ObjectKey.parse(self.path)

@@ -1,6 +1,7 @@
 """The tables. Every kind shares them, and only `resources.storage` reads or writes them.
 
 A body is kept once, in the log row of the write that made it. The current objects point there.
+Tables and indexes share a namespace with those of a host project, so each name begins with `controlplane_`.
 """
 
 from typing import TYPE_CHECKING
@@ -33,13 +34,13 @@ class Counter(models.Model):
 
     id = RevisionField(primary_key=True)
     revision = models.BigIntegerField()
-    watch_mark = models.BigIntegerField()  # the log is complete above this revision
+    compacted_revision = models.BigIntegerField()  # the log is complete above it, so watches can start there
     history_mark = models.BigIntegerField(db_default=0)  # what was replaced or removed by this revision is gone
     history_bytes = models.BigIntegerField(db_default=0)  # of the rows that are kept only as history
-    mirrored = models.BigIntegerField()  # rises with each change to what every process keeps a copy of
+    cache_generation = models.BigIntegerField()  # rises with each change to what the processes cache
 
     class Meta:
-        db_table = "counter"
+        db_table = "controlplane_counter"
 
 
 class LogEntry(models.Model):
@@ -60,15 +61,23 @@ class LogEntry(models.Model):
     body = models.BinaryField(null=True)  # null for DELETED, whose body is that of `previous`
 
     class Meta:
-        db_table = "log"
+        db_table = "controlplane_log"
         indexes = [
-            models.Index(name="log_by_resource", fields=["resource", "revision"]),
-            models.Index(name="log_of_removals", fields=["uid"], condition=models.Q(type="DELETED")),
-            models.Index(name="log_by_cause", fields=["cause", "revision"]),
-            models.Index(name="log_of_deletions", fields=["deletion", "revision"], condition=models.Q(deletion__gt="")),
-            models.Index(name="removals_in_order", fields=["revision"], condition=models.Q(type="DELETED")),
+            models.Index(name="controlplane_log_by_resource", fields=["resource", "revision"]),
+            models.Index(name="controlplane_log_of_removals", fields=["uid"], condition=models.Q(type="DELETED")),
+            models.Index(name="controlplane_log_by_cause", fields=["cause", "revision"]),
             models.Index(
-                name="removals_by_path", fields=["resource", "path", "revision"], condition=models.Q(type="DELETED")
+                name="controlplane_log_of_deletions",
+                fields=["deletion", "revision"],
+                condition=models.Q(deletion__gt=""),
+            ),
+            models.Index(
+                name="controlplane_removals_in_order", fields=["revision"], condition=models.Q(type="DELETED")
+            ),
+            models.Index(
+                name="controlplane_removals_by_path",
+                fields=["resource", "path", "revision"],
+                condition=models.Q(type="DELETED"),
             ),
         ]
 
@@ -83,10 +92,10 @@ class CurrentObject(models.Model):
     terminating = models.BooleanField()
 
     class Meta:
-        db_table = "objects"
+        db_table = "controlplane_objects"
         indexes = [
-            models.Index(name="objects_by_namespace", fields=["namespace", "resource"]),
-            models.Index(name="objects_terminating", fields=["resource"], condition=models.Q(terminating=True)),
+            models.Index(name="controlplane_by_namespace", fields=["namespace", "resource"]),
+            models.Index(name="controlplane_terminating", fields=["resource"], condition=models.Q(terminating=True)),
         ]
 
 
@@ -100,7 +109,7 @@ class IndexTerm(models.Model):
     path = BytewiseTextField()
 
     class Meta:
-        db_table = "terms"
+        db_table = "controlplane_terms"
         # On an expression, so that it serves only the statements that name it. While its statistics lag, PostgreSQL
         # would take an index on the columns for searches by label too, and read the terms of a whole namespace.
         indexes = [
@@ -113,7 +122,7 @@ class IndexTerm(models.Model):
                     output_field=models.TextField(),
                     template="%(expressions)s",
                 ),
-                name="terms_of_object",
+                name="controlplane_terms_of_object",
             )
         ]
 
@@ -126,4 +135,4 @@ class KeysFolder(models.Model):
     binding = models.TextField(db_default="")  # the id in a `store.json` that is accepted though it names another store
 
     class Meta:
-        db_table = "keys_folder"
+        db_table = "controlplane_keys_folder"

@@ -42,7 +42,9 @@ def test_a_store_moves_to_postgresql_and_back_and_no_client_resumes_across_it(tm
     sample.must(back, {}, "load", file)
     assert "not empty" in refusal(back, "load", file)
     with closing(sqlite3.connect(back / "db.sqlite3")) as database:
-        sealed = [body for (body,) in database.execute("SELECT body FROM log WHERE path = 'sample/password'")]
+        sealed = [
+            body for (body,) in database.execute("SELECT body FROM controlplane_log WHERE path = 'sample/password'")
+        ]
     assert sealed
     assert not any(sample.SECRET_VALUE.encode() in body for body in sealed)
     with Server(back.parent) as server:
@@ -60,10 +62,10 @@ def test_history_is_loaded_and_a_backup_does_not_wait_for_a_writer(tmp_path):
     data_dir = sample.folder_with_key(tmp_path)
     sample.must(data_dir, {}, "load", SAVED)
     with closing(sqlite3.connect(data_dir / "db.sqlite3")) as database:
-        revisions = {revision for (revision,) in database.execute("SELECT revision FROM log")}
+        revisions = {revision for (revision,) in database.execute("SELECT revision FROM controlplane_log")}
         assert revisions >= set(json.loads(SAVED.with_name("sqlite.json").read_bytes())["history"])
         (data_dir / "admin.token").write_text("as if it had been served")
-        database.execute("UPDATE log SET username = 'uncommitted'")
+        database.execute("UPDATE controlplane_log SET username = 'uncommitted'")
         sample.must(data_dir, {}, "backup", tmp_path / "backup")
     assert b"uncommitted" not in gzip.decompress((tmp_path / "backup").read_bytes())
 
@@ -96,9 +98,11 @@ def test_loaded_history_is_thinned_in_its_turn(tmp_path, seconds, kept):
         closing(sqlite3.connect(data_dir / "db.sqlite3")) as database,
     ):
         later = int(server.api.must("POST", MAPS, {"metadata": {"name": "later"}})["metadata"]["resourceVersion"])
-        mark = "watch_mark" if kept else "history_mark"
-        eventually(lambda: database.execute(f"SELECT {mark} FROM counter").fetchone()[0] >= later)
-        assert (len(database.execute("SELECT 1 FROM log WHERE path = 'sample/owner'").fetchall()) > 1) == kept
+        mark = "compacted_revision" if kept else "history_mark"
+        eventually(lambda: database.execute(f"SELECT {mark} FROM controlplane_counter").fetchone()[0] >= later)
+        assert (
+            len(database.execute("SELECT 1 FROM controlplane_log WHERE path = 'sample/owner'").fetchall()) > 1
+        ) == kept
         assert server.api.must("GET", f"{MAPS}/owner")["data"] == {"edit": "3"}
 
 

@@ -124,12 +124,12 @@ def test_a_redacted_refusal_keeps_the_rest_of_its_message(vault):
 def test_a_body_moved_to_another_row_does_not_open(vault):
     path = f"/api/v1/namespaces/{vault.api.create_namespace()}/secrets"
     revision = vault.api.must("POST", path, secret("mine", "harmless"))["metadata"]["resourceVersion"]
-    [(own,)] = sql(vault, "SELECT body FROM log WHERE revision = ?", revision)
-    [(other,)] = sql(vault, "SELECT body FROM log WHERE path = 'default/kept'")
+    [(own,)] = sql(vault, "SELECT body FROM controlplane_log WHERE revision = ?", revision)
+    [(other,)] = sql(vault, "SELECT body FROM controlplane_log WHERE path = 'default/kept'")
 
-    sql(vault, "UPDATE log SET body = ? WHERE revision = ?", other, revision)
+    sql(vault, "UPDATE controlplane_log SET body = ? WHERE revision = ?", other, revision)
     reply = vault.api.get(f"{path}/mine")
-    sql(vault, "UPDATE log SET body = ? WHERE revision = ?", own, revision)
+    sql(vault, "UPDATE controlplane_log SET body = ? WHERE revision = ?", own, revision)
 
     assert (reply.code, "cannot be decrypted" in reply.body["message"]) == (500, True)
 
@@ -139,14 +139,14 @@ def test_a_damaged_secret_holds_up_its_namespace_and_nothing_else_in_it(vault):
     revisions = [
         api.must("POST", f"{namespace}/secrets", secret(name))["metadata"]["resourceVersion"] for name in "abc"
     ]
-    [(whole,)] = sql(vault, "SELECT body FROM log WHERE revision = ?", revisions[1])
+    [(whole,)] = sql(vault, "SELECT body FROM controlplane_log WHERE revision = ?", revisions[1])
 
-    sql(vault, "UPDATE log SET body = ? WHERE revision = ?", whole[:-1], revisions[1])
+    sql(vault, "UPDATE controlplane_log SET body = ? WHERE revision = ?", whole[:-1], revisions[1])
     api.must("DELETE", namespace)
     try:
         eventually(lambda: [api.get(f"{namespace}/secrets/{name}").code for name in "abc"] == [404, 500, 404])
     finally:
-        sql(vault, "UPDATE log SET body = ? WHERE revision = ?", whole, revisions[1])
+        sql(vault, "UPDATE controlplane_log SET body = ? WHERE revision = ?", whole, revisions[1])
 
     eventually(lambda: api.get(namespace).code == 404)
 
@@ -177,7 +177,13 @@ def test_rotation_under_writes_changes_no_version_and_leaves_one_key_in_use(vaul
     assert old_key not in keys.read_text()
     assert keys.stat().st_mode & 0o777 == 0o600
     assert (
-        len(sql(vault, "SELECT DISTINCT substr(body, 1, 9) FROM log WHERE resource = 'secrets' AND body NOTNULL")) == 1
+        len(
+            sql(
+                vault,
+                "SELECT DISTINCT substr(body, 1, 9) FROM controlplane_log WHERE resource = 'secrets' AND body NOTNULL",
+            )
+        )
+        == 1
     )
 
     vault.restart()  # so that no process remembers the old key

@@ -280,5 +280,8 @@ def test_migrate_takes_a_data_folder_but_not_one_that_is_served(server, tmp_path
 
     assert "another server is using the data folder" in migrate().stderr
     assert "--data-dir DIR" in migrate("--help").stdout
-    assert "Applying resources.0001_initial... OK" in migrate("--data-dir", tmp_path, "resources").stdout
+    assert (
+        "Applying resources.0001_squashed_0003_prefixed_tables... OK"
+        in migrate("--data-dir", tmp_path, "resources").stdout
+    )
     assert (tmp_path / "db.sqlite3").exists()

@@ -25,6 +25,10 @@ class Summary:
     rows: int
     keys: frozenset[str]  # the names of those that seal its Secrets
 
+    @property
+    def apps(self) -> list[str]:
+        return sorted({app for app, _ in self.migrations})
+
 
 class Writer:
     def __init__(self, file: IO[bytes], migrations: Iterable[Migration]) -> None:
@@ -80,7 +84,7 @@ class Reader:
             except gzip.BadGzipFile:
                 opening = b""
             if opening != _OPENING:
-                raise ImproperlyConfigured(f"{path} is not a backup; make one with `controlplane backup FILE`")
+                raise ImproperlyConfigured(f"{path} is not a backup; make one with the command `backup FILE`")
             last = opening + stream.readline()
             header, digest = orjson.loads(last), hashlib.sha256()
             if header["version"] != VERSION:

@@ -1,19 +1,23 @@
-"""Fills an empty store in one transaction: the backup's tables, its rows, and then the migrations made since."""
+"""Fills an empty store in one transaction: the backup's tables, its rows, and then the migrations made since.
+
+In a host project it makes and drops no table, and fills those that the project's own `migrate` has made.
+"""
 
 import time
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from itertools import groupby, islice
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management.color import no_style
 from django.db.migrations.executor import MigrationExecutor
-from django.db.migrations.recorder import MigrationRecorder
 from django.db.models import F
 
-from controlplane.backup import archive, keys, tables
+from controlplane.backup import archive, keys, renaming, tables
 from controlplane.config import folder
 from controlplane.database import binding, preparation
-from resources.models import Counter, KeysFolder
+from controlplane.database.wording import database_option
+from resources.models import Counter
 from resources.storage import retention
 
 if TYPE_CHECKING:
@@ -21,93 +25,113 @@ if TYPE_CHECKING:
 
 _LEAST_GAP = 10**10  # revisions that loading skips
 _BATCH_ROWS = 100  # a body may be megabytes long
-_FILLED_IN_EMPTY_STORE = {"counter", KeysFolder._meta.db_table, "django_content_type", "auth_permission"}
+_FILLED_IN_EMPTY_STORE = {"resources.Counter", "contenttypes.ContentType", "auth.Permission", *tables.TRANSIENT}
 
 
-def load(plane: "ControlPlane", backup: archive.Reader, advance: Callable[[int], None]) -> str | None:
-    """Returns the store that the keys have left for this one, if any. `advance` is told of each batch of rows."""
-    models = tables.models_after(backup.summary.migrations, "the backup")
+class Loaded(NamedTuple):
+    rows: int
+    apps: list[str]
+    earlier_store: str | None  # that the keys have left for this one
+
+
+def load(plane: "ControlPlane", backup: archive.Reader, advance: Callable[[int], None]) -> Loaded:
+    """`advance` is told of each batch of rows."""
+    schema = tables.Schema(plane, renaming.migrations(backup.summary.migrations), "the backup")
     if lacking := keys.missing(plane, backup.summary.keys):
         raise ImproperlyConfigured(
             f"the backup's Secrets need the encryption key {lacking}, which is not in {plane.store.keyring.file};"
             " copy that file from the server that was backed up"
         )
-    with (
-        folder.occupied(plane.config.data_dir),
-        preparation.start_lock(plane),
-        plane.store.connection.constraint_checks_disabled(),  # or SQLite could not change tables within a transaction
-        plane.store.write_lock(),
-        preparation.migration_timeouts(plane),
-    ):
-        _drop_empty_tables(plane)
-        _create_tables(plane, backup.summary.migrations, models)
-        _insert(plane, backup.entries(), models, advance)
-        plane.store.connection.check_constraints()
-        _execute(plane, plane.store.connection.ops.sequence_reset_sql(no_style(), list(models.values())))
-        preparation.migrate(plane)
-        _leave_old_versions_behind(plane)
-        return binding.take_over(plane)
+    connection, is_ours = plane.store.connection, tables.covers_users(plane)
+    with folder.occupied(plane.config.data_dir), preparation.start_lock(plane):
+        if not is_ours:
+            preparation.ensure_migrated(plane)
+        with (
+            connection.constraint_checks_disabled(),  # or SQLite could not change tables within a transaction
+            plane.store.write_lock(),
+            preparation.migration_timeouts(connection),
+        ):
+            present = tables.Schema(plane, tables.applied(plane), "the database")
+            _require_empty(plane, present)
+            if is_ours:
+                _replace_tables(plane, present, schema)
+            _execute(plane, (f"DELETE FROM {connection.ops.quote_name(name)}" for name in schema.models))
+            rows = _insert(plane, backup, schema, advance)
+            connection.check_constraints(list(schema.models))
+            _execute(plane, connection.ops.sequence_reset_sql(no_style(), list(schema.models.values())))
+            preparation.ensure_migrated(plane)
+            _leave_old_versions_behind(plane)
+            return Loaded(rows, schema.apps, binding.take_over(plane))
 
 
-def _drop_empty_tables(plane: "ControlPlane") -> None:
-    """They may be of a later release than the backup's."""
-    if not (migrations := tables.applied(plane)):
-        return
-    models = tables.models_after(migrations, "the database")
-    if any(models[name]._base_manager.exists() for name in models.keys() - _FILLED_IN_EMPTY_STORE):
-        raise ImproperlyConfigured("the store is not empty; load into a new data folder, or a new PostgreSQL database")
-    statement = plane.store.connection.SchemaEditorClass.sql_delete_table
-    _execute(plane, (statement % {"table": plane.store.connection.ops.quote_name(name)} for name in models))
-    MigrationRecorder(plane.store.connection).flush()
+def _require_empty(plane: "ControlPlane", present: tables.Schema) -> None:
+    for model in present.models.values():
+        if model._meta.label not in _FILLED_IN_EMPTY_STORE and model._base_manager.using(plane.store.alias).exists():
+            remedy = (
+                "load into a new data folder, or a new PostgreSQL database"
+                if plane.config.standalone
+                else f"load into a database that has been migrated and never served, in {database_option(plane.config)}"
+            )
+            raise ImproperlyConfigured(f"the store is not empty; {remedy}")
 
 
-def _create_tables(plane: "ControlPlane", migrations: frozenset[archive.Migration], models: dict[str, Any]) -> None:
-    executor = MigrationExecutor(plane.store.connection)
-    graph = executor.loader.graph
-    ordered = dict.fromkeys(step for target in sorted(migrations) for step in graph.forwards_plan(target))
-    executor.migrate(list(ordered), [(executor.loader.get_migration(*step), False) for step in ordered])
-    _execute(plane, (f"DELETE FROM {plane.store.connection.ops.quote_name(name)}" for name in models))
+def _replace_tables(plane: "ControlPlane", present: tables.Schema, wanted: tables.Schema) -> None:
+    """Those that are present may be of a later release than the backup's."""
+    connection = plane.store.connection
+    drop = connection.SchemaEditorClass.sql_delete_table
+    _execute(plane, (drop % {"table": connection.ops.quote_name(name)} for name in present.models))
+    executor = MigrationExecutor(connection)
+    if present.migrations:
+        executor.recorder.flush()
+    executor.loader = wanted.loader
+    executor.migrate(wanted.steps, [(wanted.loader.get_migration(*step), False) for step in wanted.steps])
 
 
 def _insert(
-    plane: "ControlPlane", entries: Iterable[Any], models: dict[str, Any], advance: Callable[[int], None]
-) -> None:
+    plane: "ControlPlane", backup: archive.Reader, schema: tables.Schema, advance: Callable[[int], None]
+) -> int:
+    """Returns how many rows it stored. It skips the tables that are transient or are not covered."""
     quote = plane.store.connection.ops.quote_name
-    statement = ""
+    stored = 0
     fields: list[Any] = []
-    batch: list[list[Any]] = []
-
-    def flush() -> None:
-        if batch:
-            cursor.executemany(statement, batch)
-            advance(len(batch))
-            batch.clear()
-
     with plane.store.connection.cursor() as cursor:
-        for entry in entries:
-            if isinstance(entry, dict):
-                flush()
-                by_column = {field.column: field for field in models[entry["table"]]._meta.concrete_fields}
-                fields = [by_column[column] for column in entry["columns"]]
-                columns, slots = ", ".join(quote(field.column) for field in fields), ", ".join(["%s"] * len(fields))
-                statement = f"INSERT INTO {quote(entry['table'])} ({columns}) VALUES ({slots})"
+        for is_heading, entries in groupby(backup.entries(), lambda entry: isinstance(entry, dict)):
+            if is_heading:
+                *_, last = entries  # Those before it are of empty tables.
+                table, columns = renaming.heading(backup.summary.migrations, last)
+                fields = _fields(schema.models.get(table), columns)
+                slots = ", ".join(["%s"] * len(columns))
+                statement = f"INSERT INTO {quote(table)} ({', '.join(map(quote, columns))}) VALUES ({slots})"
                 continue
-            pairs = zip(fields, entry, strict=True)
-            batch.append([field.get_db_prep_save(field.to_python(value), cursor.db) for field, value in pairs])
-            if len(batch) == _BATCH_ROWS:
-                flush()
-        flush()
+            while batch := list(islice(entries, _BATCH_ROWS)):
+                if fields:
+                    cursor.executemany(statement, [_values(fields, row, cursor.db) for row in batch])
+                    stored += len(batch)
+                advance(len(batch))
+    return stored
+
+
+def _fields(model: Any, columns: list[str]) -> list[Any]:
+    if model is None or model._meta.label in tables.TRANSIENT:
+        return []
+    by_column = {field.column: field for field in model._meta.concrete_fields}
+    return [by_column[column] for column in columns]
+
+
+def _values(fields: list[Any], row: list[Any], connection: Any) -> list[Any]:
+    pairs = zip(fields, row, strict=True)
+    return [field.get_db_prep_save(field.to_python(value), connection) for field, value in pairs]
 
 
 def _leave_old_versions_behind(plane: "ControlPlane") -> None:
-    """Every version that a client may hold must fall below the watch mark, so that it gets 410 and lists again.
+    """Every version that a client may hold must be compacted, so that it gets 410 and lists again.
 
     That includes those given out after the backup, even by another store loaded from it. No store makes a write each
     microsecond, so the clock is ahead of them all.
     """
     revision = max(plane.store.rows(Counter).get().revision + _LEAST_GAP, time.time_ns() // 1000)
-    retention.pass_watch_mark(plane.store, revision)
-    plane.store.rows(Counter).update(revision=revision, mirrored=F("mirrored") + 1)
+    retention.compact(plane.store, revision)
+    plane.store.rows(Counter).update(revision=revision, cache_generation=F("cache_generation") + 1)
 
 
 def _execute(plane: "ControlPlane", statements: Iterable[str]) -> None:

@@ -9,7 +9,6 @@ from django.core.exceptions import ImproperlyConfigured
 
 from controlplane.backup import archive, keys, tables
 from controlplane.config.folder import replacing
-from resources.models import KeysFolder
 from resources.storage.encryption import LABEL_BYTES, RESOURCE, key_name
 
 if TYPE_CHECKING:
@@ -22,19 +21,19 @@ _BEGIN = {"sqlite": "BEGIN DEFERRED", "postgresql": "BEGIN ISOLATION LEVEL REPEA
 
 def save(plane: "ControlPlane", path: Path) -> archive.Summary:
     with _snapshot(plane):
-        if not (migrations := tables.applied(plane)):
+        schema = tables.Schema(plane, tables.applied(plane), "the database")
+        if "resources" not in schema.apps:
             raise ImproperlyConfigured("no server has run on this database, so there is nothing to back up")
-        models = tables.models_after(migrations, "the database")
-        with replacing(path) as file, closing(archive.Writer(file, migrations)) as writer:
-            for name, model in sorted(models.items()):
-                if name == KeysFolder._meta.db_table:
+        with replacing(path) as file, closing(archive.Writer(file, schema.migrations)) as writer:
+            for name, model in sorted(schema.models.items()):
+                if model._meta.label in tables.TRANSIENT:
                     continue
                 fields = model._meta.concrete_fields
-                rows = model._base_manager.values_list(*(field.attname for field in fields))
+                rows = model._base_manager.using(plane.store.alias).values_list(*(field.attname for field in fields))
                 # Closed here, since an interrupted cursor must not outlive the snapshot.
                 with closing(rows.iterator(_CHUNK_ROWS)) as reading:
                     writer.table(name, [field.column for field in fields], reading)
-            needed = _keys_in_use(plane)
+            needed = _keys_in_use(plane, schema)
             # A rotation keeps the snapshot's keys, but one that was followed by a prune does not.
             if lacking := keys.missing(plane, needed):
                 raise ImproperlyConfigured(
@@ -44,10 +43,11 @@ def save(plane: "ControlPlane", path: Path) -> archive.Summary:
             return writer.finish(needed)
 
 
-def _keys_in_use(plane: "ControlPlane") -> frozenset[str]:
+def _keys_in_use(plane: "ControlPlane", schema: tables.Schema) -> frozenset[str]:
+    (log,) = (name for name, model in schema.models.items() if model._meta.label == "resources.LogEntry")
     with plane.store.connection.cursor() as cursor:
         cursor.execute(
-            f"SELECT DISTINCT substr(body, 1, {LABEL_BYTES}) FROM log WHERE resource = %s AND body IS NOT NULL",
+            f"SELECT DISTINCT substr(body, 1, {LABEL_BYTES}) FROM {log} WHERE resource = %s AND body IS NOT NULL",
             [RESOURCE],
         )
         return frozenset(key_name(label) for (label,) in cursor.fetchall())

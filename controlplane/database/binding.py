@@ -17,13 +17,14 @@ from django.db import transaction
 from django.db.migrations.recorder import MigrationRecorder
 
 from controlplane.config.folder import making_keys, write_private
+from controlplane.database import wording
 from resources.models import KeysFolder
 
 if TYPE_CHECKING:
     from controlplane.app import ControlPlane
 
 _SQLITE = "the SQLite file "
-_ADOPT = "if this store is meant to take the keys over, run `controlplane encryption adopt`"
+_EARLIER_TABLE = "keys_folder"  # in which release 0.1.0 kept the id, on PostgreSQL
 
 
 @dataclass(frozen=True)
@@ -59,8 +60,9 @@ def check(plane: "ControlPlane") -> None:
     row, binding, here = _row(plane), _binding(plane), location(plane)
     if row and row.id != plane.keys.folder_id(create=False):
         raise ImproperlyConfigured(
-            f"the keys in {plane.config.keys_dir} do not belong to this database; give --keys-dir the folder that its"
-            " other servers use, or if that is lost, run `controlplane encryption adopt`"
+            f"the keys in {plane.config.keys_dir} do not belong to this database;"
+            f" give {wording.keys_option(plane.config)} the folder that its other servers use,"
+            f" or if that is lost, run {wording.command(plane.config, 'encryption adopt')}"
         )
     if binding:
         if not (_names_this_store(plane, binding) or (row and (row.location, row.binding) == (here, binding.id))):
@@ -134,34 +136,37 @@ def _store_of_unbound_folder(plane: "ControlPlane") -> str | None:
 
 
 def _other_store(plane: "ControlPlane", theirs: str) -> ImproperlyConfigured:
-    if not theirs.startswith(_SQLITE):
-        remedy = "set DATABASE_URL to that database"
+    option = wording.database_option(plane.config)
+    if option != "DATABASE_URL" or not theirs.startswith(_SQLITE):
+        remedy = f"set {option} to that database"
     elif plane.store.connection.vendor == "sqlite":
         remedy = "give --data-dir that file's folder"
     else:
         remedy = "unset DATABASE_URL, or move the data with `backup` and `load`"
     return ImproperlyConfigured(
-        f"the keys in {plane.config.keys_dir} belong to {theirs}, not to {location(plane)}; {remedy}; {_ADOPT}"
+        f"the keys in {plane.config.keys_dir} belong to {theirs}, not to {location(plane)}; {remedy};"
+        f" if this store is meant to take the keys over, run {wording.command(plane.config, 'encryption adopt')}"
     )
 
 
 def _tables(plane: "ControlPlane") -> list[str]:
     if plane.store.connection.vendor == "sqlite" and not _sqlite_file(plane).exists():
         return []  # Connecting would create the file.
-    own = (KeysFolder._meta.db_table, MigrationRecorder.Migration._meta.db_table)
+    own = (KeysFolder._meta.db_table, _EARLIER_TABLE, MigrationRecorder.Migration._meta.db_table)
     return [name for name in plane.store.connection.introspection.table_names() if name in own]
 
 
 def _row(plane: "ControlPlane") -> KeysFolder | None:
-    """It is read before migrating, when the table may be missing, or have only its `id`."""
-    if (table := KeysFolder._meta.db_table) not in _tables(plane):
-        return None
-    with plane.store.connection.cursor() as cursor:
-        cursor.execute(f"SELECT * FROM {plane.store.connection.ops.quote_name(table)}")
-        if not (values := cursor.fetchone()):
-            return None
-        stored = dict(zip((column[0] for column in cursor.description), values, strict=True))
-    return KeysFolder(id=stored["id"], location=stored.get("location", ""), binding=stored.get("binding", ""))
+    """It is read before migrating, when the table may be missing, or be that of release 0.1.0."""
+    connection, tables = plane.store.connection, _tables(plane)
+    if KeysFolder._meta.db_table in tables:
+        return plane.store.rows(KeysFolder).first()
+    # Unless that release has migrated this database, a table of the earlier name is a host project's own.
+    if _EARLIER_TABLE in tables and ("resources", "0001_initial") in MigrationRecorder(connection).applied_migrations():
+        with connection.cursor() as cursor:
+            cursor.execute(f"SELECT id FROM {_EARLIER_TABLE}")
+            return next((KeysFolder(id=folder_id) for (folder_id,) in cursor.fetchall()), None)
+    return None
 
 
 def _write_row(plane: "ControlPlane", folder_id: str, binding: Binding | None) -> None:

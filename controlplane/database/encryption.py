@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from django.core.exceptions import ImproperlyConfigured
 
 from controlplane.config.folder import making_keys, write_private
-from controlplane.database import binding, preparation
+from controlplane.database import binding, preparation, wording
 from resources.machinery.errors import ServiceUnavailable
 from resources.storage import resealing
 from resources.storage.backends import Unavailable
@@ -79,10 +79,10 @@ def adopt(plane: "ControlPlane") -> str | None:
     """Bind the keys to the configured store. Returns the store that is refused from now on, if any."""
     if not plane.store.keyring.file.parent.is_dir():
         raise ImproperlyConfigured(
-            f"there is no keys folder {plane.store.keyring.file.parent}; name one with --keys-dir"
+            f"there is no keys folder {plane.config.keys_dir}; name one with {wording.keys_option(plane.config)}"
         )
     with preparation.start_lock(plane):
-        preparation.migrate(plane)
+        preparation.ensure_migrated(plane)
         prepare(plane)
         with plane.store.write_lock():
             return binding.take_over(plane)

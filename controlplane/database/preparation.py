@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from django.core.exceptions import ImproperlyConfigured
-from django.db import DEFAULT_DB_ALIAS, DatabaseError
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 
 from controlplane.config import folder
-from controlplane.database import binding
+from controlplane.database import binding, wording
+from controlplane.models import users_database
 from resources.concurrency.file_lock import FileLock
 from resources.models import Counter
 from resources.storage.backends import Unavailable
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     from controlplane.app import ControlPlane
     from resources.storage.backends.postgresql import SessionLock
 
-_OWN_APPS = ("resources", "controlplane")
+OWN_APPS = ("resources", "controlplane")
 _QUIET_WAIT_SECONDS = 5
 _FULL_DISK_BYTES = 64 << 10
 # PostgreSQL ends the transaction of a replica that freezes in mid-migration, which frees the tables that it locked.
@@ -59,16 +61,15 @@ def check_usable(plane: "ControlPlane") -> None:
 
     from resources.storage.backends import postgresql
 
+    option = wording.database_option(plane.config)
     try:
-        with postgresql.connect(
-            plane.store.connection.alias
-        ) as session:  # Django's pool would hide the cause behind a timeout.
+        with postgresql.connect(plane.store.alias) as session:  # Django's pool would hide the cause behind a timeout.
             encoding = session.info.parameter_status("server_encoding")
     except (psycopg.Error, Unavailable) as error:
-        raise ImproperlyConfigured(f"cannot use the database of DATABASE_URL: {_first_line(error)}") from None
+        raise ImproperlyConfigured(f"cannot use the database of {option}: {_first_line(error)}") from None
     if encoding != "UTF8":
         raise ImproperlyConfigured(
-            f"the database of DATABASE_URL has the encoding {encoding}, and objects need UTF-8;"
+            f"the database of {option} has the encoding {encoding}, and objects need UTF-8;"
             " make one with `CREATE DATABASE name ENCODING 'UTF8' TEMPLATE template0`"
         )
 
@@ -81,7 +82,7 @@ def start_lock(plane: "ControlPlane") -> Iterator[None]:
     if plane.store.connection.vendor == "postgresql":
         from resources.storage.backends import postgresql
 
-        lock = postgresql.SessionLock(plane.store.connection.alias, "start")
+        lock = postgresql.SessionLock(plane.store.alias, "start")
     else:
         lock = FileLock(plane.config.data_dir / "start.lock")
     # The wait has no limit, since the holder may be migrating large tables. One that is frozen loses the lock.
@@ -101,46 +102,59 @@ def start_lock(plane: "ControlPlane") -> Iterator[None]:
 
 def migrate(plane: "ControlPlane") -> None:
     """What `manage.py migrate` does, without the checks and signals that would slow every start."""
-    with _explained(plane), migration_timeouts(plane):
-        executor = MigrationExecutor(plane.store.connection)
-        targets = executor.loader.graph.leaf_nodes()
-        if plan := executor.migration_plan(targets):
-            executor.migrate(targets, plan)
+    for connection in _connections(plane):
+        with _explained(plane), migration_timeouts(connection):
+            executor = MigrationExecutor(connection)
+            targets = executor.loader.graph.leaf_nodes()
+            if plan := executor.migration_plan(targets):
+                executor.migrate(targets, plan)
 
 
 def is_migrated(plane: "ControlPlane") -> bool:
     """Whether our own apps' tables are up to date."""
-    executor = MigrationExecutor(plane.store.connection)
-    return not executor.migration_plan([each for each in executor.loader.graph.leaf_nodes() if each[0] in _OWN_APPS])
+    return not any(map(_is_behind, _connections(plane)))
 
 
 def require_migrated(plane: "ControlPlane") -> None:
     with _explained(plane):
-        if not is_migrated(plane):
-            flag = (
-                ""
-                if plane.store.connection.alias == DEFAULT_DB_ALIAS
-                else f" --database {plane.store.connection.alias}"
-            )
+        for connection in filter(_is_behind, _connections(plane)):
+            flag = "" if connection.alias == DEFAULT_DB_ALIAS else f" --database {connection.alias}"
             raise ImproperlyConfigured(f"the tables of controlplane are not up to date; run `manage.py migrate{flag}`")
+
+
+def ensure_migrated(plane: "ControlPlane") -> None:
+    """A host project chooses for itself when to migrate."""
+    (migrate if plane.config.standalone else require_migrated)(plane)
+
+
+def _connections(plane: "ControlPlane") -> list[BaseDatabaseWrapper]:
+    """The store's, and that of the tokens if it is another."""
+    return [connections[alias] for alias in dict.fromkeys((plane.store.alias, users_database()))]
+
+
+def _is_behind(connection: BaseDatabaseWrapper) -> bool:
+    executor = MigrationExecutor(connection)
+    return bool(executor.migration_plan([each for each in executor.loader.graph.leaf_nodes() if each[0] in OWN_APPS]))
 
 
 def restore_counter(plane: "ControlPlane") -> None:
     """Django empties every table after some tests, and with them the row that a migration made."""
-    plane.store.rows(Counter).get_or_create(id=1, defaults={"revision": 1, "watch_mark": 0, "mirrored": 0})
+    plane.store.rows(Counter).get_or_create(
+        id=1, defaults={"revision": 1, "compacted_revision": 0, "cache_generation": 0}
+    )
 
 
 @contextmanager
-def migration_timeouts(plane: "ControlPlane") -> Iterator[None]:
-    if plane.store.connection.vendor != "postgresql":
+def migration_timeouts(connection: BaseDatabaseWrapper) -> Iterator[None]:
+    if connection.vendor != "postgresql":
         yield
         return
-    with plane.store.connection.cursor() as cursor:
+    with connection.cursor() as cursor:
         for name, value in _MIGRATION_TIMEOUTS.items():
-            cursor.execute("SELECT set_config(%s, %s, %s)", [name, value, plane.store.connection.in_atomic_block])
+            cursor.execute("SELECT set_config(%s, %s, %s)", [name, value, connection.in_atomic_block])
     yield
-    if not plane.store.connection.in_atomic_block:
-        with plane.store.connection.cursor() as cursor:
+    if not connection.in_atomic_block:
+        with connection.cursor() as cursor:
             for name in _MIGRATION_TIMEOUTS:
                 cursor.execute(f"RESET {name}")
 

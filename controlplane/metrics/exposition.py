@@ -74,7 +74,9 @@ def _requests(counts: Counts) -> Iterator[Metric]:
 
 def _compaction_lag(plane: "ControlPlane") -> float:
     retained = (
-        plane.store.rows(LogEntry).filter(revision__gt=plane.store.rows(Counter).get().watch_mark).order_by("revision")
+        plane.store.rows(LogEntry)
+        .filter(revision__gt=plane.store.rows(Counter).get().compacted_revision)
+        .order_by("revision")
     )
     oldest = retained.values_list("time", flat=True).first()
     return 0 if oldest is None else max(0, time.time() - oldest - plane.config.watch_retention_seconds)

@@ -21,14 +21,14 @@ if TYPE_CHECKING:
 
 _STATES = f"SELECT o.resource, o.path, o.terminating, o.uid, o.revision FROM {NAMED_OBJECTS}"
 _INSERT_LOG = (
-    "INSERT INTO log (revision, resource, path, uid, type, previous, time, username, request_id, cause, deletion,"
-    " encoding, body) VALUES {}"
+    "INSERT INTO controlplane_log (revision, resource, path, uid, type, previous, time, username, request_id,"
+    " cause, deletion, encoding, body) VALUES {}"
 )
-_INSERT_OBJECTS = "INSERT INTO objects (resource, path, namespace, uid, revision, terminating) VALUES {}"
-_INSERT_TERMS = "INSERT INTO terms (key, value, resource, path) VALUES {}"
-_UPDATE_OBJECT = "UPDATE objects SET revision = ?, terminating = ? WHERE resource = ? AND path = ?"
-_DELETE_OBJECTS = "DELETE FROM objects WHERE resource = ? AND path IN ({})"
-_DELETE_TERMS = "DELETE FROM terms WHERE resource || ' ' || path IN ({})"
+_INSERT_OBJECTS = "INSERT INTO controlplane_objects (resource, path, namespace, uid, revision, terminating) VALUES {}"
+_INSERT_TERMS = "INSERT INTO controlplane_terms (key, value, resource, path) VALUES {}"
+_UPDATE_OBJECT = "UPDATE controlplane_objects SET revision = ?, terminating = ? WHERE resource = ? AND path = ?"
+_DELETE_OBJECTS = "DELETE FROM controlplane_objects WHERE resource = ? AND path IN ({})"
+_DELETE_TERMS = "DELETE FROM controlplane_terms WHERE resource || ' ' || path IN ({})"
 
 
 class Appender:
@@ -71,9 +71,12 @@ class Appender:
     def finish(self) -> None:
         self._flush()
         if self._changes_cached:
-            self._connection.execute("UPDATE counter SET revision = ?, mirrored = mirrored + 1", (self._revision,))
+            self._connection.execute(
+                "UPDATE controlplane_counter SET revision = ?, cache_generation = cache_generation + 1",
+                (self._revision,),
+            )
         elif self._revision != self._first:
-            self._connection.execute("UPDATE counter SET revision = ?", (self._revision,))
+            self._connection.execute("UPDATE controlplane_counter SET revision = ?", (self._revision,))
 
     def _rebased(self, step: Rebase) -> Write | Guard | None:
         """The write to make, if any, or else the guard that fails."""

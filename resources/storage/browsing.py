@@ -12,7 +12,7 @@ from resources.storage.statements import HAS_KEY, Statement
 if TYPE_CHECKING:
     from resources.storage.store import Store
 
-_BODIES = " CROSS JOIN log l ON l.revision = o.revision"
+_BODIES = " CROSS JOIN controlplane_log l ON l.revision = o.revision"
 _NUMBER = "CASE WHEN x.value <> '' AND LTRIM(x.value, '0123456789') = '' THEN CAST(x.value AS NUMERIC) END"
 _COMPARISONS = {
     Operator.GREATER_THAN: f" AND {_NUMBER} > ? AND {_NUMBER} <= {2**63 - 1}",
@@ -48,7 +48,9 @@ def fits(store: "Store", search: Search, most_objects: int, most_bytes: int) -> 
 
 def last_change(store: "Store", resource: str) -> int:
     """The revision of the latest write to a resource that the log still has, or 0."""
-    found = store.fetch("SELECT revision FROM log WHERE resource = ? ORDER BY revision DESC LIMIT 1", (resource,))
+    found = store.fetch(
+        "SELECT revision FROM controlplane_log WHERE resource = ? ORDER BY revision DESC LIMIT 1", (resource,)
+    )
     return found[0][0] if found else 0
 
 

@@ -30,7 +30,7 @@ logger = logging.getLogger(__name__)
 class _Ticket:
     batches: Sequence[Batch]
     is_cheap: bool  # If not, a leader on the event loop leaves the statements to a thread.
-    turn: Signal | None = None  # for one that has to wait: set once it has an outcome, or the lead
+    wake_up: Signal | None = None  # for a caller that waits: set once it has an outcome, or must lead the next commit
     outcome: list[Guard | None] | BaseException | None = None
 
 
@@ -52,9 +52,9 @@ class Committer:
     def _commit(self, ticket: _Ticket) -> list[Guard | None]:
         with self._mutex:
             self._waiting.append(ticket)
-            ticket.turn, self._led = Signal() if self._led else None, True
-        if ticket.turn:
-            ticket.turn.wait()
+            ticket.wake_up, self._led = Signal() if self._led else None, True
+        if ticket.wake_up:
+            ticket.wake_up.wait()
         if ticket.outcome is None:
             self._lead(ticket)
         if isinstance(ticket.outcome, BaseException):
@@ -81,8 +81,8 @@ class Committer:
             successor = self._waiting[:1]
             self._led = bool(successor)
         for ticket in (*group, *successor):
-            if ticket.turn and ticket is not own:
-                ticket.turn.set()
+            if ticket.wake_up and ticket is not own:
+                ticket.wake_up.set()
 
     def _append(self, group: list[_Ticket]) -> None:
         log = Appender(self._store, self._connection, [batch for ticket in group for batch in ticket.batches])

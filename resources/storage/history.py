@@ -23,17 +23,19 @@ NEWEST = 2**63 - 1  # above every revision
 _ENTRIES = (
     "SELECT l.type, l.uid, l.previous, l.username, l.request_id, l.cause, l.resource, l.path, l.revision, l.time,"
     " l.deletion, COALESCE(p.encoding, l.encoding), COALESCE(p.body, l.body), COALESCE(p.revision, l.revision)"
-    " FROM {} LEFT JOIN log p ON p.revision = l.previous AND l.type = 'DELETED'"
+    " FROM {} LEFT JOIN controlplane_log p ON p.revision = l.previous AND l.type = 'DELETED'"
     " WHERE (l.type <> 'DELETED' OR p.revision IS NOT NULL) AND {}"
 )
 _COUNTS = "CASE WHEN l.revision < ? THEN 1 ELSE 0 END"
 _CHAIN = (
     "WITH RECURSIVE chain (revision, previous, taken) AS ("
-    f"SELECT l.revision, l.previous, {_COUNTS} FROM log l WHERE l.revision = ? UNION ALL"
-    f" SELECT l.revision, l.previous, c.taken + {_COUNTS} FROM chain c CROSS JOIN log l ON l.revision = c.previous"
-    " WHERE c.taken < ?) "
-) + _ENTRIES.format("chain c CROSS JOIN log l ON l.revision = c.revision", "c.taken > 0 ORDER BY l.revision DESC")
-_REMOVALS_OF = "FROM log l WHERE l.type = 'DELETED' AND l.resource = ? AND l.path = ?"
+    f"SELECT l.revision, l.previous, {_COUNTS} FROM controlplane_log l WHERE l.revision = ? UNION ALL"
+    f" SELECT l.revision, l.previous, c.taken + {_COUNTS} FROM chain c"
+    " CROSS JOIN controlplane_log l ON l.revision = c.previous WHERE c.taken < ?) "
+) + _ENTRIES.format(
+    "chain c CROSS JOIN controlplane_log l ON l.revision = c.revision", "c.taken > 0 ORDER BY l.revision DESC"
+)
+_REMOVALS_OF = "FROM controlplane_log l WHERE l.type = 'DELETED' AND l.resource = ? AND l.path = ?"
 _LASTING = f"l.resource NOT IN {FLEETING}"
 _IN_DELETION = f"l.deletion > '' AND l.deletion = ? AND {_LASTING}"
 
@@ -70,7 +72,7 @@ def _entry(store: "Store", columns: Sequence[Any]) -> Entry:
 
 
 def _select(store: "Store", condition: str, *parameters: Any) -> list[Entry]:
-    return list(map(partial(_entry, store), store.fetch(_ENTRIES.format("log l", condition), parameters)))
+    return list(map(partial(_entry, store), store.fetch(_ENTRIES.format("controlplane_log l", condition), parameters)))
 
 
 def entry_at(store: "Store", revision: int) -> Entry | None:
@@ -92,11 +94,11 @@ def entries_of(
 def _heads(store: "Store", resource: str, path: str, before: int, limit: int) -> list[int]:
     """Where to start on each object that has had this path and may have revisions below `before`, newest first."""
     sql = (
-        "SELECT revision FROM objects WHERE resource = ? AND path = ?"
-        " UNION SELECT revision FROM log WHERE resource = ? AND path = ? AND revision = ?"
+        "SELECT revision FROM controlplane_objects WHERE resource = ? AND path = ?"
+        " UNION SELECT revision FROM controlplane_log WHERE resource = ? AND path = ? AND revision = ?"
         f" UNION SELECT * FROM (SELECT l.revision {_REMOVALS_OF} AND l.revision >= ? ORDER BY 1 LIMIT 1) later"
         f" UNION SELECT * FROM (SELECT l.revision {_REMOVALS_OF} AND l.revision < ?"
-        " AND EXISTS (SELECT 1 FROM log p WHERE p.revision = l.previous) ORDER BY 1 DESC LIMIT ?) earlier"
+        " AND EXISTS (SELECT 1 FROM controlplane_log p WHERE p.revision = l.previous) ORDER BY 1 DESC LIMIT ?) earlier"
     )
     found = [head for (head,) in store.fetch(sql, (resource, path, *(resource, path, before) * 3, limit))]
     nearest = sorted(head for head in found if head >= before)[:1]
@@ -135,8 +137,9 @@ def recent_changes_in(store: "Store", namespace: str, limit: int, after: int) ->
 def recent_deletions(store: "Store", limit: int, before: int | None = None) -> list[tuple[int, str]]:
     """The revision of each deletion's latest removal, and the deletion. Newest first, without Events and Leases."""
     sql = (
-        f"SELECT l.revision, l.deletion FROM log l WHERE l.type = 'DELETED' AND {_LASTING} AND l.revision < ?"
-        " AND NOT EXISTS (SELECT 1 FROM log m WHERE m.deletion > '' AND m.deletion = l.deletion"
+        f"SELECT l.revision, l.deletion FROM controlplane_log l WHERE l.type = 'DELETED' AND {_LASTING}"
+        " AND l.revision < ? AND NOT EXISTS (SELECT 1 FROM controlplane_log m"
+        " WHERE m.deletion > '' AND m.deletion = l.deletion"
         f" AND m.revision > l.revision AND m.type = 'DELETED' AND m.resource NOT IN {FLEETING})"
         " ORDER BY l.revision DESC LIMIT ?"
     )
@@ -156,7 +159,7 @@ def named_in_deletion(store: "Store", deletion: str, limit: int) -> list[Entry]:
 
 def removed_in_deletion(store: "Store", deletion: str) -> int:
     """How many objects it has removed so far, Events and Leases aside."""
-    sql = f"SELECT COUNT(*) FROM log l WHERE {_IN_DELETION} AND l.type = 'DELETED'"
+    sql = f"SELECT COUNT(*) FROM controlplane_log l WHERE {_IN_DELETION} AND l.type = 'DELETED'"
     return int(store.fetch(sql, (indexable(deletion),))[0][0])
 
 
@@ -169,8 +172,8 @@ def last_removal(store: "Store", resource: str, key: ObjectKey) -> int:
 def lost_in_deletion(store: "Store", deletion: str) -> int:
     """How many of the objects that a deletion removed have no body left, Events and Leases aside."""
     sql = (
-        f"SELECT COUNT(*) FROM log l WHERE l.deletion > '' AND l.deletion = ? AND l.type = 'DELETED' AND {_LASTING}"
-        " AND NOT EXISTS (SELECT 1 FROM log p WHERE p.revision = l.previous)"
+        f"SELECT COUNT(*) FROM controlplane_log l WHERE {_IN_DELETION} AND l.type = 'DELETED'"
+        " AND NOT EXISTS (SELECT 1 FROM controlplane_log p WHERE p.revision = l.previous)"
     )
     return int(store.fetch(sql, (indexable(deletion),))[0][0])
 

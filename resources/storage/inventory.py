@@ -12,12 +12,12 @@ if TYPE_CHECKING:
 
 def resources(store: "Store") -> set[str]:
     """Those that have objects, whether or not they are served."""
-    return {resource for (resource,) in store.fetch("SELECT DISTINCT resource FROM objects")}
+    return {resource for (resource,) in store.fetch("SELECT DISTINCT resource FROM controlplane_objects")}
 
 
 def namespaces(store: "Store") -> set[str]:
     """Those that have objects, whether or not they exist."""
-    return {name for (name,) in store.fetch("SELECT DISTINCT namespace FROM objects WHERE namespace > ''")}
+    return {name for (name,) in store.fetch("SELECT DISTINCT namespace FROM controlplane_objects WHERE namespace > ''")}
 
 
 def counts(store: "Store", namespace: str | None) -> list[tuple[str, str, int]]:
@@ -29,11 +29,13 @@ def counts(store: "Store", namespace: str | None) -> list[tuple[str, str, int]]:
 
 def terminating(store: "Store") -> list[tuple[str, ObjectKey]]:
     """The resource and key of each object that is terminating, those longest unchanged first."""
-    found = store.fetch("SELECT revision, resource, path FROM objects WHERE terminating")
+    found = store.fetch("SELECT revision, resource, path FROM controlplane_objects WHERE terminating")
     return [(resource, ObjectKey.parse(path)) for _, resource, path in sorted(found)]
 
 
 def removed(store: "Store", uid: str) -> tuple[str, ObjectKey] | None:
     """The resource and key of the object with this uid, if the log has its removal."""
-    found = store.fetch("SELECT resource, path FROM log WHERE type = 'DELETED' AND uid = ?", (indexable(uid),))
+    found = store.fetch(
+        "SELECT resource, path FROM controlplane_log WHERE type = 'DELETED' AND uid = ?", (indexable(uid),)
+    )
     return (found[0][0], ObjectKey.parse(found[0][1])) if found else None

@@ -114,7 +114,7 @@ class Derived(Generic[T]):
         self._known: tuple[list[Any], T] | None = None
 
     def current(self) -> T:
-        inputs, known = [mirror.current() for mirror in self._caches], self._known
+        inputs, known = [cache.current() for cache in self._caches], self._known
         if known is None or not all(map(operator.is_, inputs, known[0])):
             known = self._known = (inputs, self._compute(*inputs))
         return known[1]

@@ -19,33 +19,34 @@ if TYPE_CHECKING:
 CHUNK_ROWS = 500
 _LAST_PATH = "\U0010ffff"
 _GET = (
-    f"SELECT {ROW_COLUMNS} FROM objects o CROSS JOIN log l ON l.revision = o.revision"
+    f"SELECT {ROW_COLUMNS} FROM controlplane_objects o CROSS JOIN controlplane_log l ON l.revision = o.revision"
     " WHERE o.resource = ? AND o.path = ?"
 )
-_GET_MANY = f"SELECT {ROW_COLUMNS} FROM {NAMED_OBJECTS} CROSS JOIN log l ON l.revision = o.revision"
-_STATE = "SELECT terminating, uid, revision FROM objects WHERE resource = ? AND path = ?"
+_GET_MANY = f"SELECT {ROW_COLUMNS} FROM {NAMED_OBJECTS} CROSS JOIN controlplane_log l ON l.revision = o.revision"
+_STATE = "SELECT terminating, uid, revision FROM controlplane_objects WHERE resource = ? AND path = ?"
 # The revisions that were current at a given one and have been replaced or removed since.
 _SUPERSEDED = (
-    "FROM log n CROSS JOIN log l ON l.revision = n.previous"
+    "FROM controlplane_log n CROSS JOIN controlplane_log l ON l.revision = n.previous"
     " WHERE n.resource = ? AND n.revision > ? AND n.previous <= ? AND n.path BETWEEN ? AND ?"
 )
 _CHANGES = (
     f"SELECT l.type, l.uid, l.cause, {ROW_COLUMNS}, p.revision, p.time, p.deletion, p.encoding, p.body"
-    " FROM log l LEFT JOIN log p ON p.revision = l.previous WHERE {} ORDER BY l.revision LIMIT ?"
+    " FROM controlplane_log l LEFT JOIN controlplane_log p ON p.revision = l.previous"
+    " WHERE {} ORDER BY l.revision LIMIT ?"
 )
 _new_row: Callable[[Sequence[Any]], Row] = partial(tuple.__new__, Row)
 
 
 def revision(connection: Reader) -> int:
-    latest: int = connection.fetch("SELECT revision FROM counter")[0][0]
+    latest: int = connection.fetch("SELECT revision FROM controlplane_counter")[0][0]
     return latest
 
 
 def require_retained(store: "Store", since: int) -> None:
-    """Call it after reading the log: compaction moves the mark before it drops anything."""
-    mark = store.fetch("SELECT watch_mark FROM counter")[0][0]
-    if since < mark:
-        raise Expired(f"too old resource version: {since} ({mark})")
+    """Call it after reading the log: compaction raises the compacted revision before it drops anything."""
+    compacted = store.fetch("SELECT compacted_revision FROM controlplane_counter")[0][0]
+    if since < compacted:
+        raise Expired(f"too old resource version: {since} ({compacted})")
 
 
 def opened(store: "Store", columns: Sequence[Any]) -> Row:
@@ -57,7 +58,7 @@ def opened(store: "Store", columns: Sequence[Any]) -> Row:
         return store.keyring.open(row)
     except encryption.UnknownKey:
         # Since the row was read, a rotation may have sealed it anew and retired a key that this process never saw.
-        for (body,) in store.fetch("SELECT body FROM log WHERE revision = ?", (row.revision,)):
+        for (body,) in store.fetch("SELECT body FROM controlplane_log WHERE revision = ?", (row.revision,)):
             return store.keyring.open(row._replace(body=body))
         raise
 
@@ -96,15 +97,21 @@ def paths(store: "Store", query: Query, limit: int | None = None) -> list[tuple[
 
 def revisions(store: "Store", resource: str) -> dict[str, int]:
     """The revision of each object, by path and in that order."""
-    return dict(store.fetch("SELECT path, revision FROM objects WHERE resource = ? ORDER BY path", (resource,)))
+    return dict(
+        store.fetch("SELECT path, revision FROM controlplane_objects WHERE resource = ? ORDER BY path", (resource,))
+    )
 
 
 def paths_written(store: "Store", resource: str, after: int) -> set[str] | None:
     """Those that were written or removed since a revision, or None if history no longer holds every removal since."""
     if after < 0:
         return None
-    found = store.fetch("SELECT path FROM log WHERE resource = ? AND revision > ?", (resource, after))
-    return {path for (path,) in found} if after >= store.fetch("SELECT history_mark FROM counter")[0][0] else None
+    found = store.fetch("SELECT path FROM controlplane_log WHERE resource = ? AND revision > ?", (resource, after))
+    return (
+        {path for (path,) in found}
+        if after >= store.fetch("SELECT history_mark FROM controlplane_counter")[0][0]
+        else None
+    )
 
 
 def exists(connection: Reader, query: Query) -> bool:
@@ -121,7 +128,8 @@ def rarest(store: "Store", resource: str, terms: list[Term]) -> Term:
     """The term that narrows a search most, as far as a short look at the index can tell."""
     if len(terms) == 1:
         return terms[0]
-    sql = "SELECT COUNT(*) FROM (SELECT 1 FROM terms WHERE key = ? AND value = ? AND resource = ? LIMIT 1000) some_rows"
+    holders = "SELECT 1 FROM controlplane_terms WHERE key = ? AND value = ? AND resource = ? LIMIT 1000"
+    sql = f"SELECT COUNT(*) FROM ({holders}) some_rows"
     return min(terms[:8], key=lambda term: store.fetch(sql, (term.key, indexable(term.value), resource))[0][0])
 
 
@@ -207,5 +215,5 @@ def _change(store: "Store", columns: tuple[Any, ...]) -> Change:
 
 
 def removal_cause(store: "Store", uid: str) -> str:
-    found = store.fetch("SELECT deletion FROM log WHERE type = 'DELETED' AND uid = ?", (indexable(uid),))
+    found = store.fetch("SELECT deletion FROM controlplane_log WHERE type = 'DELETED' AND uid = ?", (indexable(uid),))
     return found[0][0] if found else ""

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 _BATCH_ROWS = 200
 _BATCH_BYTES = 4 << 20
 _LABEL = f"substr(l.body, 1, {LABEL_BYTES})"
-_BODIES = "FROM log l WHERE l.resource = ? AND l.body IS NOT NULL"
+_BODIES = "FROM controlplane_log l WHERE l.resource = ? AND l.body IS NOT NULL"
 
 
 def census(store: "Store") -> dict[bytes, int]:
@@ -29,7 +29,7 @@ def reseal(store: "Store", key: Key) -> int:
         for rows in _batches(store, key):
             bodies = [(key.seal(store.keyring.open(row)), row.revision) for row in rows]
             writer.begin()
-            writer.execute_many("UPDATE log SET body = ? WHERE revision = ?", bodies)
+            writer.execute_many("UPDATE controlplane_log SET body = ? WHERE revision = ?", bodies)
             writer.commit()
             moved += len(rows)
     return moved

@@ -1,8 +1,8 @@
 """Steps that shorten the log. Each must run in a transaction, under the write lock.
 
-Above the watch mark the log is complete. Below it, a row that was replaced or removed is history, and so is a removal.
-The counter holds their size. The history mark follows, and drops them in the order in which they became history, so
-the revision before each write above that mark is kept, and so is every current one.
+Above the compacted revision the log is complete. Below it, a row that was replaced or removed is history, and so is a
+removal. The counter holds their size. The history mark is a second, lower revision, up to which history has been
+dropped. So the revision before each write above that mark is kept, and so is every current one.
 """
 
 from collections.abc import Sequence
@@ -22,13 +22,13 @@ STEP_ROWS = 1000  # for each hold of the write lock
 ROW_BYTES = 400  # roughly what a row takes beside its body, with its entries in the indexes
 
 
-def pass_watch_mark(store: "Store", through: int) -> None:
-    mark = store.rows(Counter).get().watch_mark
-    if mark < through:
-        passed = _between(store, mark, through)
+def compact(store: "Store", through: int) -> None:
+    compacted = store.rows(Counter).get().compacted_revision
+    if compacted < through:
+        passed = _between(store, compacted, through)
         _ended_by(store, passed.filter(resource__in=FLEETING)).delete()
         store.rows(Counter).update(
-            watch_mark=through, history_bytes=F("history_bytes") + _size(_ended_by(store, passed))
+            compacted_revision=through, history_bytes=F("history_bytes") + _size(_ended_by(store, passed))
         )
 
 
@@ -36,7 +36,7 @@ def excess(store: "Store", before: float, most_bytes: int) -> int | None:
     """Where the history mark must go next, if history is older than a time or too large. It needs no lock."""
     counter = store.rows(Counter).get()
     replaced = store.rows(LogEntry).filter(revision=OuterRef("previous")).values(size=Length("body") + ROW_BYTES)
-    oldest = _between(store, counter.history_mark, counter.watch_mark).order_by("revision")
+    oldest = _between(store, counter.history_mark, counter.compacted_revision).order_by("revision")
     through, size = None, counter.history_bytes
     for revision, time, kind, freed in oldest.values_list("revision", "time", "type", Subquery(replaced))[:STEP_ROWS]:
         if time >= before and size <= most_bytes:

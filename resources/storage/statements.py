@@ -12,14 +12,16 @@ from resources.storage.query import Identity, Query
 ROW_COLUMNS = "l.resource, l.path, l.revision, l.time, l.deletion, l.encoding, l.body"
 _LONGEST_VALUE = 256
 _SAME_OBJECT = "{0}.resource = o.resource AND {0}.path = o.path"
-# That `o` has a term with a key, and any further condition on it. Only the index `terms_of_object` can serve this.
+# That `o` has a term with a key, and any further condition on it. Only `controlplane_terms_of_object` can serve this.
 HAS_KEY = (
-    "EXISTS (SELECT 1 FROM terms x"
+    "EXISTS (SELECT 1 FROM controlplane_terms x"
     " WHERE x.resource || ' ' || x.path = o.resource || ' ' || o.path AND x.key || '' = ?{})"
 )
-_HAS_TERM = f"EXISTS (SELECT 1 FROM terms x WHERE {_SAME_OBJECT.format('x')} AND x.key = ? AND x.value = ?)"
+_HAS_TERM = (
+    f"EXISTS (SELECT 1 FROM controlplane_terms x WHERE {_SAME_OBJECT.format('x')} AND x.key = ? AND x.value = ?)"
+)
 # For `in_bulk`: the objects whose resources and paths are given, as `o`.
-NAMED_OBJECTS = "(VALUES {}) k CROSS JOIN objects o ON o.resource = k.column1 AND o.path = k.column2"
+NAMED_OBJECTS = "(VALUES {}) k CROSS JOIN controlplane_objects o ON o.resource = k.column1 AND o.path = k.column2"
 # Rows in one statement: this many, or up to a few. Each size is a statement of its own to prepare and to keep.
 _MANY_ROWS, _FEW_ROWS = 64, 8
 _NAMESPACES, _DEFINITIONS = f"'{NAMESPACES.group_resource}'", f"'{CUSTOM_RESOURCE_DEFINITIONS.group_resource}'"
@@ -28,10 +30,10 @@ _NAMESPACES, _DEFINITIONS = f"'{NAMESPACES.group_resource}'", f"'{CUSTOM_RESOURC
 _BELOW = (
     "(WITH RECURSIVE reached AS ({} UNION SELECT o.* FROM reached r"
     f" CROSS JOIN (VALUES (''), ({_NAMESPACES}), ({_DEFINITIONS})) link ON link.column1 IN ('', r.resource)"
-    " LEFT JOIN terms t ON t.key = 'owner' AND t.value = CASE link.column1 WHEN '' THEN r.uid END"
-    f" LEFT JOIN objects n ON n.namespace = CASE link.column1 WHEN {_NAMESPACES} THEN r.path END"
-    f" LEFT JOIN objects d ON d.resource = CASE link.column1 WHEN {_DEFINITIONS} THEN r.path END"
-    " CROSS JOIN objects o ON o.resource = COALESCE(t.resource, n.resource, d.resource)"
+    " LEFT JOIN controlplane_terms t ON t.key = 'owner' AND t.value = CASE link.column1 WHEN '' THEN r.uid END"
+    f" LEFT JOIN controlplane_objects n ON n.namespace = CASE link.column1 WHEN {_NAMESPACES} THEN r.path END"
+    f" LEFT JOIN controlplane_objects d ON d.resource = CASE link.column1 WHEN {_DEFINITIONS} THEN r.path END"
+    " CROSS JOIN controlplane_objects o ON o.resource = COALESCE(t.resource, n.resource, d.resource)"
     " AND o.path = COALESCE(t.path, n.path, d.path)) SELECT * FROM reached) o"
 )
 # As `_HAS_TERM`, for where PostgreSQL would turn an EXISTS into a join that begins with every holder of the term.
@@ -71,16 +73,19 @@ class Statement:
         self._conditions: list[str] = []
         self.parameters: list[Any] = []
         resource, namespace, name, terms, having, terminating, uid, revision, newer_than, other_than, below = query
-        self._tables, self.driver = "objects o", "o"
+        self._tables, self.driver = "controlplane_objects o", "o"
         if below is not None:
             self._descend_from(below, query)
         elif name is None and terms:
-            self._tables, self.driver = f"terms t CROSS JOIN objects o ON {_SAME_OBJECT.format('t')}", "t"
+            self._tables, self.driver = (
+                f"controlplane_terms t CROSS JOIN controlplane_objects o ON {_SAME_OBJECT.format('t')}",
+                "t",
+            )
             self.where("t.key = ? AND t.value = ?", terms[0].key, indexable(terms[0].value))
             terms = terms[1:]
         elif name is None and having is not None and namespace is None:
-            holders = "SELECT DISTINCT resource, path FROM terms WHERE key = ?"
-            self._tables = f"({holders}) t CROSS JOIN objects o ON {_SAME_OBJECT.format('t')}"
+            holders = "SELECT DISTINCT resource, path FROM controlplane_terms WHERE key = ?"
+            self._tables = f"({holders}) t CROSS JOIN controlplane_objects o ON {_SAME_OBJECT.format('t')}"
             self.parameters.append(having)
             having = None
         if resource is not None:
@@ -111,7 +116,7 @@ class Statement:
         self.parameters += chain.from_iterable(roots or [("", "")])  # VALUES needs a row, and no object has this one.
         if query.newer_than is not None and query.terms:
             # Guards run under the write lock. The end of the log usually shows that the descent would find nothing.
-            first += f" WHERE EXISTS (SELECT 1 FROM log o WHERE o.revision > ? AND {_PROBE_TERM})"
+            first += f" WHERE EXISTS (SELECT 1 FROM controlplane_log o WHERE o.revision > ? AND {_PROBE_TERM})"
             self.parameters += (query.newer_than, query.terms[0].key, indexable(query.terms[0].value))
         self._tables = _BELOW.format(first)
 
@@ -123,4 +128,4 @@ class Statement:
         return f"SELECT {columns} FROM {self._tables}{join} WHERE {' AND '.join(self._conditions) or 'TRUE'}"
 
     def select_rows(self) -> str:
-        return self.select(ROW_COLUMNS, " CROSS JOIN log l ON l.revision = o.revision")
+        return self.select(ROW_COLUMNS, " CROSS JOIN controlplane_log l ON l.revision = o.revision")

@@ -49,7 +49,7 @@ class Store:
 
     def refresh(self) -> int:
         """From now on, every object cache shows at least what has been committed by now. Returns their generation."""
-        if (latest := self.fetch("SELECT mirrored FROM counter")[0][0]) > self.generation:
+        if (latest := self.fetch("SELECT cache_generation FROM controlplane_counter")[0][0]) > self.generation:
             with self._refreshing:
                 self.generation = max(self.generation, latest)
         return self.generation
@@ -90,24 +90,26 @@ class Store:
         """An ORM transaction on other tables that processes cache, such as the users. It raises the generation."""
         with self.write_lock():
             yield
-            self.rows(Counter).update(mirrored=F("mirrored") + 1)
+            self.rows(Counter).update(cache_generation=F("cache_generation") + 1)
         self.backend.notify()
 
     def revision(self) -> int:
         return reads.revision(self)
 
     def revision_at(self, moment: float) -> int:
-        """The last revision written by a time in seconds since the epoch, or the watch mark if that is later."""
+        """The last revision written by a Unix time, or the compacted revision if that is later."""
         counter = self.rows(Counter).get()
-        later = self.rows(LogEntry).filter(revision__gt=counter.watch_mark, time__gt=moment).order_by("revision")
+        later = (
+            self.rows(LogEntry).filter(revision__gt=counter.compacted_revision, time__gt=moment).order_by("revision")
+        )
         first_later = later.values_list("revision", flat=True).first()
         return counter.revision if first_later is None else min(first_later - 1, counter.revision)
 
     def compact(self, through: int) -> None:
-        """Move the watch mark up. What a watch or a page from below it would have needed is history from then on."""
-        while (mark := self.rows(Counter).get().watch_mark) < through:
+        """Raise the compacted revision. A watch or a page of a list from below it gets 410 from then on."""
+        while (compacted := self.rows(Counter).get().compacted_revision) < through:
             with self.write_lock():
-                retention.pass_watch_mark(self, min(through, mark + retention.STEP_ROWS))
+                retention.compact(self, min(through, compacted + retention.STEP_ROWS))
 
     def thin(self, before: float, most_bytes: int) -> None:
         """Drop the oldest history, until none is from before a time and the rest is no larger than a size."""
@@ -118,7 +120,7 @@ class Store:
     def purge(self, resource: str, key: ObjectKey) -> int | None:
         """Drop every body written under this name but the current one. Returns how many, or None if it is unknown.
 
-        The watch mark moves past them first, so a watch that still needed one gets 410 and skips nothing. Removals
+        The log is compacted past them first, so a watch that still needed one gets 410 and skips nothing. Removals
         stay, without a body, since they tell where one namespace ended and the next of its name began.
         """
         rows = self.rows(LogEntry).filter(resource=resource, path=str(key)).order_by("revision")

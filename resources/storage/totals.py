@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _MOST_KEPT = 1000
 _OBJECTS_PER_CHANGE = 4  # Reading a change costs about as much as counting this many.
-_CHANGES = "SELECT type, path FROM log WHERE resource = ? AND revision > ? AND revision <= ? LIMIT ?"
+_CHANGES = "SELECT type, path FROM controlplane_log WHERE resource = ? AND revision > ? AND revision <= ? LIMIT ?"
 
 
 def total(store: "Store", resource: str, namespace: str | None, at: int) -> int:

@@ -11,7 +11,7 @@ from tests.support.waiting import eventually
 
 BINDINGS = "/apis/rbac.authorization.k8s.io/v1/namespaces/default/rolebindings"
 MAPS = "/api/v1/namespaces/default/configmaps"
-EVERY_BINDING = ("SELECT path, revision FROM objects", ("rolebindings.rbac.authorization.k8s.io",))
+EVERY_BINDING = ("SELECT path, revision FROM controlplane_objects", ("rolebindings.rbac.authorization.k8s.io",))
 
 
 def binding(name, *users):
@@ -49,6 +49,6 @@ def test_each_change_to_a_binding_holds_at_once(start_server, tmp_path, keeps_hi
     api.must("DELETE", f"{BINDINGS}/second")
     if not keeps_history:
         with closing(sqlite3.connect(server.data_dir / "db.sqlite3")) as database:
-            eventually(lambda: not database.execute("SELECT 1 FROM log WHERE type = 'DELETED'").fetchall())
+            eventually(lambda: not database.execute("SELECT 1 FROM controlplane_log WHERE type = 'DELETED'").fetchall())
     assert [may_list(api, user) for user in ("ann", "bob", "cy")] == [False, False, True]
     assert (full_reads(tmp_path / "statements") == 1) == keeps_history

@@ -91,7 +91,7 @@ def test_a_worker_with_every_thread_busy_passes_and_probes_change_no_counter(sta
                 read = "SELECT sequence FROM controlplane_dispatcherreport"
                 [(now,)] = database.execute(read)
                 eventually(lambda: database.execute(read).fetchone()[0] >= now + count, pause=0.1)
-                return database.execute("SELECT revision, mirrored FROM counter").fetchone()
+                return database.execute("SELECT revision, cache_generation FROM controlplane_counter").fetchone()
 
             assert await_reports(2) == await_reports(2)
             assert server.api.get("/healthz").code == 200

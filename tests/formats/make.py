@@ -29,14 +29,14 @@ def _sqlite_file(folder):
     with closing(sqlite3.connect(folder / "data" / "db.sqlite3")) as database:
         database.execute("VACUUM INTO ?", [str(folder / "copy")])
     with closing(sqlite3.connect(folder / "copy")) as copy, copy:
-        copy.execute("DELETE FROM keys_folder")  # so that it opens beside a new keys folder
+        copy.execute("DELETE FROM controlplane_keys_folder")  # so that it opens beside a new keys folder
     return (folder / "copy").read_bytes()
 
 
 def _plain_sql(url):
     """Without psql's own commands, comments, and settings that only some versions of PostgreSQL know."""
     program = Path(require("postgres")).resolve().with_name("pg_dump")
-    untied = "--exclude-table-data=keys_folder"  # so that it opens beside a new keys folder
+    untied = "--exclude-table-data=controlplane_keys_folder"  # so that it opens beside a new keys folder
     dump = subprocess.check_output([program, "--inserts", "--no-owner", "--no-privileges", untied, url])
     return b"".join(line for line in dump.splitlines(True) if not line.startswith((b"\\", b"--", b"SET ")))
 

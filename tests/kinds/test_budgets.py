@@ -45,7 +45,7 @@ def test_an_invalid_label_value_is_tolerated_only_while_the_stored_budget_has_on
     # No request can store such a value, so it is written as an older release would have left it.
     with closing(sqlite3.connect(next(server.data_dir.glob("*.sqlite3")))) as database, database:
         database.execute(
-            "UPDATE log SET body = CAST(replace(CAST(body AS TEXT), 'not-valid', 'not valid') AS BLOB)"
+            "UPDATE controlplane_log SET body = CAST(replace(CAST(body AS TEXT), 'not-valid', 'not valid') AS BLOB)"
             " WHERE resource = 'poddisruptionbudgets.policy'"
         )
     server.start()

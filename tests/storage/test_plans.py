@@ -25,14 +25,14 @@ def fill(connection):
         row, revision = f"'{resource}', 'default/filler-with-a-long-name-' || n", f"-n - {position * FILLERS}"
         for table, values in (
             (
-                "objects (resource, path, namespace, uid, revision, terminating)",
+                "controlplane_objects (resource, path, namespace, uid, revision, terminating)",
                 f"'default', 'u' || n, {revision}, FALSE",
             ),
-            ("terms (resource, path, key, value)", "'label:app', 'other' || n"),
-            ("terms (resource, path, key, value)", "'owner', 'other' || n"),
-            ("terms (resource, path, key, value)", "'protected', 'true'"),
+            ("controlplane_terms (resource, path, key, value)", "'label:app', 'other' || n"),
+            ("controlplane_terms (resource, path, key, value)", "'owner', 'other' || n"),
+            ("controlplane_terms (resource, path, key, value)", "'protected', 'true'"),
             (
-                f"log (resource, path, {LOG_COLUMNS})",
+                f"controlplane_log (resource, path, {LOG_COLUMNS})",
                 f"{revision}, 'u' || n, 'ADDED', 0, '', 'r' || n, 'r' || n, '', 'v1', '{{}}'",
             ),
         ):
@@ -95,7 +95,7 @@ def test_no_statement_of_an_ordinary_request_reads_more_as_the_tables_grow(start
         while lines.peek():
             statements.add(pickle.load(lines))
     searching = {each for each in statements if each[0].startswith(("SELECT", "UPDATE", "DELETE"))}
-    everything = ("SELECT COUNT(uid) FROM objects WHERE resource = ?", ("pods",))
+    everything = ("SELECT COUNT(uid) FROM controlplane_objects WHERE resource = ?", ("pods",))
 
     if url := database_env.get("DATABASE_URL"):
         connection, cost, most = psycopg.connect(url), postgresql_pages, MOST_POSTGRESQL_PAGES

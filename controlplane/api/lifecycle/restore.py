@@ -6,7 +6,7 @@ from rest_framework.response import Response
 
 from controlplane.api.lifecycle.base import LifecycleView, ReferenceSerializer, Serializer, TargetSerializer
 from controlplane.lifecycle.restore import operations, plan, restore
-from controlplane.lifecycle.restore.models import Restore
+from controlplane.models import Restore
 from resources.machinery.meta import Object
 from resources.registry.access import Access
 

@@ -13,8 +13,8 @@ from django.db.models import QuerySet
 from controlplane.context import plane_of
 from controlplane.lifecycle import batch
 from controlplane.lifecycle.restore import operations, plan, step
-from controlplane.lifecycle.restore.models import Restore, RestoreItem
 from controlplane.lifecycle.restore.report import Report
+from controlplane.models import Restore, RestoreItem
 from controlplane.workqueue.controller import Controller
 from controlplane.workqueue.pacing import Rest
 from resources.client import Client

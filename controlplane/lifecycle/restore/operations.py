@@ -11,10 +11,10 @@ from controlplane.audit.events import Scope
 from controlplane.context import plane_of
 from controlplane.lifecycle import batch
 from controlplane.lifecycle.restore.deletion import Deletion
-from controlplane.lifecycle.restore.models import Restore, RestoreItem
 from controlplane.lifecycle.restore.report import Report
 from controlplane.lifecycle.restore.step import MOST_OBJECTS, Step, items_of
 from controlplane.lifecycle.targets import Target
+from controlplane.models import Restore, RestoreItem
 from resources.client import Client
 from resources.machinery import meta
 from resources.machinery.errors import Conflict, NotFound

@@ -17,11 +17,11 @@ from controlplane.lifecycle.batch import Batch
 from controlplane.lifecycle.past import may_see
 from controlplane.lifecycle.restore import revival
 from controlplane.lifecycle.restore.deletion import Deletion, Past
-from controlplane.lifecycle.restore.models import RestoreItem
 from controlplane.lifecycle.restore.plan import BYTES_PER_COMMIT
 from controlplane.lifecycle.restore.report import Report
 from controlplane.lifecycle.restore.revival import Revival
 from controlplane.lifecycle.targets import Target
+from controlplane.models import RestoreItem
 from resources.machinery import meta, names
 from resources.machinery.errors import Forbidden, NotFound, StatusError, Timeout
 from resources.machinery.meta import Object

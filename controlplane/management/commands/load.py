@@ -21,23 +21,26 @@ class Command(FolderCommand):
         parser.set_defaults(run=self._load, binds_keys=True)
 
     def _load(self, options: Namespace) -> None:
-        from controlplane.backup import archive, loading
+        from controlplane.backup import archive, loading, tables
 
         path: Path = options.file
         try:
             with path.open("rb") as file:
                 backup = archive.Reader(path, file)
                 with _progress(backup.summary.rows) as advance:
-                    left = loading.load(self.plane, backup, advance)
+                    loaded = loading.load(self.plane, backup, advance)
         except OSError as error:
             raise ImproperlyConfigured(f"cannot read {path}: {error.strerror or error}") from None
         except DatabaseError as error:
             reason = str(error).partition("\n")[0]  # the rest may quote a row
             raise ImproperlyConfigured(f"cannot load into the database: {reason}") from None
-        self.stdout.write(
-            f"Loaded {backup.summary.rows} rows from {path}. Serve it with the same database and folders."
-        )
-        self.report_binding(left)
+        self.stdout.write(f"Loaded {loaded.rows} rows from {path}. Serve it with the same database and folders.")
+        self.stdout.write(f"It covered the apps {', '.join(loaded.apps)}.")
+        if left_out := [app for app in backup.summary.apps if app not in loaded.apps]:
+            self.stdout.write(f"It left out the backup's tokens, and its apps {', '.join(left_out)}.")
+        if not tables.covers_users(self.plane):
+            self.stdout.write("The project's own users and their tokens are as they were.")
+        self.report_binding(loaded.earlier_store)
 
 
 @contextmanager

@@ -197,7 +197,9 @@ class _Writer:
     def _begin(connection: psycopg.Connection[Any]) -> None:
         def attempt() -> None:
             try:
-                connection.execute(f"BEGIN; {_TAKE_WRITE_LOCK}; SELECT FROM counter FOR UPDATE", prepare=False)
+                connection.execute(
+                    f"BEGIN; {_TAKE_WRITE_LOCK}; SELECT FROM controlplane_counter FOR UPDATE", prepare=False
+                )
             except psycopg.errors.LockNotAvailable:
                 connection.rollback()
                 raise

@@ -182,7 +182,9 @@ class Sqlite:
         with closing(self.writer()) as writer:
 
             def pragma(name: str) -> int:
-                writer.fetch("SELECT 1 FROM counter")  # or the answer may be that of an earlier transaction
+                writer.fetch(
+                    "SELECT 1 FROM controlplane_counter"
+                )  # or the answer may be that of an earlier transaction
                 return int(writer.fetch(f"PRAGMA {name}")[0][0])
 
             # A checkpoint must not wait for a long reader, such as a backup, while writers wait for it.
