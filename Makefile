@@ -2,6 +2,10 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
+# Without cached bytecode, each of pytest's processes compiles the tests and its plugins again.
+unexport PYTHONDONTWRITEBYTECODE
+PARALLEL := --numprocesses 3 --dist loadfile --no-loadscope-reorder
+
 .PHONY: run test test-slow test-wheel bench lint format
 
 # Flags go in ARGS: make run ARGS="--port 0", make test ARGS="-k deletion".
@@ -9,11 +13,11 @@ run: $(VENV)/.requirements
 	@exec $(BIN)/python manage.py serve $(ARGS)
 
 test: $(VENV)/.requirements-dev
-	$(BIN)/python -m pytest --numprocesses 3 --dist loadfile -m "not slow" $(ARGS)
+	$(BIN)/python -m pytest $(PARALLEL) -m "not slow" $(ARGS)
 
-# pytest exits with 5 if no test is marked slow, which is no failure.
+# Real time-outs, large data, and the second run on PostgreSQL of what `make test` runs on SQLite.
 test-slow: $(VENV)/.requirements-dev
-	$(BIN)/python -m pytest --numprocesses 2 --dist loadfile -m slow $(ARGS) || test $$? -eq 5
+	$(BIN)/python -m pytest $(PARALLEL) -m slow $(ARGS)
 
 # The wheel, installed alone outside the checkout: make test-wheel ARGS="--python=python3.14 --versions=newest".
 test-wheel: $(VENV)/.requirements-dev

@@ -29,7 +29,7 @@ def deployment(request, folder):
         yield server
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql-and-redis"])
+@pytest.fixture(scope="module", params=["sqlite", pytest.param("postgresql-and-redis", marks=pytest.mark.slow)])
 def outcome_of(request, tmp_path_factory):
     """Cases mostly wait, so all that were selected run ahead of their tests, on a server of their own."""
     with deployment(request, tmp_path_factory.mktemp("server")) as server, ThreadPoolExecutor(8) as pool:

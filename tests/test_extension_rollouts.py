@@ -86,6 +86,7 @@ def test_a_superseded_definition_is_put_back_only_by_the_command(rollout):
     assert "superseded" in rollout.start(new)
 
 
+@pytest.mark.slow
 def test_the_log_tells_the_order_of_definitions_that_have_no_record(rollout):
     rollout.apply_without_a_record(rollout.release())
     rollout.apply_without_a_record(rollout.release("owner"))
@@ -102,6 +103,7 @@ def test_an_unchanged_definition_writes_nothing(rollout):
     assert rollout.stored() == before
 
 
+@pytest.mark.slow
 def test_an_unknown_definition_that_would_prune_stored_fields_is_not_applied(rollout):
     rollout.apply_without_a_record(rollout.release("owner", "unused"))
     rollout.create("a", owner="ada")
@@ -112,6 +114,7 @@ def test_an_unknown_definition_that_would_prune_stored_fields_is_not_applied(rol
     assert rollout.rewrite("a") == {"owner": "ada"}
 
 
+@pytest.mark.slow
 def test_going_back_names_what_it_would_lose_and_needs_a_confirmation(rollout):
     rollout.apply_without_a_record(rollout.release("owner", stored_as="v2"))
     rollout.create("a", owner="ada", size=1)

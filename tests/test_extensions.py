@@ -276,6 +276,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fault", FAULTS)
 def test_an_extension_that_cannot_load_stops_start_up_with_one_line(tmp_path, fault):
     code, *complaints = FAULTS[fault]

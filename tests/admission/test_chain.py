@@ -54,6 +54,7 @@ def test_a_plugin_holds_readiness_back_but_not_liveness(start_server, tmp_path):
     assert api.get("/readyz").code == 200
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("plugins", "disabled", "configuration", "complaint"),
     [

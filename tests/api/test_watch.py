@@ -60,6 +60,7 @@ def test_a_quiet_watch_gets_a_bookmark_that_is_past_writes_to_other_kinds(api, n
     assert int(bookmark["object"]["metadata"]["resourceVersion"]) >= int(other["metadata"]["resourceVersion"])
 
 
+@pytest.mark.slow
 def test_a_list_and_a_replay_longer_than_one_chunk_are_whole(api, maps):
     start = api.must("GET", maps)["metadata"]["resourceVersion"]
     names = [f"m{number:04}" for number in range(1100)]

@@ -64,6 +64,7 @@ def discovered_paths(api):
                 yield from (f"{root}/watch/{collection}", f"{root}/{collection}?watch=true")
 
 
+@pytest.mark.slow
 def test_every_route_refuses_a_caller_with_no_token_and_one_with_no_grant(start_server):
     server = start_server()
     api = server.api

@@ -7,6 +7,8 @@ from tests.support.programs import Kubectl, require
 from tests.support.server import Server
 from tests.support.waiting import eventually
 
+pytestmark = pytest.mark.slow
+
 # Losing the lease ends the program, and a busy machine can be slow to renew it.
 PATIENT = ("--leader-elect-lease-duration=10m", "--leader-elect-renew-deadline=5m")
 

@@ -14,6 +14,7 @@ def add_family(api, maps, size):
     return owner
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("policy", "survivors"), [("Background", 0), ("Foreground", 0), ("Orphan", 300)])
 def test_a_cascade_is_finished_after_a_kill(start_server, policy, survivors):
     server = start_server()

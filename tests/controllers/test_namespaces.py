@@ -1,6 +1,8 @@
 import itertools
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.admission.extra import with_plugins
 from tests.controllers.objects import (
     HOLD,
@@ -104,6 +106,7 @@ def test_what_a_forced_out_namespace_left_keeps_its_name_taken_and_is_found_afte
     eventually(lambda: not names(server.api, maps))
 
 
+@pytest.mark.slow
 def test_a_deletion_is_finished_after_a_kill(start_server):
     server = start_server()
     namespace = server.api.create_namespace()

@@ -145,6 +145,7 @@ def test_unfinished_and_failing_keys_run_again_after_a_crash(tmp_path):
         eventually(lambda: not server.failure("broken"))
 
 
+@pytest.mark.slow
 def test_a_reconciler_that_never_returns_does_not_keep_the_server_running(tmp_path):
     with Scripted(tmp_path, "--shutdown-grace-seconds", "0.5") as server:
         server.create("stuck", "block")

@@ -148,6 +148,7 @@ def test_a_claim_gets_a_volume_that_is_reclaimed_after_it(pods, policy):
         eventually(lambda: api.must("GET", volume)["status"]["phase"] == "Released")
 
 
+@pytest.mark.slow
 def test_a_restart_with_no_nodes_removes_the_simulated_ones_and_their_pods(start_server):
     server = start_server("--simulate-nodes", "1")
     server.api.must("POST", NODES, {"metadata": {"name": "simulated-7"}})

@@ -59,6 +59,7 @@ def test_on_a_full_disk_deletes_work_and_readiness_fails_until_there_is_room(sma
         assert api.get("/readyz").code == 200
 
 
+@pytest.mark.slow
 def test_a_server_starts_on_a_full_disk(small_disk, tmp_path):
     with Server(tmp_path) as server:
         server.api.must("POST", MAPS, config_map("kept"))
@@ -77,6 +78,7 @@ def test_a_server_starts_on_a_full_disk(small_disk, tmp_path):
         assert "Serving at" in server.output or "No space left" in server.output or "disk is full" in server.output
 
 
+@pytest.mark.slow
 def test_the_files_of_a_released_store_shrink_once_deleted_objects_have_left_history(tmp_path):
     data = sample.folder_with_key(tmp_path)
     (data / "db.sqlite3").write_bytes(gzip.decompress((ROOT / "tests/formats/0.1.0/sqlite.db.gz").read_bytes()))
@@ -94,6 +96,7 @@ def test_the_files_of_a_released_store_shrink_once_deleted_objects_have_left_his
         eventually(lambda: megabytes() < 4)
 
 
+@pytest.mark.slow
 def test_a_released_file_is_not_rebuilt_on_a_disk_that_lacks_the_room(small_disk, tmp_path):
     with Server(tmp_path) as server:
         for number in range(12):
@@ -108,6 +111,7 @@ def test_a_released_file_is_not_rebuilt_on_a_disk_that_lacks_the_room(small_disk
         assert shutil.disk_usage(small_disk).free > 6 << 20
 
 
+@pytest.mark.slow
 def test_a_large_restore_that_a_full_disk_refuses_does_not_run_later(small_disk, tmp_path):
     with Server(tmp_path) as server:
         deleted_family(server.api, "default", 6)

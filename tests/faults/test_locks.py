@@ -74,6 +74,7 @@ def test_on_sqlite_a_frozen_writer_fails_writes_and_readiness_until_it_is_gone(s
     assert server.api.post(MAPS, {"metadata": {"name": "meanwhile"}}).code == 201
 
 
+@pytest.mark.slow
 def test_installations_in_two_schemas_each_run_their_controllers(start_server, postgres):
     url = postgres.new_database()
     with psycopg.connect(url) as database:
@@ -83,6 +84,7 @@ def test_installations_in_two_schemas_each_run_their_controllers(start_server, p
         assert_controllers_run(server.api)
 
 
+@pytest.mark.slow
 def test_a_url_with_several_hosts_leads_to_the_one_that_answers(start_server, postgres):
     url = postgres.new_database().replace("@", f"@127.0.0.1:{free_port()},")
     assert_controllers_run(start_server(env={"DATABASE_URL": url}).api)

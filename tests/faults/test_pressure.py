@@ -64,6 +64,7 @@ def answers(api):
         return False
 
 
+@pytest.mark.slow
 @on_linux
 def test_watcher_that_never_reads_loses_its_connection(start_server):
     server = start_server()

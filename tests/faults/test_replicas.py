@@ -109,6 +109,7 @@ def test_a_database_out_of_reach_gets_one_line_without_the_password(tmp_path):
     assert "hunter2" not in line
 
 
+@pytest.mark.slow
 def test_a_restart_of_postgresql_is_a_pause_in_which_no_event_is_lost(replicas, database):
     first, second = (replica.api for replica in replicas)
     path = f"/api/v1/namespaces/{first.create_namespace()}/secrets"

@@ -62,6 +62,7 @@ def await_controllers(server):
     eventually(lambda: exists(server, account))
 
 
+@pytest.mark.slow
 def test_a_cascade_completes_and_a_held_key_is_freed_after_a_worker_is_killed(start_server, start_worker, broker):
     env = SCRIPTED | {"REDIS_URL": broker.url}
     server = start_server(env=env)
@@ -108,6 +109,7 @@ def test_plain_celery_catches_up_after_redis_is_flushed_and_down(start_server, s
     assert "Traceback" not in server.output
 
 
+@pytest.mark.slow
 def test_one_replica_dispatches_and_another_takes_over(start_server, postgres, tmp_path):
     env = SCRIPTED | {"DATABASE_URL": postgres.new_database()}
     first = start_server("--keys-dir", str(tmp_path), env=env)

@@ -19,7 +19,7 @@ ELSEWHERE = "elsewhere"
 BYSTANDERS = 10  # more than a delete looks at one by one
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgresql"])
+@pytest.fixture(scope="module", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def server(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp("server")
     env = {"STATEMENTS": str(folder / "statements")}

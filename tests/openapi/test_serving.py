@@ -38,7 +38,15 @@ def server(tmp_path_factory):
         yield own
 
 
-@pytest.mark.parametrize("path", ["v2", f"v3/{CORNERS}", "v3/api/v1", "v3/apis/apiextensions.k8s.io/v1"])
+@pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param("v2", marks=pytest.mark.slow),
+        f"v3/{CORNERS}",
+        pytest.param("v3/api/v1", marks=pytest.mark.slow),
+        "v3/apis/apiextensions.k8s.io/v1",
+    ],
+)
 def test_documents_pass_an_independent_validator(api, path):
     # The validator compiles patterns with Python's `re`, which lacks the Unicode class in one of the definitions.
     document = json.loads(api.get(f"/openapi/{path}").raw.replace(rb"\\p{Lu}", b"[A-Z]"))
@@ -128,6 +136,7 @@ def test_kubectl_checks_a_list_against_v2(kubectl):
     assert 'ValidationError(Pool.spec): unknown field "colour"' in refused.stderr
 
 
+@pytest.mark.slow
 def test_generated_models_work_on_the_live_server(api, namespace, tmp_path, monkeypatch):
     (tmp_path / "api.json").write_bytes(api.get(f"/openapi/v3/apis/versions.{corners.GROUP}/v1").raw)
     flags = "--input api.json --input-file-type openapi --output generated --output-model-type pydantic_v2.BaseModel"

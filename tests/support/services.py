@@ -82,6 +82,7 @@ class Postgres(Service):
 
     def command(self) -> list[str]:
         settings = ("listen_addresses=127.0.0.1", "unix_socket_directories=", "max_connections=300")
+        settings += ("fsync=off", "full_page_writes=off")  # They guard against a crash of the machine, and no other.
         return [str(self._program), "-D", "data", "-p", str(self.port), *(f"--{setting}" for setting in settings)]
 
     def answers(self) -> bool:
