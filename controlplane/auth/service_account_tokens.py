@@ -81,7 +81,7 @@ def issue(
 class ServiceAccountTokens:
     def __init__(self, plane: "ControlPlane") -> None:
         self._plane = plane
-        self._verified = partial(off_loop, _verify)  # The first one imports PyJWT, which takes a while.
+        self._verified = partial(off_loop, _verify, plane)  # The first one imports PyJWT, which takes a while.
         self._remembered = lru_cache(_MOST_REMEMBERED)(self._verified)
 
     def identity_of(self, token: str) -> Identity | None:
