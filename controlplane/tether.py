@@ -10,6 +10,8 @@ import sys
 import threading
 import time
 
+from controlplane.config import packages
+
 _CHECK_SECONDS = 0.2
 
 
@@ -21,6 +23,8 @@ def _end_with(parent: int) -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_end_with, args=(int(sys.argv.pop(1)),), name="tether", daemon=True).start()
+    for name in packages.NAMES:  # The project under test is on the path, and may have packages of these names.
+        packages.import_ours(name)
     from controlplane.cli import main
 
     sys.argv[0] = "controlplane"

@@ -254,3 +254,29 @@ def test_any_worker_can_say_that_the_controllers_have_settled(start_server):
         assert server.api.must("POST", "/settle") == {"state": "Settled", "keys": []}
         assert server.api.get(path).code == 404
     assert {server.api.post(f"/settle?wait={wait}", None).code for wait in ("soon", "-1s", "1h")} == {400}
+
+
+def test_it_works_in_a_django_project_with_packages_named_as_ours(run, tmp_path):
+    for name in ("resources", "admission"):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "__init__.py").write_text("OWNER = 'the project'")
+    tests = """
+        import django, pytest
+        from controlplane.testing import ApiError
+
+        import admission, resources
+
+        django.setup()
+
+        @pytest.mark.controlplane(profile="minimal")
+        def test_it(controlplane):
+            controlplane.install("widgets.yaml")
+            assert controlplane.client.list("example.com/v1", "Widget") == []
+            with pytest.raises(ApiError):
+                controlplane.client.list("v1", "Pod")
+            assert resources.OWNER == admission.OWNER == __import__("resources").OWNER == "the project"
+    """
+    shutil.copy(EXAMPLE / "widgets.yaml", tmp_path)
+    settings = "INSTALLED_APPS = ['resources', 'admission']"
+
+    assert "1 passed" in run(env={"DJANGO_SETTINGS_MODULE": "settings"}, settings=settings, test_it=tests)
