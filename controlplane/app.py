@@ -16,6 +16,8 @@ from controlplane.auth.default_roles import ensure_default_roles
 from controlplane.auth.rbac import RbacAuthorizer
 from controlplane.config.keys import Keys
 from controlplane.config.options import Config
+from controlplane.config.profiles import PROFILES
+from controlplane.config.variables import MOST_SIMULATED_NODES
 from controlplane.database import encryption, preparation
 from controlplane.extensions import loading
 from controlplane.metrics import Metrics
@@ -24,17 +26,20 @@ from controlplane.workqueue.manager import Manager
 from resources.client import Client
 from resources.kinds.catalog import built_in_resources
 from resources.kinds.custom.catalog import CustomKind, CustomKinds
+from resources.machinery import meta
 from resources.machinery.errors import AlreadyExists, Invalid
 from resources.machinery.gates import FeatureGates
-from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, NAMESPACES, SERVICES, ObjectKey
+from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, NAMESPACES, NODES, SERVICES, ObjectKey
 from resources.registry.access import MASTERS, User
 from resources.registry.catalog import Catalog
 from resources.registry.context import Admission, Context, new_request_id
 from resources.registry.resource import Resource
+from resources.storage import reads
 from resources.storage.backends import Backend
 from resources.storage.backends.borrowed import Borrowed
 from resources.storage.encryption import Keyring
 from resources.storage.object_cache import Derived, ObjectCache
+from resources.storage.query import Query
 from resources.storage.store import Store
 
 SYSTEM_NAMESPACES = ("default", "kube-node-lease", "kube-public", "kube-system")
@@ -53,6 +58,7 @@ class ControlPlane:
 
     def __init__(self, config: Config, backend: Backend | None = None) -> None:
         self.config, self.webhook_services = config, config.webhook_services
+        self.profile = PROFILES[config.profile]
         self.gates = FeatureGates.parse(config.feature_gates)
         self.keys = Keys(config.keys_dir)
         self.store = Store(backend or backend_for(config), Keyring(config.keys_dir / "encryption.keys"))
@@ -89,12 +95,14 @@ class ControlPlane:
         config, client = self.config, self.system_client("apiserver", manager="kube-apiserver")
         self.admission = chain.Chain(())  # The plugins use their client as they are built.
         try:
+            self._require_no_unserved_objects()
             additions = loading.load(self)
             # These come before the plugins, so that no webhook, policy or quota can keep the server from starting.
             client.atomically(ensure_default_roles)
             client.atomically(_create_system_namespaces)
-            with contextlib.suppress(AlreadyExists, Invalid):  # Invalid: a user's service has taken the address.
-                client.create(SERVICES, _KUBERNETES_SERVICE)
+            if self.profile.serves(SERVICES):
+                with contextlib.suppress(AlreadyExists, Invalid):  # Invalid: a user's service has taken the address.
+                    client.create(SERVICES, _KUBERNETES_SERVICE)
             self.admission = chain.load_chain(
                 config.admission_plugins,
                 config.disabled_admission_plugins,
@@ -149,7 +157,8 @@ class ControlPlane:
         from controlplane import controllers, simulation
         from controlplane.lifecycle.restore import controller as restore
 
-        built_in = (*controllers.built_in(), *restore.controllers(), *simulation.controllers(self.config))
+        simulating = simulation.controllers(self.config) if self.profile.has_nodes else ()
+        built_in = (*controllers.built_in(self.profile), *restore.controllers(), *simulating)
         return {each.name: each for each in built_in}
 
     def readiness_checks(self) -> Mapping[str, Callable[[], bool]]:
@@ -162,7 +171,20 @@ class ControlPlane:
         }
 
     def _catalog_with(self, custom_kinds: Mapping[str, CustomKind]) -> Catalog:
-        return Catalog([*_built_in(), *(each for kind in custom_kinds.values() for each in kind.resources)])
+        served = (each for each in _built_in() if self.profile.serves(each.name))
+        return Catalog([*served, *(each for kind in custom_kinds.values() for each in kind.resources)])
+
+    def _require_no_unserved_objects(self) -> None:
+        """Nobody could reach such objects, and they would keep their namespaces and owners from being deleted."""
+        unserved = {each.storage_name for each in _built_in() if not self.profile.serves(each.name)}
+        if unserved:  # A definition may serve a kind under the name of a built-in one.
+            defined = reads.paths(self.store, Query(CUSTOM_RESOURCE_DEFINITIONS.group_resource))
+            unserved -= {ObjectKey.parse(path).name for _, path in defined}
+        if held := sorted(name for name in unserved if _has_objects_of_users(self.store, name)):
+            raise ImproperlyConfigured(
+                f"the store holds {', '.join(held)}, which the profile {self.config.profile} does not serve;"
+                " start with the profile kubernetes, and delete them before you switch"
+            )
 
 
 def backend_for(config: Config) -> Backend:
@@ -184,6 +206,21 @@ def backend_for(config: Config) -> Backend:
 def _built_in() -> tuple[Resource, ...]:
     """They never change, so every control plane can use the same ones."""
     return built_in_resources("controlplane.auth.kinds")
+
+
+def _has_objects_of_users(store: Store, resource: str) -> bool:
+    """The service `kubernetes` and the simulated nodes are the server's own, unless something waits on them."""
+    # One more than the server can have made is enough to tell.
+    for row in reads.select(store, Query(resource), MOST_SIMULATED_NODES + 1):
+        if resource == NODES.group_resource:
+            from controlplane.simulation import nodes
+
+            is_own = bool(nodes.number_of(row.key.name)) and meta.labels(row.parse()).get(nodes.LABEL) == "true"
+        else:
+            is_own = resource == SERVICES.group_resource and row.key == meta.key_of(_KUBERNETES_SERVICE)
+        if not is_own or row.parse()["metadata"].keys() & {"deletionTimestamp", "ownerReferences"}:
+            return True
+    return False
 
 
 def _create_system_namespaces(client: Client) -> None:

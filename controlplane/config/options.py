@@ -1,28 +1,14 @@
 """A control plane's configuration: each key of the setting CONTROLPLANE, in lower case, with its default."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
-from controlplane.config import variables
-
-_PRIORITY = "admission.plugins.priority.Priority"  # Only simulated nodes need it.
-_ADMISSION_PLUGINS = (
-    "admission.plugins.namespace_lifecycle.NamespaceLifecycle",
-    "admission.plugins.limit_ranger.LimitRanger",
-    _PRIORITY,
-    "admission.plugins.default_storage_class.DefaultStorageClass",
-    "admission.plugins.storage_protection.StorageObjectInUseProtection",
-    "admission.plugins.mutating_webhook.MutatingAdmissionWebhook",
-    "admission.plugins.deletion_protection.DeletionProtection",
-    "admission.plugins.validating_admission_policy.ValidatingAdmissionPolicy",
-    "admission.plugins.validating_webhook.ValidatingAdmissionWebhook",
-    "admission.plugins.resource_quota.ResourceQuota",
-)
+from controlplane.config import profiles, validation, variables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,24 +38,37 @@ class Config:
     @classmethod
     def of(cls, given: Mapping[str, Any], *, standalone: bool = False) -> "Config":
         """From the keys of the setting. Raises ImproperlyConfigured."""
-        if unknown := sorted(map(repr, given.keys() - KEYS)):
-            raise ImproperlyConfigured(f"CONTROLPLANE has no key {unknown[0]}; its keys are {', '.join(KEYS)}")
+        if fault := next(validation.faults(given), ""):
+            raise ImproperlyConfigured(fault)
         chosen = {key.lower(): value for key, value in given.items() if value is not None}
         chosen.setdefault("keys_dir", chosen.setdefault("data_dir", variables.data_dir()))
         for name in chosen.keys() & {"data_dir", "keys_dir", "audit_log"}:
-            chosen[name] = Path(chosen[name]).absolute()
-        usual = [each for each in _ADMISSION_PLUGINS if each != _PRIORITY or chosen.get("simulated_nodes")]
-        chosen.setdefault("admission_plugins", usual)
+            chosen[name] = Path(chosen[name]).expanduser().absolute()
+        built_in = profiles.KUBERNETES.admission_plugins
+        usual = [each for each in built_in if each != profiles.PRIORITY or chosen.get("simulated_nodes")]
+        # A list that was made from the default one may name plugins for kinds that this profile lacks.
+        idle = set(built_in) - set(profiles.PROFILES[chosen.get("profile", cls.profile)].admission_plugins)
+        chosen["admission_plugins"] = [each for each in chosen.get("admission_plugins", usual) if each not in idle]
         return cls(**chosen, standalone=standalone)
 
     @classmethod
     def from_settings(cls) -> "Config":
-        given = getattr(settings, "CONTROLPLANE", {})
-        if getattr(settings, "CONTROLPLANE_STANDALONE", False):
-            # `controlplane.settings` has each key as a setting of its own, which a module that imports it may change.
-            return cls.of({key: getattr(settings, key, None) for key in KEYS} | given, standalone=True)
-        beside_project = {"DATA_DIR": Path(getattr(settings, "BASE_DIR", ""), ".controlplane")}
-        return cls.of(beside_project | given | variables.settings())
+        """Raises ImproperlyConfigured."""
+        return cls.of(given_settings(), standalone=is_standalone())
 
 
-KEYS = tuple(each.name.upper() for each in fields(Config) if each.name != "standalone")
+def is_standalone() -> bool:
+    return bool(getattr(settings, "CONTROLPLANE_STANDALONE", False))
+
+
+def given_settings() -> dict[str, Any]:
+    """The keys that the project's settings and the variables give, not yet judged. Raises ImproperlyConfigured."""
+    given = getattr(settings, "CONTROLPLANE", {})
+    if not isinstance(given, Mapping):
+        raise ImproperlyConfigured(f"the setting CONTROLPLANE must be a dict, not a {type(given).__name__}")
+    given = {key: value for key, value in given.items() if value is not None or key not in validation.RULES}
+    if is_standalone():
+        # `controlplane.settings` has each key as a setting of its own, which a module that imports it may change.
+        return {key: getattr(settings, key, None) for key in validation.RULES} | given
+    beside_project = {"DATA_DIR": Path(getattr(settings, "BASE_DIR", ""), ".controlplane")}
+    return beside_project | given | variables.settings()

@@ -9,6 +9,7 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
+from controlplane.config.profiles import PROFILES
 from resources.machinery import documents, gates, webhooks
 from resources.machinery.errors import StatusError
 
@@ -60,7 +61,7 @@ def settings() -> dict[str, Any]:
         "HISTORY_BYTES": (Variable.HISTORY_BYTES, _size),
         "HISTORY_SECONDS": (Variable.HISTORY_SECONDS, seconds),
         "KEYS_DIR": (Variable.KEYS_DIR, path),
-        "PROFILE": (Variable.PROFILE, lambda variable: variable.text),
+        "PROFILE": (Variable.PROFILE, _profile),
         "SHUTDOWN_GRACE_SECONDS": (Variable.SHUTDOWN_GRACE_SECONDS, seconds),
         "SIMULATED_NODES": (Variable.SIMULATE_NODES, _simulated_nodes),
         "WATCH_RETENTION_SECONDS": (Variable.WATCH_RETENTION_SECONDS, seconds),
@@ -79,6 +80,12 @@ def path(variable: Variable) -> Path | None:
 
 def _absolute(path: str) -> Path:
     return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def _profile(variable: Variable) -> str:
+    if variable.text not in PROFILES:
+        raise ImproperlyConfigured(f"{variable.flag} must be {' or '.join(PROFILES)}, not {variable.text!r}")
+    return variable.text
 
 
 def _feature_gates(variable: Variable) -> str:

@@ -2,24 +2,10 @@
 
 from importlib import import_module
 
+from controlplane.config.profiles import Profile
 from controlplane.workqueue.controller import Controller
 
-_MODULES = (
-    "claim_protection",
-    "compaction",
-    "definitions",
-    "disruption",
-    "event_expiry",
-    "garbage_collector",
-    "namespaces",
-    "policy_status",
-    "resource_quota",
-    "role_aggregation",
-    "service_accounts",
-    "volume_protection",
-)
 
-
-def built_in() -> list[Controller]:
+def built_in(profile: Profile) -> list[Controller]:
     """New ones at each call, since some remember what they have seen."""
-    return [each for name in _MODULES for each in import_module(f"{__name__}.{name}").controllers()]
+    return [each for name in profile.controllers for each in import_module(f"{__name__}.{name}").controllers()]

@@ -1,0 +1,97 @@
+"""Judges the setting CONTROLPLANE. Each fault is one line that names its key."""
+
+import math
+import os
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+from django.core.exceptions import ImproperlyConfigured
+from django.utils.functional import Promise
+
+from controlplane.config.profiles import PROFILES
+from controlplane.config.variables import MOST_SIMULATED_NODES
+from resources.machinery import webhooks
+from resources.machinery.gates import FeatureGates
+
+Rule = Callable[[Any], object]  # It raises ValueError or ImproperlyConfigured for a wrong value.
+
+
+def _must_be(wanted: str, fits: Callable[[Any], object]) -> Rule:
+    def rule(value: Any) -> None:
+        if not fits(value):
+            raise ValueError(f"must be {wanted}, not {value!r}")
+
+    return rule
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and bool(value)
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike) and _is_text(text := os.fspath(value)) and "\0" not in str(text)
+
+
+def _feature_gates(value: Any) -> None:
+    _must_be("a string such as 'DryRun=false'", lambda value: isinstance(value, str))(value)
+    FeatureGates.parse(value)
+
+
+def _redis_url(value: Any) -> None:
+    if not isinstance(value, str):
+        raise ValueError("must be a string")  # The value is not shown, since it may hold a password.
+    if value:
+        from controlplane.config.redis_url import check  # It imports redis-py, which is slow.
+
+        check(value)
+
+
+def _webhook_services(value: Any) -> None:
+    _DICT(value)
+    for service, address in value.items():
+        webhooks.parse_services(f"{service}={address}")
+
+
+_DICT = _must_be("a dict", lambda value: isinstance(value, Mapping))
+_NAMES = _must_be("a list of names", lambda value: isinstance(value, list | tuple) and all(map(_is_text, value)))
+_PATH = _must_be("a path", _is_path)
+_SECONDS = _must_be("a number of seconds above 0", lambda value: type(value) in (int, float) and 0 < value < math.inf)
+RULES: dict[str, Rule] = {
+    "TITLE": _must_be("a string that is not empty", lambda value: isinstance(value, Promise) or _is_text(value)),
+    "PROFILE": _must_be(" or ".join(PROFILES), lambda value: _is_text(value) and value in PROFILES),
+    "DATABASE": _must_be("an alias in DATABASES", _is_text),
+    "DATA_DIR": _PATH,
+    "KEYS_DIR": _PATH,
+    "AUDIT_LOG": _PATH,
+    "REDIS_URL": _redis_url,
+    "FEATURE_GATES": _feature_gates,
+    "EXTENSIONS": _NAMES,
+    "ADMISSION_PLUGINS": _NAMES,
+    "DISABLED_ADMISSION_PLUGINS": _NAMES,
+    "ADMISSION_CONFIGURATION": _DICT,
+    "WEBHOOK_SERVICES": _webhook_services,
+    "SIMULATED_NODES": _must_be(
+        f"a whole number from 0 to {MOST_SIMULATED_NODES}",
+        lambda value: type(value) is int and 0 <= value <= MOST_SIMULATED_NODES,
+    ),
+    "WATCH_RETENTION_SECONDS": _SECONDS,
+    "HISTORY_SECONDS": _SECONDS,
+    "HISTORY_BYTES": _must_be("a whole number of bytes", lambda value: type(value) is int and value >= 0),
+    "EVENT_TTL_SECONDS": _SECONDS,
+    "SHUTDOWN_GRACE_SECONDS": _SECONDS,
+}
+
+
+def faults(given: Mapping[Any, Any]) -> Iterator[str]:
+    """A key whose value is None has its default."""
+    for key, value in given.items():
+        if key not in RULES:
+            yield f"CONTROLPLANE has no key {key!r}; its keys are {', '.join(RULES)}"
+        elif value is not None:
+            try:
+                RULES[key](value)
+            except (ValueError, ImproperlyConfigured) as error:
+                yield f"CONTROLPLANE[{key!r}]: {' '.join(str(error).split())}"
+    for name, profile in PROFILES.items():
+        if given.get("PROFILE") == name and given.get("SIMULATED_NODES") and not profile.has_nodes:
+            yield f"the profile {name} serves no nodes or pods, so it cannot simulate nodes"

@@ -1,0 +1,75 @@
+"""The setting CONTROLPLANE: each wrong key or value is one line that names it."""
+
+import math
+from dataclasses import fields
+from pathlib import Path
+
+import pytest
+from django.core.exceptions import ImproperlyConfigured
+
+from controlplane.config import validation
+from controlplane.config.options import Config
+
+WRONG = {
+    "TITLE": ["", 1],
+    "PROFILE": ["tiny", ["minimal"]],
+    "DATABASE": ["", {"NAME": "db"}],
+    "DATA_DIR": ["", 1, b"data", "a\0b"],
+    "KEYS_DIR": [True],
+    "AUDIT_LOG": [["a"]],
+    "REDIS_URL": [6379, "localhost:6379", "redis://localhost/0?colour=red"],
+    "FEATURE_GATES": [{"DryRun": False}, "Unknown=true", "DryRun"],
+    "EXTENSIONS": ["shop.kinds", [1], [""]],
+    "ADMISSION_PLUGINS": ["a.B"],
+    "DISABLED_ADMISSION_PLUGINS": ["LimitRanger"],
+    "ADMISSION_CONFIGURATION": ["file.yaml"],
+    "WEBHOOK_SERVICES": ["a/b=localhost:1", {"a": "localhost:1"}, {"a/b": 1}],
+    "SIMULATED_NODES": [-1, 101, "2", True, 1.5],
+    "WATCH_RETENTION_SECONDS": [0, "300"],
+    "HISTORY_SECONDS": [-1, math.inf],
+    "HISTORY_BYTES": [-1, "1Gi", 0.5],
+    "EVENT_TTL_SECONDS": [math.nan],
+    "SHUTDOWN_GRACE_SECONDS": [True],
+    "title": ["in lower case"],
+    "STANDALONE": [True],
+    7: [None],
+}
+
+
+@pytest.mark.parametrize(("key", "value"), [(key, value) for key, values in WRONG.items() for value in values])
+def test_a_wrong_key_or_value_is_named_in_one_line(key, value):
+    with pytest.raises(ImproperlyConfigured) as refused:
+        Config.of({key: value})
+
+    [line] = str(refused.value).splitlines()
+    assert repr(key) in line
+
+
+def test_every_option_has_a_rule():
+    assert set(validation.RULES) == {each.name.upper() for each in fields(Config)} - {"STANDALONE"}
+
+
+@pytest.mark.parametrize("url", ["redis://:hunter2@", b"redis://:hunter2@localhost"])
+def test_a_password_is_not_shown(url):
+    [fault] = validation.faults({"REDIS_URL": url})
+
+    assert "hunter2" not in fault
+
+
+def test_right_values_are_kept_and_none_is_the_default():
+    services = {"shop/hook:443": "localhost:9443"}
+    given = {"DATA_DIR": "~/data", "HISTORY_BYTES": 0, "EXTENSIONS": ("a",), "WEBHOOK_SERVICES": services}
+
+    config = Config.of(given | {"TITLE": None, "REDIS_URL": ""})
+
+    assert config.data_dir == config.keys_dir == Path.home() / "data"
+    assert (config.title, config.history_bytes, config.webhook_services) == ("controlplane", 0, services)
+
+
+def test_a_list_of_plugins_made_from_the_default_one_suits_the_minimal_profile():
+    plugins = [*Config.of({}).admission_plugins, "shop.Plugin"]
+
+    chosen = Config.of({"PROFILE": "minimal", "ADMISSION_PLUGINS": plugins}).admission_plugins
+
+    assert chosen == [*Config.of({"PROFILE": "minimal"}).admission_plugins, "shop.Plugin"]
+    assert not any("LimitRanger" in each for each in chosen)
