@@ -12,7 +12,9 @@ from importlib import import_module
 from importlib.metadata import entry_points
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
+from django.utils.module_loading import module_has_submodule
 
 from admission.chain import Addition
 from admission.plugin import MutatingPlugin, Plugin, ValidatingPlugin
@@ -85,6 +87,18 @@ def kinds_of(name: str) -> Sequence[Kind]:
         return _read(name, _sources([name])[name]()).kinds
 
 
+def modules_of_apps() -> list[str]:
+    """The name of each installed app's `kinds` module. `resources.kinds` holds the built-in kinds instead."""
+    others = (each for each in apps.get_app_configs() if each.name != "resources")
+    return [f"{each.name}.kinds" for each in others if module_has_submodule(each.module, "kinds")]
+
+
+def read_app_module(name: str) -> Extension:
+    """It may declare nothing, since an app that knows nothing of us may have a module of that name."""
+    with _blaming(name):
+        return _read(name, import_module(name), may_be_empty=True)
+
+
 @contextmanager
 def _blaming(name: str) -> Iterator[None]:
     try:
@@ -115,14 +129,16 @@ def _sources(modules: Sequence[str]) -> dict[str, Callable[[], object]]:
 
 
 def _find(modules: Sequence[str]) -> Iterator[Extension]:
-    for name, source in _sources(modules).items():
+    named = _sources(modules)
+    for name, source in named.items():
         with _blaming(name):
             extension = _read(name, source())
         yield extension
+    yield from (read_app_module(name) for name in modules_of_apps() if name not in named)
 
 
-def _read(name: str, module: object) -> Extension:
-    if not any(hasattr(module, title) for title in _LISTS):
+def _read(name: str, module: object, *, may_be_empty: bool = False) -> Extension:
+    if not may_be_empty and not any(hasattr(module, title) for title in _LISTS):
         raise ImproperlyConfigured(f"it has none of the lists {', '.join(_LISTS)}")
     for title, (wanted, fits) in _LISTS.items():
         items = getattr(module, title, ())
