@@ -1,8 +1,14 @@
 """An installed app's `kinds` module is an extension, and may use the project's models and tasks."""
 
+import sys
+from contextlib import ExitStack
+from types import SimpleNamespace
+
 import pytest
 
 from tests.support.project import Project
+from tests.support.services import Redis
+from tests.support.workers import worker
 
 CELERY = """
 import os
@@ -70,8 +76,9 @@ DESKS = "/apis/example.com/v1/namespaces/default/desks"
 @pytest.fixture(scope="module")
 def project(tmp_path_factory):
     settings = """
-        INSTALLED_APPS += ["office", "unrelated", *filter(None, [__import__("os").environ.get("ALSO")])]
-        CONTROLPLANE = {"PROFILE": "minimal"}
+        import os
+        INSTALLED_APPS += ["office", "unrelated", *os.environ.get("ALSO", "").split()]
+        CONTROLPLANE = {"PROFILE": "minimal", "REDIS_URL": os.environ.get("REDIS_URL")}
     """
     project = Project(tmp_path_factory.mktemp("kinds"), settings=settings)
     project.add("acme/__init__.py", CELERY)
@@ -82,14 +89,23 @@ def project(tmp_path_factory):
     return project
 
 
-def test_a_strategy_a_plugin_and_a_reconciler_use_the_projects_models_and_tasks(project):
-    desk = {"apiVersion": "example.com/v1", "kind": "Desk", "metadata": {"name": "a"}}
-    with project.under_uvicorn() as served, served.api as api:
+@pytest.mark.parametrize("runner", ["server", pytest.param("worker", marks=pytest.mark.slow)])
+def test_a_strategy_a_plugin_and_a_reconciler_use_the_projects_models_and_tasks(project, runner, monkeypatch):
+    desk = {"apiVersion": "example.com/v1", "kind": "Desk", "metadata": {"name": runner}}
+    with ExitStack() as running:
+        if runner == "worker":
+            monkeypatch.setitem(project.env, "REDIS_URL", running.enter_context(Redis()).url)
+        served = running.enter_context(project.under_uvicorn())
+        api = running.enter_context(served.api)
+        if runner == "worker":
+            folder = SimpleNamespace(data_dir=project.folder / ".controlplane")
+            running.enter_context(worker(folder, project.env, (sys.executable, project.folder / "manage.py", "worker")))
+
         assert api.post(DESKS, desk | {"member": "bob@example.com"}).code == 422
         api.must("POST", DESKS, desk | {"member": "ann@example.com"})
 
         assert api.must("POST", "/settle?wait=20s")["state"] == "Settled", served.output
-        labels = api.must("GET", f"{DESKS}/a")["metadata"]["labels"]
+        labels = api.must("GET", f"{DESKS}/{runner}")["metadata"]["labels"]
         assert labels == {"members": "1", "plugin": "acme", "ran-in": "acme", "staff": "1"}
         assert api.get("/api/v1/pods").code == 404
         assert "Traceback" not in served.output
