@@ -1,13 +1,16 @@
 """Authorizes a request as it begins, and a watch again whenever the grants may have changed."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
 from controlplane.auth.authentication import ANONYMOUS, Credentials
+from controlplane.auth.user_tokens import PREFIX
 from resources.machinery.errors import StatusError
 from resources.registry.access import Access
+from resources.registry.context import Context
 
 if TYPE_CHECKING:
     from controlplane.app import ControlPlane
@@ -30,10 +33,31 @@ class Permit(NamedTuple):
     def of(cls, plane: "ControlPlane", credentials: Credentials, access: Access) -> "Permit":
         return cls(plane, credentials, access, credentials.bound_to(plane))
 
+    @property
+    def needs_polling(self) -> bool:
+        """Whether it rests on a host project's user, who may be changed with no notice to us."""
+        return not self.plane.config.standalone and self.credentials.token.startswith(PREFIX)
+
     def still_holds(self) -> bool:
-        context = self.plane.new_context(ANONYMOUS)
-        try:
-            self.credentials.identify(context)
-        except StatusError:
-            return False
-        return context.allows(self.access)
+        return not revoked_among([self])
+
+
+def revoked_among(permits: Iterable[Permit]) -> set[Permit]:
+    """Of one control plane's permits. Each caller is identified once, however many watches they have."""
+    callers: dict[Credentials, Context | None] = {}
+    revoked = set()
+    for permit in permits:
+        if permit.credentials not in callers:
+            callers[permit.credentials] = _identified(permit)
+        if not ((context := callers[permit.credentials]) and context.allows(permit.access)):
+            revoked.add(permit)
+    return revoked
+
+
+def _identified(permit: Permit) -> Context | None:
+    context = permit.plane.new_context(ANONYMOUS)
+    try:
+        permit.credentials.identify(context)
+    except StatusError:
+        return None
+    return context

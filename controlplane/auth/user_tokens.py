@@ -1,19 +1,29 @@
-"""Finds the person behind a token. Each process remembers the good ones until the cache generation rises."""
+"""Finds the person behind a token.
 
+Under our own settings, each process remembers the good tokens until the cache generation rises. A host project changes
+its users without raising it, so there every request reads them from the database.
+"""
+
+import logging
 import math
 import threading
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from django.db import Error
+
 from controlplane.auth import people
 from controlplane.auth.identity import CREDENTIAL_ID, Identity
 from resources.concurrency.event_loop import off_loop
+from resources.storage.backends import Unavailable
 
 if TYPE_CHECKING:
     from controlplane.app import ControlPlane
 
 PREFIX = people.TOKEN_PREFIX
 _MOST_REMEMBERED = 4096
+
+logger = logging.getLogger(__name__)
 
 
 class UserTokens:
@@ -23,6 +33,8 @@ class UserTokens:
         self._lock = threading.Lock()
 
     def identity_of(self, token: str) -> Identity | None:
+        if not self._plane.config.standalone:
+            return off_loop(_look_up, self._plane, token)
         # The generation is read before the tables, so an answer is never older than the one that it is kept under.
         generation, digest, known = self._plane.store.generation, people.digest_of(token), self._known
         if known[0] < generation:
@@ -38,8 +50,12 @@ class UserTokens:
 
 
 def _look_up(plane: "ControlPlane", text: str) -> Identity | None:
-    token = people.token_record(text)
-    if token is None or token.has_expired or not (user := people.as_api_user(plane, token.user)):
-        return None
+    try:
+        token = people.token_record(text, plane)
+        if token is None or token.has_expired or not (user := people.as_api_user(plane, token.user)):
+            return None
+    except Error as error:  # Its message may name the database's host, which is not for every caller to see.
+        logger.error("The users and their tokens could not be read: %s", error)
+        raise Unavailable("the users and their tokens could not be read") from error
     expires = token.expires.timestamp() if token.expires else math.inf
     return Identity(replace(user, extra={CREDENTIAL_ID: (f"token={token.id}",)}), expires)

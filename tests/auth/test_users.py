@@ -116,3 +116,25 @@ def test_changes_are_audited_and_tokens_outlive_a_restart(start_server, tmp_path
     eventually(lambda: len(changes()) == 3)
     assert changes() == [("create", "users", "ann"), ("create", "tokens", token_id), ("delete", "tokens", token_id)]
     assert secret not in log.read_text()
+
+
+def test_a_superuser_is_nobody_and_each_control_plane_has_its_own_users(server, tmp_path):
+    name = unique("root")
+    script = f"""
+from dataclasses import replace
+from pathlib import Path
+from django.db import connections
+from controlplane.app import ControlPlane
+
+folder = Path({str(tmp_path)!r})
+connections.settings["second"] = connections.settings["default"] | {{"NAME": folder / "db.sqlite3"}}
+second = ControlPlane(replace(plane.config, database="second", data_dir=folder, keys_dir=folder))
+second.start(migrate=True)
+people.add_user(second, "t", {name!r}, ["dev"], "correct horse")
+people.users(second).update(is_superuser=True)
+token = people.create_token(second, "t", {name!r})[1]
+print(*second.authenticator.identity_of(token).user.groups)
+print(plane.authenticator.identity_of(token))
+print(*(people.with_password({name!r}, "correct horse", each) for each in (second, plane)))
+"""
+    assert in_python(server, script) == ["dev system:authenticated", "None", f"{name} None"]

@@ -1,15 +1,18 @@
 """Fans the log out to the open watches of this process. All of it runs on the event loop, so it needs no lock."""
 
 import asyncio
+import logging
 from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Executor
 from typing import Any
 
+from django.db import close_old_connections
+
 from controlplane.api.base import as_status_error
 from controlplane.api.watch.events import Interest, error_line
 from controlplane.api.watch.pacing import Pacer
-from controlplane.auth.permissions import Permit
+from controlplane.auth.permissions import Permit, revoked_among
 from resources.machinery.errors import Expired
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS
 from resources.storage.rows import Change, ChangeType
@@ -17,12 +20,15 @@ from resources.storage.store import Store
 
 MOST_BUFFERED_BYTES = 16 * 1024 * 1024
 _EAGER_BYTES = 256 * 1024  # There is no gain in gathering more.
+_POLL_SECONDS = 2  # between checks of the permits that rest on a host project's users
 _DEFINITIONS = CUSTOM_RESOURCE_DEFINITIONS.group_resource
 
 # Runs code that reads the database, on the event loop or in the given pool.
 RunReading = Callable[..., Awaitable[Any]]
 # A resource, and a namespace or an object's path if the watch is confined to one.
 Topic = tuple[str, str | None, str | None]
+
+logger = logging.getLogger(__name__)
 
 
 class Watcher:
@@ -70,6 +76,7 @@ class Hub:
         self._pacer = Pacer()
         self._following: asyncio.Future[int] | None = None
         self._loop: asyncio.AbstractEventLoop | None = None
+        self._polling: asyncio.Task[None] | None = None
         self._closed = False
         self._permits: Counter[Permit] = Counter()
         self._bound_to: Counter[tuple[str, str]] = Counter()  # the objects that those permits' tokens end with
@@ -86,6 +93,8 @@ class Hub:
         self._permits[watcher.permit] += 1
         if bound_to := watcher.permit.bound_to:
             self._bound_to[bound_to] += 1
+        if watcher.permit.needs_polling and (self._polling is None or self._polling.done()):
+            self._polling = asyncio.create_task(self._poll_permits())
         if self._closed:
             watcher.end()
         return self.revision
@@ -111,8 +120,20 @@ class Hub:
 
     def _check_permits(self) -> None:
         """On the follower's thread, so a watch that has lost its grant ends before anything later can reach it."""
-        if self._loop and (revoked := {permit for permit in list(self._permits) if not permit.still_holds()}):
+        if self._loop and (revoked := revoked_among(list(self._permits))):
             self._loop.call_soon_threadsafe(self._end_revoked, revoked)
+        close_old_connections()  # Nothing else on this thread would replace a broken one.
+
+    async def _poll_permits(self) -> None:
+        while not self._closed:
+            await asyncio.sleep(_POLL_SECONDS)
+            if not (permits := [permit for permit in self._permits if permit.needs_polling]):
+                return
+            try:
+                self._end_revoked(await asyncio.wrap_future(self.pool.submit(revoked_among, permits)))
+            except Exception as error:
+                logger.warning("Watches were ended because their users could not be checked: %s", error)
+                self._end_revoked(set(permits))
 
     def _end_revoked(self, revoked: set[Permit]) -> None:
         for watcher in self._watchers():

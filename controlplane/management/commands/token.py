@@ -2,7 +2,9 @@
 
 import re
 from argparse import Namespace
+from contextlib import suppress
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 from controlplane.config import kubeconfig
 from controlplane.config.options import Config
@@ -37,13 +39,14 @@ class Command(FolderCommand):
     def _list(self, options: Namespace) -> None:
         from controlplane.auth import people
 
-        tokens = people.tokens()
-        if options.user is not None:
-            tokens = tokens.filter(user=people.person_named(options.user))
+        if options.user is None:
+            tokens = people.tokens(self.plane)
+        else:
+            tokens = people.tokens_of(self.plane, people.person_named(options.user, self.plane))
         rows = (
             (
                 token.id,
-                token.user.username,
+                str(token.user.get_username()),
                 "expired" if token.has_expired else "valid" if token.user.is_active else "disabled",
                 meta.timestamp(token.created),
                 meta.timestamp(token.expires) if token.expires else "never",
@@ -76,6 +79,23 @@ def _cluster(config: Config, url: str | None) -> tuple[str, bytes]:
     url = url or kubeconfig.server_in(folder / "kubeconfig")
     if not url or not re.fullmatch(r"https://[\w.:/\[\]-]*[\w/\]]", url, re.ASCII):
         raise BadRequest("give the server's address with --server, as in https://example.com:6443")
+    if not config.standalone and not _reaches_our_serve(config, url):
+        return url, b""  # Another server or a proxy has the certificate, so the client's system must vouch for it.
     if (folder / "kubeconfig").exists():
         return url, kubeconfig.authority_in(folder / "kubeconfig")
     return url, kubeconfig.authority(config)
+
+
+def _reaches_our_serve(config: Config, url: str) -> bool:
+    """Whether `serve` has run at this address, or has issued itself a certificate for this host."""
+    from cryptography import x509
+
+    from controlplane.server.tls import TlsFiles
+
+    if url == kubeconfig.server_in(config.data_dir / "kubeconfig"):
+        return True
+    with suppress(OSError, ValueError):
+        certificate = x509.load_pem_x509_certificate(TlsFiles(config.data_dir).certificate.read_bytes())
+        names = certificate.extensions.get_extension_for_class(x509.SubjectAlternativeName).value
+        return urlsplit(url).hostname in {str(name.value) for name in names}
+    return False

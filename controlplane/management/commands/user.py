@@ -38,12 +38,12 @@ class Command(FolderCommand):
 
         rows = (
             (
-                person.username,
+                str(person.get_username()),
                 "enabled" if person.is_active else "disabled",
                 "yes" if person.has_usable_password() else "no",
                 ",".join(people.groups_of(person)) or "<none>",
             )
-            for person in people.users()
+            for person in people.users(self.plane)
         )
         self.write_table(("NAME", "STATUS", "PASSWORD", "GROUPS"), rows)
 
@@ -62,7 +62,8 @@ class Command(FolderCommand):
     def _set_password(self, options: Namespace) -> None:
         from controlplane.auth import people
 
-        people.set_password(self.plane, ACTOR, people.person_named(options.name).username, _read_password())
+        people.person_named(options.name, self.plane)  # A wrong name is refused before the prompt.
+        people.set_password(self.plane, ACTOR, options.name, _read_password())
         self.stdout.write(f"user {options.name} changed")
 
 
