@@ -4,11 +4,14 @@ import ipaddress
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from datetime import UTC, datetime
+from functools import partial
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote_from_bytes
 
 import orjson
+from django.db import transaction
 
 from controlplane.audit import log
 from controlplane.context import plane_of
@@ -18,6 +21,7 @@ from resources.machinery.names import SECRETS
 from resources.registry.access import Access
 from resources.registry.context import Context, new_request_id
 from resources.registry.options import DeleteOptions
+from resources.storage.backends.borrowed import Borrowed
 
 if TYPE_CHECKING:
     from controlplane.app import ControlPlane
@@ -30,6 +34,7 @@ STARTED, COMPLETE = "ResponseStarted", "ResponseComplete"
 DECISION = "authorization.k8s.io/decision"
 DELETE_OPTIONS = "audit.controlplane/delete-options"
 
+_READS = ("get", "list")
 _LONGEST_TEXT = 1024
 _LONGEST_URI = 8192
 _MOST_FORWARDERS = 16
@@ -68,7 +73,11 @@ def recorded(context: Context, access: Access, scope: Scope | None = None) -> It
         status = error.status
         raise
     finally:
-        record_uses(plane_of(context), [(context, status)], received, scope)
+        record = partial(record_uses, plane_of(context), [(replace(context), status)], received, scope)
+        if status["code"] < 400 and access.verb not in _READS and isinstance(context.store.backend, Borrowed):
+            transaction.on_commit(record, context.store.alias)  # The caller's transaction may yet be rolled back.
+        else:
+            record()
         context.access = asked  # or the request's own event would record the same use again
 
 

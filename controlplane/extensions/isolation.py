@@ -1,12 +1,13 @@
 """Runs an extension's part of a request: off the event loop, on copies, so that a fault fails that request alone."""
 
+import copy
 import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
-from django.db import close_old_connections
+from django.db import connections, transaction
 
 from admission.plugin import MutatingPlugin, Plugin
 from controlplane.workqueue import events
@@ -39,6 +40,13 @@ class Isolator:
 
     def plugin_hook(self, plugin: Plugin, hook: Callable[[Attributes], object], attributes: Attributes) -> None:
         mutates = isinstance(plugin, MutatingPlugin) and hook == plugin.admit
+        if (plane := attributes.context.plane).store is not plugin.client.store:
+            # The write has joined a project's transaction. The plugin's client must too, or it would wait for that.
+            plugin, outside = copy.copy(plugin), plugin.client
+            plugin.client = replace(
+                outside, plane=plane, new_context=lambda: replace(outside.new_context(), plane=plane)
+            )
+            hook = getattr(plugin, "admit" if mutates else "validate")
 
         def work() -> None:
             own = replace(
@@ -60,6 +68,12 @@ class Isolator:
             error = redactor.shown(raised)
         message = f"{self._title} failed: {type(error).__name__}: {error}"[: events.LONGEST_MESSAGE]
         logger.error("%s failed on %r", self._title, str(key), exc_info=error)
-        close_old_connections()
-        record = partial(events.record_failure, self._client, self._component, resource, key, message)
+        for connection in connections.all(initialized_only=True):
+            if not connection.in_atomic_block:  # A transaction here belongs to a project's code that called a client.
+                connection.close_if_unusable_or_obsolete()
+        record: Callable[[], None] = partial(
+            events.record_failure, self._client, self._component, resource, key, message
+        )
+        if self._client.store.connection.in_atomic_block:  # The event's write would wait for that transaction.
+            record = partial(transaction.on_commit, record, self._client.store.alias)
         raise ExtensionFailure(message, report=partial(off_loop, record))
