@@ -8,6 +8,7 @@ import django
 from celery import signals
 from django.core.exceptions import ImproperlyConfigured
 
+from controlplane.config import hints
 from controlplane.management import worker_start
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "controlplane.settings")
@@ -26,4 +27,5 @@ def _prepare_plain_worker(instance: Any, **_: object) -> None:
     try:
         worker_start.prepare()
     except ImproperlyConfigured as error:
-        sys.exit(f"error: {error}")  # Celery would log any ordinary exception, and carry on.
+        # Celery would log any ordinary exception, and carry on.
+        sys.exit(f"error: {hints.for_project(str(error))}")

@@ -4,10 +4,12 @@ import threading
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from django.apps import apps
 from django.core import mail
 from django.db import connections
+from django.db.backends.signals import connection_created
 from django.db.models.signals import post_migrate
 
 from controlplane.app import ControlPlane, backend_for
@@ -29,8 +31,20 @@ class Project:
         with self._lock:
             if hasattr(mail, "outbox"):  # Django's test runner and pytest-django make this for the time of their run.
                 return self._for_test()
-            self._plane = self._plane or ControlPlane(Config.from_settings())
+            if self._plane is None:
+                self._plane = ControlPlane(Config.from_settings())
+                connection_created.connect(self._wait_for_write_lock)
             return self._plane
+
+    def _wait_for_write_lock(self, connection: Any, **_: object) -> None:
+        """On a SQLite file that we share, have the project's transactions take the write lock as they begin.
+
+        By default, one that reads and then writes fails at once if the controllers have written meanwhile. A project
+        that has chosen a mode keeps it. So does one with ATOMIC_REQUESTS, where every page would hold the lock.
+        """
+        is_shared = connection.vendor == "sqlite" and self._plane and connection.alias == self._plane.config.database
+        if is_shared and not connection.settings_dict["ATOMIC_REQUESTS"]:
+            connection.transaction_mode = connection.transaction_mode or "IMMEDIATE"
 
     def _for_test(self) -> ControlPlane:
         """It has keys of its own, works inside the test's transaction, and ends with that, caches and all."""

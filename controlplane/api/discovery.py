@@ -79,7 +79,7 @@ class ResourcesView(DiscoveryView):
 urlpatterns = [
     re_path(r"^\Z", IndexView.as_view(), name=scopes.INDEX),
     re_path(r"^api/?\Z", CoreVersionsView.as_view()),
-    re_path(r"^api/(?P<version>[^/]+)/?\Z", ResourcesView.as_view()),
+    re_path(r"^api/(?P<version>v1)/?\Z", ResourcesView.as_view()),
     re_path(r"^apis/?\Z", GroupsView.as_view()),
     re_path(r"^apis/(?P<group>[^/]+)/?\Z", GroupView.as_view()),
     re_path(r"^apis/(?P<group>[^/]+)/(?P<version>[^/]+)/?\Z", ResourcesView.as_view()),

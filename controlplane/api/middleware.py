@@ -27,6 +27,7 @@ from resources.registry.context import Attributes, Context
 View = Callable[..., HttpResponseBase]
 
 SLOW_SECONDS = 0.5
+_NOT_READY_OR_TIMED_OUT = (503, 504)
 
 logger = logging.getLogger("controlplane.trace")
 
@@ -79,6 +80,8 @@ class RequestContextMiddleware:
         response.repeated_headers = warnings  # type: ignore[attr-defined]
         if is_foreign:
             response["Audit-Id"] = context.request_id
+            if is_routine(scope["path"], response.status_code):  # Django would log it, and mail ADMINS about a 503.
+                response._has_been_logged = True  # type: ignore[attr-defined]
             if warnings:
                 response["Warning"] = b", ".join(value for _, value in warnings).decode("latin-1")
         if request.plane.audit_log.path:
@@ -86,6 +89,11 @@ class RequestContextMiddleware:
         if time.monotonic() - began > SLOW_SECONDS:
             _trace(request, context, response, began)
         return response
+
+
+def is_routine(path: str, code: int) -> bool:
+    """Whether a reply needs no line in the log. A probe that fails has logged its cause already."""
+    return code < 500 or code in _NOT_READY_OR_TIMED_OUT or PROBE_PATH.match(path) is not None
 
 
 def _new_context(scope: Scope) -> Context:

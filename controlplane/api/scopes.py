@@ -5,8 +5,9 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
 from django.http import HttpRequest
-from django.urls import reverse
+from django.urls import NoReverseMatch, get_script_prefix, reverse
 
 from controlplane.app import ControlPlane
 from resources.registry.context import new_request_id
@@ -14,14 +15,29 @@ from resources.registry.context import new_request_id
 URLCONF, INDEX = "controlplane.urls", "controlplane-index"
 
 
+def included_at() -> str:
+    """The path at which the project's URLs include ours, with no slash at its end. Raises ImproperlyConfigured."""
+    if settings.ROOT_URLCONF == URLCONF:  # `reverse` imports every view, which our server puts off until it is needed.
+        return ""
+    try:
+        index = unquote(reverse(INDEX))
+    except NoReverseMatch:
+        raise ImproperlyConfigured(f'{settings.ROOT_URLCONF} must include("{URLCONF}"), with no namespace') from None
+    return index.removeprefix(get_script_prefix().removesuffix("/")).removesuffix("/")
+
+
 def prefix() -> str:
-    """The path under which the project includes our URLs, with no slash at its end. Raises NoReverseMatch."""
-    # `reverse` imports every view, which a server of ours puts off until it is needed.
-    return "" if settings.ROOT_URLCONF == URLCONF else unquote(reverse(INDEX)).removesuffix("/")
+    """The API's path as clients see it, which begins with that of the whole project. Raises ImproperlyConfigured."""
+    return get_script_prefix().removesuffix("/") + included_at()
+
+
+def below(root: str, path: str) -> str:
+    """The path without its root, if it has that. Some ASGI servers begin a path with `root_path`, and some do not."""
+    return path.removeprefix(root) if path.startswith(f"{root}/") else path
 
 
 def attach(request: HttpRequest, plane: ControlPlane) -> None:
-    meta, base = request.META, prefix()
+    meta, base = request.META, included_at()
     meta.setdefault("QUERY_STRING", "")
     meta["CONTENT_LENGTH"] = meta.get("CONTENT_LENGTH") or "0"
     scope: dict[str, Any] = getattr(request, "scope", None) or {
@@ -34,8 +50,8 @@ def attach(request: HttpRequest, plane: ControlPlane) -> None:
     }
     request.scope = scope | {  # type: ignore[attr-defined]
         "plane": plane,
-        "prefix": base,
-        "path": request.path.removeprefix(base),
+        "prefix": get_script_prefix().removesuffix("/") + base,
+        "path": below(base, request.path_info),
         "client": (meta.get("REMOTE_ADDR", ""), 0),
         "request_id": new_request_id(),
         "received": time.time(),

@@ -338,7 +338,8 @@ def _decode_delete_options(body: Any) -> Object:
 
 
 _PREFIX = (
-    r"^(?:api|apis/(?P<group>[^/]+))/(?P<version>[^/]+)/(?:(?P<watch>watch)/)?"
+    # The core group has only `v1`, which leaves the rest of /api/ to a project that includes these at its root.
+    r"^(?:api(?=/v1/)|apis/(?P<group>[^/]+))/(?P<version>[^/]+)/(?:(?P<watch>watch)/)?"
     # `namespaces/a/status` is a subresource of the namespace, and not a resource inside it.
     r"(?:namespaces/(?P<namespace>[^/]+)/(?!(?:status|finalize)/?\Z))?(?P<resource>[^/]+)"
 )

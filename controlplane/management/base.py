@@ -2,10 +2,10 @@
 
 import sys
 
-from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management.base import BaseCommand
 
+from controlplane.config import hints
 from controlplane.version import VERSION_LINE
 
 
@@ -31,11 +31,4 @@ class PlainCommand(BaseCommand):
         try:
             super().run_from_argv(argv)
         except ImproperlyConfigured as error:
-            sys.exit(f"error: {with_command_names(str(error))}")
-
-
-def with_command_names(message: str) -> str:
-    """A hint names a command as `controlplane NAME`, which a project runs as `manage.py NAME`."""
-    if settings.configured and not getattr(settings, "CONTROLPLANE_STANDALONE", False):
-        return message.replace("`controlplane ", "`manage.py ")
-    return message
+            sys.exit(f"error: {hints.for_project(str(error))}")

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import django
+from django.apps import apps
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DatabaseError
 
@@ -54,7 +55,8 @@ class FolderCommand(PlainCommand):
                 raise ImproperlyConfigured(
                     f"no server has run on {keys}; start one, or name its folder with --data-dir or --keys-dir"
                 )
-            django.setup(set_prefix=False)
+            if not apps.ready:  # Under `call_command`, setting up again would reset the project's logging.
+                django.setup(set_prefix=False)
             from controlplane import project
             from controlplane.database import preparation
 

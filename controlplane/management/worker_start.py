@@ -23,7 +23,11 @@ def prepare() -> "ControlPlane":
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "controlplane.settings")
     config = Config.from_settings()
     if not config.redis_url:
-        raise ImproperlyConfigured("a worker needs REDIS_URL; without it, `controlplane serve` runs the controllers")
+        if config.standalone:
+            raise ImproperlyConfigured(
+                "a worker needs REDIS_URL; without it, `controlplane serve` runs the controllers"
+            )
+        raise ImproperlyConfigured('a worker needs CONTROLPLANE["REDIS_URL"]; without it, the server runs controllers')
     if config.standalone:
         os.umask(0o077)
     django.setup(set_prefix=False)

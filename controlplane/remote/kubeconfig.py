@@ -22,7 +22,9 @@ class KubeconfigError(Exception):
 
 
 @dataclass(frozen=True)
-class Target:
+class ClientConfig:
+    """A server, and how to call it: what a context of a kubeconfig amounts to."""
+
     url: str
     namespace: str
     tls: ssl.SSLContext
@@ -48,7 +50,7 @@ class _Entry(NamedTuple):
         return (self.file.parent / self.text(name)).read_bytes() if self.text(name) else b""
 
 
-def load(path: str | os.PathLike[str] | None = None, context: str | None = None) -> Target:
+def load(path: str | os.PathLike[str] | None = None, context: str | None = None) -> ClientConfig:
     """With no path, the files in KUBECONFIG, where the first to set a name wins, or else ~/.kube/config."""
     files = [_read(each) for each in ([Path(path)] if path else _default_paths())]
     context = context or next(filter(None, (file.text("current-context") for file in files)), None)
@@ -61,7 +63,7 @@ def load(path: str | os.PathLike[str] | None = None, context: str | None = None)
         if cluster.fields.get(name) or user.fields.get(name):
             raise KubeconfigError(f"the context {context!r} uses {name}, which is not supported")
     try:
-        return Target(_url(cluster), chosen.text("namespace") or "default", _tls(cluster, user), _token(user))
+        return ClientConfig(_url(cluster), chosen.text("namespace") or "default", _tls(cluster, user), _token(user))
     except (OSError, ValueError) as error:
         raise KubeconfigError(f"cannot use the context {context!r}: {error}") from None
 

@@ -8,7 +8,7 @@ from urllib.parse import urlencode, urlsplit
 
 import orjson
 
-from controlplane.remote.kubeconfig import Target
+from controlplane.remote.kubeconfig import ClientConfig
 from resources.machinery.meta import Object
 
 TIMEOUT_SECONDS = 70  # longer than the server gives any request
@@ -34,7 +34,7 @@ class ApiError(Exception):
 
 
 class Transport:
-    def __init__(self, target: Target) -> None:
+    def __init__(self, target: ClientConfig) -> None:
         self.target = target
 
     def request(

@@ -2,25 +2,27 @@
 
 import asyncio
 import logging
+import re
 import signal
 import threading
-from collections.abc import Awaitable, Callable
 from functools import partial
 from typing import Any
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.core.handlers.asgi import get_script_prefix
 from django.db import connections
-from django.urls import NoReverseMatch, Resolver404, resolve
+from django.urls import Resolver404, resolve
 
 from controlplane.api import scopes
 from controlplane.api.base import KubernetesView
 from controlplane.app import ControlPlane
+from controlplane.config import hints
 from controlplane.server.handler import ApiHandler, Message, Receive, Send
+from controlplane.server.lifespan import AsgiApplication, Lifespan
 
-AsgiApplication = Callable[[Message, Receive, Send], Awaitable[None]]
-
-_API_PATHS = ("/api/", "/apis/", "/openapi/")
+# At the root of a project, an unknown path gets the project's own 404 page unless it begins like one of these.
+_API_PATHS = re.compile(r"/(?:api/v1/|apis/|openapi/v)")
 
 logger = logging.getLogger(__name__)
 
@@ -28,66 +30,77 @@ logger = logging.getLogger(__name__)
 class Application:
     """It starts no thread and opens no connection until its lifespan begins, so it can be forked."""
 
-    def __init__(self, plane: ControlPlane, others: AsgiApplication) -> None:
-        self.plane, self.api, self._others = plane, ApiHandler(plane), others
+    def __init__(self, plane: ControlPlane, pages: AsgiApplication) -> None:
+        self.plane, self.api, self.pages = plane, ApiHandler(plane), pages
         self.is_drained_by_server = False  # whether the server ends the lifespan while watches are still open
-        self._is_alone = plane.config.standalone and settings.ROOT_URLCONF == scopes.URLCONF
+        self.is_alone = plane.config.standalone and settings.ROOT_URLCONF == scopes.URLCONF  # with no other pages
+        self.running_pages = 0
         self._prefix = ""
         self._started = False
 
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         if scope["type"] == "lifespan":
-            return await self._lifespan(receive, send)
+            return await self._lifespan(scope, receive, send)
         if not self._started:  # Some servers, such as Daphne, have no lifespan events.
             await asyncio.to_thread(self._start)
-        if self._is_alone and not scope.get("root_path"):
+        if scope["type"] != "http":
+            return await self.pages(scope, receive, send)
+        if self.is_alone and not scope.get("root_path"):
             scope["prefix"] = ""
             return await self.api(_with_addresses(scope), receive, send)
-        if scope["type"] == "http" and (own := self._own(scope)):
+        if own := self._own(scope):
             return await self.api(_with_addresses(own), receive, send)
-        return await self._others(scope, receive, send)
+        self.running_pages += 1
+        try:
+            return await self.pages(scope, receive, send)
+        finally:
+            self.running_pages -= 1
 
     def _own(self, scope: Message) -> Message | None:
         """The scope as our handler takes it, if the request is for the API. The project's URLs decide."""
-        root = scope.get("root_path", "").removesuffix("/")
-        routed: str = scope["path"].removeprefix(root)
+        root = get_script_prefix(scope).removesuffix("/")
+        routed = scopes.below(root, scope["path"])
         if not routed.startswith(f"{self._prefix}/"):
             return None
         path = routed.removeprefix(self._prefix)
         if view := _view_at(routed):
             is_ours = issubclass(getattr(view, "cls", object), KubernetesView)
-        else:
-            is_ours = bool(self._prefix or path.startswith(_API_PATHS)) and not _view_at(f"{routed}/")
-        return scope | {"prefix": root + self._prefix, "path": path} if is_ours or self._is_alone else None
+        else:  # Django redirects to a page whose path lacks only its last slash.
+            is_ours = bool(self._prefix or _API_PATHS.match(path)) and not _view_at(f"{routed}/")
+        return scope | {"prefix": root + self._prefix, "path": path} if is_ours or self.is_alone else None
 
     def _start(self) -> None:
         try:
-            try:
-                self._prefix = scopes.prefix()
-            except NoReverseMatch:
-                raise ImproperlyConfigured(f'{settings.ROOT_URLCONF} must include("{scopes.URLCONF}")') from None
+            self._prefix = scopes.included_at()
             self.plane.start(migrate=self.plane.config.standalone)
             self.plane.manager.start()
             self._started = True
         finally:
             connections.close_all()
 
-    async def _lifespan(self, receive: Receive, send: Send) -> None:
-        await receive()
+    async def _lifespan(self, scope: Message, receive: Receive, send: Send) -> None:
+        startup = await receive()
         try:
             await asyncio.to_thread(self._start)
         except Exception as error:
             if not isinstance(error, ImproperlyConfigured):
                 logger.exception("controlplane could not start")
             # Unless told so, the server would go on to serve without controllers.
-            await send({"type": "lifespan.startup.failed", "message": f"controlplane could not start: {error}"})
+            message = f"controlplane could not start: {hints.for_project(str(error))}"
+            await send({"type": "lifespan.startup.failed", "message": message})
             return
         if not self.is_drained_by_server and threading.current_thread() is threading.main_thread():
             self._end_watches_at_signals()
-        await send({"type": "lifespan.startup.complete"})
-        await receive()
-        await asyncio.gather(self.api.drain(), asyncio.to_thread(self.plane.manager.stop))
-        await send({"type": "lifespan.shutdown.complete"})
+        pages = Lifespan(self.pages, scope)
+        await send(await pages.relay(startup))
+        shutdown = await receive()
+        await asyncio.gather(self._drain(), asyncio.to_thread(self.plane.manager.stop))
+        await send(await pages.relay(shutdown))
+
+    async def _drain(self) -> None:
+        await self.api.drain()
+        while self.is_drained_by_server and self.running_pages:
+            await asyncio.sleep(0.01)
 
     def _end_watches_at_signals(self) -> None:
         """ASGI servers end the lifespan only once every request is over, which a watch never is."""

@@ -15,7 +15,7 @@ from django.utils.log import log_response
 
 from controlplane.api import viewsets
 from controlplane.api.base import UnknownPathView
-from controlplane.api.middleware import refuse, with_middleware
+from controlplane.api.middleware import is_routine, refuse, with_middleware
 from controlplane.api.scopes import URLCONF
 from controlplane.audit.events import Scope
 from controlplane.lifecycle.targets import GROUP, VERSION
@@ -80,7 +80,7 @@ class DjangoHandler(BaseHandler):
         except UnicodeDecodeError:
             return refuse(scope, BadRequest("the query string is not valid UTF-8"))
         response: HttpResponse = self._middleware_chain(request)  # type: ignore[assignment]
-        if response.status_code >= 500:
+        if not is_routine(request.path, response.status_code):
             log_response("%s: %s", response.reason_phrase, request.path, response=response, request=request)
         return response
 

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import django
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.db import connections
 from django.utils.module_loading import import_string
 
 from controlplane.config import folder, kubeconfig
@@ -26,9 +27,9 @@ if TYPE_CHECKING:
 def serve(
     host: str, port: int, workers: int, on_ready: Callable[[address.Address, Path], None], shutdown_delay: float = 0
 ) -> None:
-    gc.disable()  # Loading makes many objects and little garbage. The workers turn it on again.
     config = Config.from_settings()
-    if config.standalone:
+    if config.standalone:  # A project keeps its own choices.
+        gc.disable()  # Loading makes many objects and little garbage. The supervisor turns it on again.
         os.umask(0o077)
     kubeconfig_path = config.data_dir / "kubeconfig"
     with _explaining_os_errors(), folder.occupied(config.data_dir):
@@ -80,6 +81,7 @@ def _load() -> "Application":
     application.is_drained_by_server = True
     get_resolver().url_patterns  # noqa: B018 (Django imports the views on first use.)
     plane.store.close()  # A connection must not cross a fork.
+    connections.close_all()
     return application
 
 
@@ -88,8 +90,12 @@ def _pages() -> Any:
     from django.apps import apps
     from django.core.handlers.asgi import ASGIHandler
 
+    from controlplane.server.application import Application
+
     named = getattr(settings, "ASGI_APPLICATION", None)
     pages = import_string(named) if named else ASGIHandler()
+    if isinstance(pages, Application):
+        pages = pages.pages
     if apps.is_installed("django.contrib.staticfiles"):
         from django.contrib.staticfiles.handlers import ASGIStaticFilesHandler
 

@@ -1,4 +1,4 @@
-"""Sends long replies at the pace of their readers, and closes the connection of one who has stopped reading."""
+"""Sends long replies at the pace of their readers, and closes the connection of a client that has stopped reading."""
 
 import asyncio
 import math
@@ -15,17 +15,19 @@ Send = Callable[[dict[str, Any]], Awaitable[None]]
 
 PIECE_BYTES = 512 * 1024
 LONG_REPLY_BYTES = 32 * 1024  # A shorter one is sent without waiting for its reader.
-PATIENCE_SECONDS = 60
-SHORT_PATIENCE_SECONDS = 3  # for a watch that is over, and for everybody while too much is unread
+PATIENCE_SECONDS = 60  # how long a client may take to read one piece
+SHORT_PATIENCE_SECONDS = 3  # for a watch that has ended, and for every reply while MOST_UNREAD_BYTES is exceeded
 MOST_UNREAD_BYTES = 256 * 1024 * 1024
 _QUEUED_BYTES = 4 * PIECE_BYTES  # about what granian takes for one reply before it makes the sender wait
 
 
 class Unread(Exception):
-    """The connection has been closed."""
+    """The client stopped reading, so its connection has been closed."""
 
 
 class Stream:
+    """One reply, which is written in pieces."""
+
     def __init__(self, streams: "Streams", scope: Scope, send: Send, watcher: Watcher | None = None) -> None:
         self._streams, self._scope, self._send, self._watcher = streams, scope, send, watcher
         self._task, self._abandoned = asyncio.current_task(), False
@@ -35,8 +37,8 @@ class Stream:
     async def write(self, content: bytes) -> None:
         self.held_bytes, writing = len(content), self._streams.writing
         writing.add(self)
-        if self._streams.patrol is None:
-            self._streams.start_patrol()
+        if self._streams.checker is None:
+            self._streams.start_checking()
         try:
             for start in range(0, len(content), PIECE_BYTES):
                 self._since, piece = time.monotonic(), content[start : start + PIECE_BYTES]
@@ -53,8 +55,8 @@ class Stream:
     def ends(self) -> Ends:
         return _ends(self._scope)
 
-    def is_stalled(self, pressed: bool) -> bool:
-        hurried = pressed or (self._watcher is not None and self._watcher.ended)
+    def is_stalled(self, is_memory_short: bool) -> bool:
+        hurried = is_memory_short or (self._watcher is not None and self._watcher.ended)
         return time.monotonic() - self._since > (SHORT_PATIENCE_SECONDS if hurried else PATIENCE_SECONDS)
 
     def abandon(self) -> None:
@@ -64,26 +66,26 @@ class Stream:
 
 
 class Streams:
-    """One patrol looks at all that are writing, since a timer for each event of a watch would cost too much."""
+    """One task checks all the streams that are writing, since a timer for each event of a watch would cost too much."""
 
     def __init__(self) -> None:
         self.writing: set[Stream] = set()
-        self.patrol: asyncio.Task[None] | None = None
+        self.checker: asyncio.Task[None] | None = None
 
-    def start_patrol(self) -> None:
-        self.patrol = asyncio.create_task(self._patrol())
+    def start_checking(self) -> None:
+        self.checker = asyncio.create_task(self._close_stalled())
 
-    async def _patrol(self) -> None:
+    async def _close_stalled(self) -> None:
         try:
             while self.writing:
                 await asyncio.sleep(0.5)
-                pressed = sum(each.held_bytes + _QUEUED_BYTES for each in self.writing) > MOST_UNREAD_BYTES
-                if stalled := [each for each in self.writing if each.is_stalled(pressed)]:
+                is_memory_short = sum(each.held_bytes + _QUEUED_BYTES for each in self.writing) > MOST_UNREAD_BYTES
+                if stalled := [each for each in self.writing if each.is_stalled(is_memory_short)]:
                     await asyncio.to_thread(disconnect, {each.ends for each in stalled})
                     for each in stalled:
                         each.abandon()
         finally:
-            self.patrol = None
+            self.checker = None
 
 
 class LongReplies:
@@ -102,7 +104,7 @@ class LongReplies:
             self._until.popitem(last=False)
 
     def freeze(self) -> None:
-        """From now on, a connection is waited for until it closes."""
+        """At shutdown: stop forgetting connections, so that each is waited for until it closes."""
         self._frozen_at = min(self._frozen_at, time.monotonic())
 
     def connections(self) -> set[Ends]:

@@ -80,10 +80,10 @@ class Supervisor:
     def run(self, on_ready: Callable[[], None]) -> None:
         """Serve until SIGTERM or SIGINT."""
         _raise_open_file_limit()
-        if self._plane.config.standalone:  # A project's logging stays as it made it.
+        if self._plane.config.standalone:  # A project's logging and garbage collector stay as it made them.
             configure_logging(LogLevels.error, settings.LOGGING)
-        gc.freeze()  # A collection in a worker would write to every object, and so copy the pages they share.
-        gc.enable()
+            gc.freeze()  # A collection in a worker would write to every object, and so copy the pages they share.
+            gc.enable()
         with self._woken, self._wake, self._noting_signals():
             try:
                 self._start()

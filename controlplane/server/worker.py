@@ -42,7 +42,14 @@ class HttpServer:
     """Serves from its creation. Granian aborts the process if it cannot use the key pair."""
 
     def __init__(
-        self, application: Any, listener: socket.socket, pair: KeyPair, loop: asyncio.AbstractEventLoop
+        self,
+        application: Any,
+        listener: socket.socket,
+        pair: KeyPair,
+        loop: asyncio.AbstractEventLoop,
+        *,
+        websockets: bool = False,
+        state: dict[str, Any] | None = None,
     ) -> None:
         self.closed = asyncio.Event()  # Set once `close` has been called and no connection is left.
         self._descriptor = listener.detach()
@@ -62,7 +69,7 @@ class HttpServer:
             http_mode=HTTPModes.auto,
             http1_opts=HTTP1Settings(),
             http2_opts=HTTP2Settings(max_concurrent_streams=_MAX_STREAMS),
-            websockets_enabled=False,
+            websockets_enabled=websockets,
             static_files=None,
             ssl_enabled=True,
             ssl_cert=f"/dev/fd/{certificate.fileno()}",
@@ -74,7 +81,7 @@ class HttpServer:
             ssl_client_verify=False,
             metrics=(None, None),
         )
-        callback = _future_watcher_wrapper(_callback_wrapper(application, {}, {}))  # type: ignore[no-untyped-call]
+        callback = _future_watcher_wrapper(_callback_wrapper(application, {}, state or {}))  # type: ignore[no-untyped-call]
         scheduler = _new_cbscheduler(loop, callback, impl_asyncio=True)  # type: ignore[no-untyped-call]
         self._granian.serve_mtr(scheduler, loop, self._closing)  # type: ignore[attr-defined]
         certificate.close()
@@ -125,7 +132,7 @@ async def _serve(
     await lifespan.startup()
     if lifespan.interrupt:
         sys.exit(1)
-    server = HttpServer(application, listener, pair, loop)
+    server = HttpServer(application, listener, pair, loop, websockets=not application.is_alone, state=lifespan.state)
     on_ready()
 
     if await received.get() == SHUT_DOWN:
@@ -153,7 +160,8 @@ async def _flush(application: Application, server: HttpServer) -> None:
         finished = api.finished
         with suppress(TimeoutError):
             await asyncio.wait_for(server.closed.wait(), _FLUSH_SECONDS)
-        if not (api.running or api.finished > finished or any(connections.among(api.long_replies.connections()))):
+        is_busy = api.running or application.running_pages or api.finished > finished
+        if not (is_busy or any(connections.among(api.long_replies.connections()))):
             return
 
 

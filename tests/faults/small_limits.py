@@ -2,5 +2,5 @@
 
 from controlplane.server import in_flight
 
-in_flight.MOST_HELD_UP = 4
+in_flight.MOST_SLOW = 4
 PLUGINS = []

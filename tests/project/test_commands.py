@@ -1,8 +1,30 @@
 """Our commands under a project's `manage.py`."""
 
+import json
+import subprocess
+import sys
+
 import pytest
+import redis
 
 from tests.support.project import Project
+from tests.support.services import Redis
+from tests.support.waiting import eventually
+from tests.support.workers import kill
+
+DEFINITION = {
+    "apiVersion": "apiextensions.k8s.io/v1",
+    "kind": "CustomResourceDefinition",
+    "metadata": {"name": "widgets.example.com"},
+    "spec": {
+        "group": "example.com",
+        "names": {"plural": "widgets", "kind": "Widget"},
+        "scope": "Namespaced",
+        "versions": [
+            {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+        ],
+    },
+}
 
 
 @pytest.fixture(scope="module")
@@ -19,3 +41,50 @@ def test_tables_that_are_not_migrated_get_one_line(tmp_path):
 
     assert done.returncode == 1
     assert done.stderr == "error: the tables of controlplane are not up to date; run `manage.py migrate`\n"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        pytest.param(["worker"], 'CONTROLPLANE["REDIS_URL"]', id="worker"),
+        pytest.param(["definitions", "apply", "absent"], "No module named 'absent'", id="definitions"),
+        pytest.param(["demo"], "must not use this project's database", id="demo"),
+    ],
+)
+def test_a_refusal_is_one_line(project, arguments, cause):
+    done = project.run(*arguments)
+
+    (line,) = done.stderr.splitlines()
+    assert done.returncode == 1
+    assert line.startswith("error: ")
+    assert cause in line
+
+
+def test_a_hint_names_manage_py(project, tmp_path):
+    project.manage("encryption", "status")
+
+    done = project.run("encryption", "status", "--keys-dir", str(tmp_path))
+
+    assert "run `manage.py encryption adopt`" in done.stderr
+
+
+def test_openapi_prints_a_definitions_document(project, tmp_path):
+    (file := tmp_path / "widgets.json").write_text(json.dumps(DEFINITION))
+
+    assert "/apis/example.com/v1/widgets" in json.loads(project.manage("openapi", str(file)))["paths"]
+
+
+@pytest.mark.slow
+def test_either_kind_of_worker_runs_the_controllers(tmp_path):
+    with Redis() as broker, redis.Redis.from_url(broker.url) as client:
+        project = Project(tmp_path, settings=f'CONTROLPLANE = {{"REDIS_URL": "{broker.url}"}}').migrate()
+        env = project.env | {"DJANGO_SETTINGS_MODULE": "acme.settings"}
+        with project.under_uvicorn() as served:
+            for command in ("manage.py worker", "-m celery -A controlplane worker --concurrency 1"):
+                worker = subprocess.Popen([sys.executable, *command.split()], cwd=tmp_path, env=env, process_group=0)
+                try:
+                    eventually(lambda: any(each["cmd"] == "brpop" for each in client.client_list()), 90)
+                    served.api.must("DELETE", path := f"/api/v1/namespaces/{served.api.create_namespace()}")
+                    eventually(lambda path=path: served.api.get(path).code == 404, 60)
+                finally:
+                    kill(worker)

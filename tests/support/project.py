@@ -7,8 +7,13 @@ import subprocess
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from functools import cached_property
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from textwrap import dedent
+from urllib.parse import urlsplit
+
+import httpx
 
 from controlplane.config import kubeconfig
 from controlplane.server import certificates
@@ -16,7 +21,11 @@ from controlplane.server.tls import TlsFiles
 from tests.support.api import Api
 from tests.support.server import ROOT, environment
 from tests.support.services import free_port
+from tests.support.tls_proxy import tls_proxy
 from tests.support.waiting import eventually
+
+UVICORN = ("-m", "uvicorn", "acme.asgi:application", "--no-access-log")
+GRANIAN = ("-m", "granian", "acme.asgi:application", "--interface", "asgi")
 
 # It is known by its address and has no `username`, as many real ones are and do.
 _USER_MODEL = """
@@ -83,14 +92,43 @@ class Project:
         )
         return self
 
+    def use_postgresql(self, url: str) -> None:
+        parts = urlsplit(url)
+        database = {"NAME": parts.path[1:], "USER": parts.username, "HOST": parts.hostname, "PORT": parts.port}
+        self.add("acme/settings.py", f'DATABASES["default"] = {database | {"ENGINE": "django.db.backends.postgresql"}}')
+
+    def under_uvicorn(self, *flags: str) -> "Served":
+        return self._serve((*UVICORN, *flags), "--ssl-certfile", "--ssl-keyfile")
+
+    def under_granian(self, *flags: str) -> "Served":
+        return self._serve((*GRANIAN, *flags), "--ssl-certificate", "--ssl-keyfile")
+
+    def under_serve(self, *flags: str) -> "Served":
+        command = ("manage.py", "serve", "--tls-ca-file", str(self._tls.authority), *flags)
+        return self._serve(command, "--tls-cert-file", "--tls-private-key-file")
+
     @contextmanager
-    def under_uvicorn(self, *flags: str) -> Iterator["Served"]:
-        files, port = TlsFiles(self.folder), free_port()
+    def behind_proxy(self, *command: str, root: str = "", unix: bool = False) -> Iterator["Served"]:
+        """The server, UVICORN or GRANIAN with any flags, speaks plain HTTP. The proxy takes `root` out of each path."""
+        with TemporaryDirectory() as short:  # The path of a Unix socket may have about a hundred bytes.
+            upstream = f"{short}/socket" if unix else free_port()
+            command = (*command, "--uds" if unix else "--port", str(upstream))
+            with (
+                tls_proxy(self._tls, upstream, root) as origin,
+                Served(self, command, origin, self._tls.authority.read_bytes()) as served,
+            ):
+                yield served
+
+    @cached_property
+    def _tls(self) -> TlsFiles:
+        files = TlsFiles(self.folder)
         certificates.issue(files, ["127.0.0.1", "localhost"])
-        tls = ("--ssl-certfile", str(files.certificate), "--ssl-keyfile", str(files.key))
-        command = ("-m", "uvicorn", "acme.asgi:application", "--no-access-log", "--port", str(port), *tls, *flags)
-        with Served(self, command, f"https://127.0.0.1:{port}", files.authority.read_bytes()) as served:
-            yield served
+        return files
+
+    def _serve(self, command: tuple[str, ...], certificate_flag: str, key_flag: str) -> "Served":
+        files, port = self._tls, free_port()
+        command = (*command, "--port", str(port), certificate_flag, str(files.certificate), key_flag, str(files.key))
+        return Served(self, command, f"https://127.0.0.1:{port}", files.authority.read_bytes())
 
 
 class Served:
@@ -117,9 +155,17 @@ class Served:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if hasattr(self, "api"):
+            self.api.close()
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(self.process.pid, signal.SIGKILL)
         self.process.wait()
+
+    def visitor(self) -> httpx.Client:
+        """A client for the project's own pages, which keeps cookies as a browser does."""
+        return httpx.Client(
+            base_url=self.origin, verify=self.api.tls, headers={"Referer": self.origin}, timeout=60, trust_env=False
+        )
 
     @property
     def output(self) -> str:

@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import Any, ClassVar
 
+from django.utils import translation
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.settings import api_settings
 
 from controlplane.api.base import KubernetesView
 from controlplane.api.parsers import TEXT_PARSERS, read_document
@@ -75,7 +77,9 @@ class LifecycleView(KubernetesView):
 
     def _answer(self, request: Request) -> Object:
         serializer = self.request_serializer(data=read_document(request).value)
-        if not serializer.is_valid():
+        with translation.override(None):  # A project's LANGUAGE_CODE must not change the API's messages.
+            is_valid = serializer.is_valid()
+        if not is_valid:
             raise Invalid.of(GroupVersionResource(GROUP, VERSION, self.plural), "", _faults(serializer.errors, Path()))
         return self.answer(serializer.validated_data)
 
@@ -85,7 +89,7 @@ def _faults(errors: Any, path: Path) -> Iterator[FieldError]:
         yield field.invalid(path, field.OMITTED, errors)
     elif isinstance(errors, dict):
         for name, below in errors.items():
-            yield from _faults(below, path if name == "non_field_errors" else path.child(str(name)))
+            yield from _faults(below, path if name == api_settings.NON_FIELD_ERRORS_KEY else path.child(str(name)))
     else:
         for below in errors:
             yield from _faults(below, path)

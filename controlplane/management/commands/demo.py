@@ -7,6 +7,8 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
+from django.conf import settings
+
 from controlplane.config.variables import Variable
 from controlplane.management.base import PlainCommand
 from controlplane.management.commands.serve import between, greeting
@@ -24,6 +26,9 @@ class Command(PlainCommand):
 
     def handle(self, *args: str, **options: Any) -> None:
         # The example must never land in a real database, nor take a real server's keys.
+        if settings.configured:
+            raise SystemExit("error: the demo must not use this project's database; run `controlplane demo` instead")
+        os.environ["DJANGO_SETTINGS_MODULE"] = "controlplane.settings"
         for name in (*Variable, "DATABASE_URL", "REDIS_URL"):
             os.environ.pop(name, None)
         for number in (signal.SIGTERM, signal.SIGHUP):  # Either would end the process and leave the folder.

@@ -2,6 +2,7 @@
 
 from argparse import Namespace
 
+from controlplane.config import hints
 from controlplane.management.folder_command import ACTOR, FolderCommand
 
 
@@ -26,7 +27,8 @@ class Command(FolderCommand):
         rows = ((key_name(key.label), state, str(found.bodies.get(key.label, 0))) for key, state in states.items())
         self.write_table(("KEY", "STATE", "REVISIONS"), rows)
         if "retiring" in states.values():
-            self.stdout.write("A rotation has not finished. If it was stopped, run `controlplane encryption rotate`.")
+            hint = hints.for_project("If it was stopped, run `controlplane encryption rotate`.")
+            self.stdout.write(f"A rotation has not finished. {hint}")
 
     def _rotate(self, flags: Namespace) -> None:
         from controlplane import audit
@@ -61,7 +63,6 @@ class Command(FolderCommand):
         self.stdout.write(f"They are destroyed. {cost}")
 
     def _adopt(self, flags: Namespace) -> None:
-
         from controlplane import audit
         from controlplane.database import binding, encryption
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from controlplane.auth import sign_in_link
+from controlplane.config.options import Config
 from controlplane.config.variables import Variable
 from controlplane.management.base import PlainCommand
 from controlplane.server import launch
@@ -79,12 +80,17 @@ class Command(PlainCommand):
 
 
 def greeting(address: Address, kubeconfig: Path) -> str:
+    if Config.from_settings().standalone:
+        web_admin = (
+            f"Or open the web admin. This link signs you in once, within {sign_in_link.MINUTES} minutes:\n\n"
+            f"  {sign_in_link.issue(kubeconfig.parent, address.url)}\n"
+        )
+    else:
+        web_admin = f"Or open the web admin, as a user of the project:\n\n  {address.url}/ui/\n"
     return (
         f"Serving at {address.url}. Stop with Ctrl-C. In another terminal:\n\n"
         f"  export KUBECONFIG={shlex.quote(str(kubeconfig))}\n"
-        "  kubectl get namespaces\n\n"
-        f"Or open the web admin. This link signs you in once, within {sign_in_link.MINUTES} minutes:\n\n"
-        f"  {sign_in_link.issue(kubeconfig.parent, address.url)}\n"
+        f"  kubectl get namespaces\n\n{web_admin}"
     )
 
 

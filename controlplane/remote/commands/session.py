@@ -9,7 +9,7 @@ from typing import NamedTuple
 import orjson
 
 from controlplane.remote.discovery import Discovery
-from controlplane.remote.kubeconfig import Target
+from controlplane.remote.kubeconfig import ClientConfig
 from controlplane.remote.transport import Transport
 from resources.machinery.documents import write_yaml
 from resources.machinery.meta import Object
@@ -58,7 +58,7 @@ def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> Iterator[st
 
 
 class Session:
-    def __init__(self, target: Target, arguments: Namespace) -> None:
+    def __init__(self, target: ClientConfig, arguments: Namespace) -> None:
         self.transport = Transport(target)
         self.discovery = Discovery(self.transport)
         self.namespace: str = arguments.namespace or target.namespace
