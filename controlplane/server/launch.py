@@ -93,7 +93,7 @@ def _pages() -> Any:
     from controlplane.server.application import Application
 
     named = getattr(settings, "ASGI_APPLICATION", None)
-    pages = import_string(named) if named else ASGIHandler()
+    pages: Any = import_string(named) if named else ASGIHandler()
     if isinstance(pages, Application):
         pages = pages.pages
     if apps.is_installed("django.contrib.staticfiles"):

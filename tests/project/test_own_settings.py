@@ -27,7 +27,7 @@ _processors = [
 ]
 _engine = "django.template.backends.django.DjangoTemplates"
 _team = {"NAME": "team", "BACKEND": _engine, "APP_DIRS": True, "OPTIONS": {"context_processors": _processors}}
-TEMPLATES = [*globals().get("TEMPLATES", []), _team]
+TEMPLATES = [_team, *globals().get("TEMPLATES", [])]
 ROOT_URLCONF, STATIC_URL = "team_urls", "static/"
 """
 URLS = """
