@@ -3,9 +3,12 @@
 from collections.abc import Iterable, Mapping
 from functools import partial
 
-from admission.cascade import CONTAINERS, Cascade, Place
+from admission.cascade import Cascade
 from admission.plugin import ValidatingPlugin
 from resources.concurrency.event_loop import off_loop
+from resources.deletion.containers import CONTAINERS, StoredKey
+from resources.deletion.owners import dependents_of
+from resources.deletion.propagation import requested_policy
 from resources.kinds.protection import ANNOTATION, EVERY_PROTECTED, VERB, Protected, is_protected, value_of
 from resources.machinery import field, meta
 from resources.machinery.errors import Forbidden, Invalid
@@ -15,12 +18,11 @@ from resources.machinery.names import PODS, ObjectKey
 from resources.machinery.validation import METADATA
 from resources.registry.access import Access
 from resources.registry.context import Attributes, Context, Operation
-from resources.registry.delete import propagation
 from resources.registry.list import Page
 from resources.registry.options import DeleteOptions, Propagation
 from resources.registry.resource import Resource
 from resources.storage import reads
-from resources.storage.query import Query, none_of, owned_by
+from resources.storage.query import Query, none_of
 from resources.storage.transaction import Transaction
 
 _NOTHING_PROTECTED = none_of(EVERY_PROTECTED)
@@ -51,13 +53,12 @@ class DeletionProtection(ValidatingPlugin):
     def validate_collection(self, context: Context, resource: Resource, page: Page, options: DeleteOptions) -> None:
         transaction = Transaction(context.store)
         if transaction.exists(EVERY_PROTECTED):
-            deleting = {Place(row.resource, row.key): _policy(resource, row.parse(), options) for row in page.rows}
+            deleting = {
+                StoredKey(row.resource, row.key): requested_policy(resource.strategy, row.parse(), options)
+                for row in page.rows
+            }
             if taken := _first_taken(context, transaction, deleting):
                 raise Protected.of(resource.name, "", f"nothing was deleted, {_because_of(context, taken)}")
-
-
-def _policy(resource: Resource, obj: Object, options: DeleteOptions) -> Propagation:
-    return propagation(resource.strategy, obj, options) or Propagation.BACKGROUND
 
 
 def _check_eviction(attributes: Attributes) -> None:
@@ -83,36 +84,39 @@ def _check_delete(attributes: Attributes, obj: Object, options: DeleteOptions) -
         why = f"it is protected from deletion; remove its annotation {ANNOTATION} first"
         raise Protected.of(attributes.resource, attributes.name, why)
     resource = context.catalog[attributes.resource]
-    place, policy = Place(resource.storage_name, meta.key_of(obj)), _policy(resource, obj, options)
-    if place.resource not in CONTAINERS and (policy is Propagation.ORPHAN or transaction.holds(none_of(_owned(obj)))):
+    subject, policy = (
+        StoredKey(resource.storage_name, meta.key_of(obj)),
+        requested_policy(resource.strategy, obj, options),
+    )
+    if subject.resource not in CONTAINERS and (
+        policy is Propagation.ORPHAN or transaction.holds(none_of(dependents_of(obj["metadata"]["uid"])))
+    ):
         return
-    if taken := _first_taken(context, transaction, {place: policy}):
+    if taken := _first_taken(context, transaction, {subject: policy}):
         raise Protected.of(attributes.resource, attributes.name, f"it cannot be deleted, {_because_of(context, taken)}")
 
 
-def _owned(obj: Object) -> Query:
-    return Query(terms=(owned_by(obj["metadata"]["uid"]),))
-
-
-def _protected_below(transaction: Transaction, places: Iterable[Place]) -> list[Query]:
-    """Between them, these find every protected object that could go with one of the places."""
+def _protected_below(transaction: Transaction, roots: Iterable[StoredKey]) -> list[Query]:
+    """Between them, these find every protected object that could go with one of the roots."""
     # The database has yet to learn of the owners that this transaction has set, so their dependents are searched too.
     staged = transaction.paths(Query(having="owner", below=()))
-    roots = (*(place.identity for place in places), *staged)
-    starts = range(0, len(roots), _ROOTS_PER_QUERY)
-    return [EVERY_PROTECTED._replace(below=roots[start : start + _ROOTS_PER_QUERY]) for start in starts]
+    identities = (*(root.identity for root in roots), *staged)
+    starts = range(0, len(identities), _ROOTS_PER_QUERY)
+    return [EVERY_PROTECTED._replace(below=identities[start : start + _ROOTS_PER_QUERY]) for start in starts]
 
 
-def _candidates(transaction: Transaction, searches: list[Query], limit: int | None = None) -> list[Place]:
+def _candidates(transaction: Transaction, searches: list[Query], limit: int | None = None) -> list[StoredKey]:
     """At least the protected objects that the searches find, up to the limit for each."""
     found = transaction.paths(EVERY_PROTECTED, _FEW_PROTECTED + 1)
     if len(found) > _FEW_PROTECTED:
         found = off_loop(lambda: [identity for query in searches for identity in transaction.paths(query, limit)])
-    return [Place(resource, ObjectKey.parse(path)) for resource, path in found]
+    return [StoredKey(resource, ObjectKey.parse(path)) for resource, path in found]
 
 
-def _first_taken(context: Context, transaction: Transaction, deleting: Mapping[Place, Propagation]) -> Place | None:
-    """If there is none, the transaction commits only while that stays so."""
+def _first_taken(
+    context: Context, transaction: Transaction, deleting: Mapping[StoredKey, Propagation]
+) -> StoredKey | None:
+    """A protected object that would go. If there is none, the transaction commits only while that stays so."""
     revision, searches = reads.revision(transaction.store), _protected_below(transaction, deleting)
     for limit in (_FEW_PROTECTED, None):  # One is enough for a refusal, so the first few are judged before the rest.
         candidates = _candidates(transaction, searches, limit)
@@ -122,7 +126,7 @@ def _first_taken(context: Context, transaction: Transaction, deleting: Mapping[P
             return taken
         if len(candidates) < _FEW_PROTECTED:
             break
-    # Those that stay, thanks to another owner or to orphaning, have guards of their own that a mere update passes.
+    # Protected objects that stay, through another owner or by orphaning, get guards that an ordinary update passes.
     staying = cascade.protected_below(deleting)
     for guard in cascade.guards_for(staying):
         transaction.guard(guard)
@@ -132,12 +136,12 @@ def _first_taken(context: Context, transaction: Transaction, deleting: Mapping[P
     return None
 
 
-def _because_of(context: Context, place: Place) -> str:
-    resource, (namespace, name) = context.catalog.for_storage(place.resource), place.key
-    if not (resource and context.allows(Access.to("get", resource.name, place.key))):
+def _because_of(context: Context, taken: StoredKey) -> str:
+    resource, (namespace, name) = context.catalog.for_storage(taken.resource), taken.key
+    if not (resource and context.allows(Access.to("get", resource.name, taken.key))):
         return "because a protected object that you may not read would go too"
     where = f" in the namespace {show(namespace)}" if namespace else ""
-    return f"because {place.resource} {show(name)}{where} would go too, and is protected by the annotation {ANNOTATION}"
+    return f"because {taken.resource} {show(name)}{where} would go too, and is protected by the annotation {ANNOTATION}"
 
 
 def _check_annotation(attributes: Attributes) -> None:
@@ -157,12 +161,12 @@ def _check_annotation(attributes: Attributes) -> None:
         raise Invalid.of(resource.kind, key.name, [fault])
     if value != "true":
         return
-    place = Place(resource.storage_name, key)
-    cascade = Cascade(context.catalog, attributes.transaction, [place], written={place: obj})
-    for guard in cascade.guards_for([place]):
+    subject = StoredKey(resource.storage_name, key)
+    cascade = Cascade(context.catalog, attributes.transaction, [subject], written={subject: obj})
+    for guard in cascade.guards_for([subject]):
         attributes.transaction.guard(guard)
-    if place in cascade.going:
-        if not is_new or cascade.goes_with_container(place):
+    if subject in cascade.going:
+        if not is_new or cascade.goes_with_container(subject):
             why = "it is too late to protect it: it, or its owner, namespace or definition, is already being deleted"
             raise Forbidden.of(resource.name, key.name, why)
         context.warn("its owners are gone or going, and only its protection keeps it from the garbage collector")
@@ -173,10 +177,10 @@ def _warn_if_abandoned(attributes: Attributes) -> None:
     context, transaction, obj = attributes.context, attributes.transaction, attributes.object
     if not transaction.exists(EVERY_PROTECTED):
         return
-    if not (is_protected(obj) or transaction.exists(_owned(obj))):
+    if not (is_protected(obj) or transaction.exists(dependents_of(obj["metadata"]["uid"]))):
         return
-    place = Place(context.catalog[attributes.resource].storage_name, meta.key_of(obj))
-    subjects = [place, *_candidates(transaction, _protected_below(transaction, [place]))]
-    cascade = Cascade(context.catalog, transaction, subjects, written={place: obj})
-    if taken := next(cascade.protected_taken_by([place]), None):
+    subject = StoredKey(context.catalog[attributes.resource].storage_name, meta.key_of(obj))
+    subjects = [subject, *_candidates(transaction, _protected_below(transaction, [subject]))]
+    cascade = Cascade(context.catalog, transaction, subjects, written={subject: obj})
+    if taken := next(cascade.protected_taken_by([subject]), None):
         context.warn(f"the garbage collector will not finish its work here, {_because_of(context, taken)}")

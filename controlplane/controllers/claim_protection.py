@@ -6,13 +6,14 @@ from controlplane.controllers.protection import Protection
 from controlplane.workqueue import events
 from controlplane.workqueue.controller import Controller
 from resources.client import Client
-from resources.kinds.core.claim_references import CLAIM_PROTECTION, claim_references, pods_holding
+from resources.deletion.claims import claim_references, pods_holding
+from resources.deletion.finalizers import CLAIM_PROTECTION
 from resources.machinery.meta import Object
 from resources.machinery.names import PERSISTENT_VOLUME_CLAIMS, PODS, ObjectKey
 from resources.storage.query import Query
 from resources.storage.rows import Change, ChangeType
 
-NAME = "pvc-protection"
+NAME = CLAIM_PROTECTION.controller
 MOST_NAMED = 10
 
 
@@ -21,11 +22,6 @@ def report_holders(client: Client, claim: Object) -> None:
         more = f" and {len(names) - MOST_NAMED} more" if len(names) > MOST_NAMED else ""
         message = f"The claim is deleted once these pods are gone: {', '.join(names[:MOST_NAMED])}{more}"
         events.record(client, NAME, claim, events.EventType.NORMAL, "ClaimInUse", message, once=True)
-
-
-CLAIMS = Protection(
-    resource=PERSISTENT_VOLUME_CLAIMS, finalizer=CLAIM_PROTECTION, users=pods_holding, report_use=report_holders
-)
 
 
 def deleted_claims_given_up(client: Client, change: Change) -> Iterator[ObjectKey]:
@@ -40,11 +36,5 @@ def deleted_claims_given_up(client: Client, change: Change) -> Iterator[ObjectKe
 
 
 def controllers() -> list[Controller]:
-    return [
-        Controller(
-            name=NAME,
-            reconcile=CLAIMS.reconcile,
-            watches={PERSISTENT_VOLUME_CLAIMS: CLAIMS.keys_for_change, PODS: deleted_claims_given_up},
-            sweep=CLAIMS.sweep,
-        )
-    ]
+    claims = Protection(resource=PERSISTENT_VOLUME_CLAIMS, finalizer=CLAIM_PROTECTION, report_use=report_holders)
+    return [claims.controller({PODS: deleted_claims_given_up})]

@@ -8,23 +8,26 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from urllib.parse import quote, unquote
 
-from admission.cascade import Place, containers_of, owner_place
-from controlplane.controllers.ownership import (
-    LEAVING,
-    Fate,
-    Owner,
-    Owners,
-    OwnerState,
-    blockers_of,
-    dependents_of,
-    fate_of,
-    propagation_for,
-    state_of,
-)
+from controlplane.controllers.ownership import Owners
 from controlplane.workqueue import events
 from controlplane.workqueue.controller import Controller
 from controlplane.workqueue.pacing import paced, unless_idle
 from resources.client import Client, Found
+from resources.deletion.containers import StoredKey, containers_of
+from resources.deletion.finalizers import FOREGROUND, ORPHAN, Finalizer
+from resources.deletion.owners import (
+    Fate,
+    Owner,
+    OwnerState,
+    blockers_of,
+    break_cycle,
+    collection_policy,
+    dependents_of,
+    disown,
+    drop_references,
+    fate_of,
+    state_of,
+)
 from resources.kinds import protection
 from resources.machinery import meta
 from resources.machinery.errors import NotFound, StatusError
@@ -37,7 +40,7 @@ from resources.storage.query import Query, none_of
 from resources.storage.rows import Change, ChangeType, Row
 from resources.storage.store import Store
 
-NAME = "garbage-collector"
+NAME = FOREGROUND.controller
 FINALIZING = frozenset({OwnerState.ORPHANING, OwnerState.WAITING})
 SETTLED = frozenset({OwnerState.PRESENT, OwnerState.UNKNOWN_KIND})
 _PROTECTION_MARK = f'"{protection.ANNOTATION}":"true"'.encode()
@@ -61,20 +64,20 @@ def reconcile(client: Client, key: ObjectKey) -> None:
     client = client.caused_by(cause)
 
     if found and state_of(found.object) is OwnerState.ORPHANING:
-        _for_each(client, client.select(dependents_of(owner.uid)), partial(_drop_references, uids={owner.uid}))
-        _release(client, found, meta.ORPHAN_FINALIZER, dependents_of(owner.uid))
+        _for_each(client, client.select(dependents_of(owner.uid)), partial(_orphan, uid=owner.uid))
+        _release(client, found, ORPHAN)
         return
     dependents = client.select(dependents_of(owner.uid)._replace(terminating=False))
     if not found and not cause:
         _report_misplaced(client, owner, dependents)
     _for_each(client, dependents, partial(_collect, owners=Owners(client)))
     if found and state_of(found.object) is OwnerState.WAITING:
-        _release(client, found, meta.FOREGROUND_FINALIZER, blockers_of(owner.uid))
+        _release(client, found, FOREGROUND)
 
 
 def _deletion_of(client: Client, owner: Owner) -> str:
     resource = client.catalog.for_storage(owner.resource)
-    return client.deletion_of(resource.name, ObjectKey(owner.namespace, owner.name), owner.uid) if resource else ""
+    return client.deletion_of(resource.name, owner.stored_key.key, owner.uid) if resource else ""
 
 
 def _for_each(client: Client, dependents: list[Found], work: Callable[[Client, Found], None]) -> None:
@@ -88,60 +91,37 @@ def _for_each(client: Client, dependents: list[Found], work: Callable[[Client, F
             raise outcome
 
 
-def _release(client: Client, owner: Found, finalizer: str, waits_for: Query) -> None:
-    if not client.exists(waits_for):  # otherwise a change to one of them brings this key back
-        meta.remove_finalizer(owner.object, finalizer)
-        client.update(owner.resource, owner.object, guards=[none_of(waits_for)])
+def _release(client: Client, owner: Found, finalizer: Finalizer) -> None:
+    awaited = finalizer.waits_for(client.catalog, owner.object)
+    if not any(map(client.exists, awaited)):  # otherwise a change to one of them brings this key back
+        meta.remove_finalizer(owner.object, finalizer.name)
+        client.update(owner.resource, owner.object, guards=map(none_of, awaited))
+
+
+def _orphan(client: Client, dependent: Found, uid: str) -> None:
+    obj = meta.clone(dependent.object)  # This work may run again, and must then find the original.
+    drop_references(obj, {uid})
+    client.update(dependent.resource, obj)
 
 
 def _collect(client: Client, dependent: Found, owners: Owners) -> None:
-    states = owners.states(dependent.object)
-    match fate_of(dependent.object, states):
-        case Fate.DISOWN:
-            references = zip(meta.owner_references(dependent.object), states, strict=True)
-            _drop_references(client, dependent, {each["uid"] for each, state in references if state in LEAVING})
-        case Fate.DELETE:
-            _delete(client, dependent, has_dependents_to_wait_for=False)
-        case Fate.DELETE_FOR_WAITING_OWNER:
-            _delete_in_foreground(client, dependent)
-
-
-def _delete_in_foreground(client: Client, dependent: Found) -> None:
-    own_dependents = dependents_of(dependent.object["metadata"]["uid"])
-    if not client.exists(own_dependents):
-        _delete(client, dependent, has_dependents_to_wait_for=False)
-        return
-    terminating = client.select(own_dependents._replace(terminating=True))
-    if any(state_of(each.object) is OwnerState.WAITING for each in terminating):
-        # This may be a cycle, in which each would wait for the next. It is broken here.
-        references = meta.owner_references(dependent.object)
-        unblocked = [
-            each | {"blockOwnerDeletion": False} if each.get("blockOwnerDeletion") else each for each in references
-        ]
-        _set_references(client, dependent, unblocked)
-        dependent = dependent._replace(object=client.get(dependent.resource, meta.key_of(dependent.object)))
-    _delete(client, dependent, has_dependents_to_wait_for=True)
-
-
-def _delete(client: Client, dependent: Found, *, has_dependents_to_wait_for: bool) -> None:
-    metadata = dependent.object["metadata"]
-    options = DeleteOptions(
-        propagation_policy=propagation_for(dependent.object, has_dependents_to_wait_for),
-        uid=metadata["uid"],
-        resource_version=metadata.get("resourceVersion"),
-    )
-    client.delete(dependent.resource, meta.key_of(dependent.object), options)
-
-
-def _drop_references(client: Client, dependent: Found, uids: set[str]) -> None:
-    kept = [reference for reference in meta.owner_references(dependent.object) if reference["uid"] not in uids]
-    _set_references(client, dependent, kept)
-
-
-def _set_references(client: Client, dependent: Found, references: list[Object]) -> None:
-    changed = meta.clone(dependent.object)
-    meta.put(changed["metadata"], "ownerReferences", references or None)
-    client.update(dependent.resource, changed)
+    resource, obj, _ = dependent
+    states = owners.states(obj)
+    fate = fate_of(obj, states)
+    if fate is Fate.DISOWN:
+        disown(obj := meta.clone(obj), states)
+        client.update(resource, obj)
+    elif fate is Fate.DELETE:
+        key, uid = meta.key_of(obj), obj["metadata"]["uid"]
+        has_dependents = OwnerState.WAITING in states and client.exists(dependents_of(uid))
+        if has_dependents:
+            terminating = client.select(dependents_of(uid)._replace(terminating=True))
+            if break_cycle(obj := meta.clone(obj), (each.object for each in terminating)):
+                client.update(resource, obj)
+                obj = client.get(resource, key)
+        policy = collection_policy(obj, states, has_dependents=has_dependents)
+        version = obj["metadata"].get("resourceVersion")
+        client.delete(resource, key, DeleteOptions(propagation_policy=policy, uid=uid, resource_version=version))
 
 
 def _report_misplaced(client: Client, owner: Owner, dependents: list[Found]) -> None:
@@ -249,30 +229,28 @@ def keys_for_protection(client: Client, change: Change) -> Iterator[ObjectKey]:
         return
     is_protected = change.type is not ChangeType.DELETED and protection.is_protected(new)
     if not is_protected or meta.owner_references(old) != meta.owner_references(new):
-        place = Place(change.resource, change.key)
-        for resource, (namespace, name) in (place, *_above(client, place, old)):
+        subject = StoredKey(change.resource, change.key)
+        for resource, (namespace, name) in (subject, *_above(client, Owners(client), subject, old)):
             yield key_of(Owner(resource, namespace, name, uid=""))
 
 
-def _above(client: Client, place: Place, obj: Object) -> Iterator[Place]:
-    catalog = client.catalog
-    yield from containers_of(catalog, place)
-    yield from filter(None, (owner_place(catalog, each, place.key.namespace) for each in meta.owner_references(obj)))
+def _above(client: Client, owners: Owners, key: StoredKey, obj: Object) -> list[StoredKey]:
+    named = (owners.named_by(reference, key.key.namespace) for reference in meta.owner_references(obj))
+    return [*containers_of(client.catalog, key), *(owner.stored_key for owner in named if owner)]
 
 
 def resume(client: Client, key: ObjectKey) -> None:
     """Collects what a protection held back, which is the object at this key or one above it, and never a sibling."""
-    start, owners = owner_of(key), Owners(client)
-    pending, seen = [Place(start.resource, ObjectKey(start.namespace, start.name))], set()
+    owners, pending, seen = Owners(client), [owner_of(key).stored_key], set()
     while pending:
-        if (place := pending.pop()) in seen or (row := reads.get(client.store, *place)) is None:
+        if (subject := pending.pop()) in seen or (row := reads.get(client.store, *subject)) is None:
             continue
-        seen.add(place)
+        seen.add(subject)
         obj = row.parse()
-        pending += _above(client, place, obj)
+        pending += _above(client, owners, subject, obj)
         if fate_of(obj, owners.states(obj)) is not Fate.KEEP:
             causes = (_deletion_of(client, owner_of(each)) for each in _unsettled_owners(owners, obj))
-            held = client.select(Query(place.resource, *place.key))
+            held = client.select(Query(subject.resource, *subject.key))
             _for_each(client.caused_by(next(filter(None, causes), "")), held, partial(_collect, owners=Owners(client)))
 
 

@@ -13,7 +13,9 @@ from controlplane.context import plane_of
 from controlplane.workqueue.controller import Controller
 from controlplane.workqueue.pacing import paced
 from resources.client import Client, Found, ObjectRef
-from resources.kinds.core.namespaces import CONTENTS_FINALIZER
+from resources.deletion.containers import NAMESPACE, contents_of
+from resources.deletion.finalizers import NAMESPACE_CONTENTS
+from resources.deletion.owners import OwnerState, state_of
 from resources.machinery import meta
 from resources.machinery.conditions import set_condition
 from resources.machinery.errors import StatusError
@@ -29,19 +31,8 @@ if TYPE_CHECKING:
     from controlplane.app import ControlPlane
 
 MOST_LISTED = 20
-STORED = NAMESPACES.group_resource
 GRACEFULLY = DeleteOptions(propagation_policy=Propagation.BACKGROUND)
 AT_ONCE = DeleteOptions(propagation_policy=Propagation.BACKGROUND, grace_period_seconds=0)
-
-
-def deletion_order(namespace: str) -> tuple[Query, Query]:
-    """The second begins once the first finds nothing, so that no pod runs on without its policies or its secrets."""
-    return Query(PODS.group_resource, namespace), Query(namespace=namespace)
-
-
-def waits_for(client: Client, namespace: str) -> list[Found]:
-    """What must go before the deletion of a namespace can take its next step."""
-    return next(filter(None, map(client.select, deletion_order(namespace))), [])
 
 
 def reconcile(client: Client, key: ObjectKey) -> None:
@@ -59,37 +50,38 @@ def reconcile(client: Client, key: ObjectKey) -> None:
 
 def _finish(client: Client, namespace: Object) -> list[StatusError]:
     name, refusals = namespace["metadata"]["name"], []
-    same_namespace = any_of(Query(STORED, "", name, uid=namespace["metadata"]["uid"]))
-    for stage in deletion_order(name):
+    same_namespace = any_of(Query(NAMESPACE, "", name, uid=namespace["metadata"]["uid"]))
+    for stage in contents_of(client.catalog, NAMESPACE, name):
         targets = client.keys(stage._replace(terminating=False))
         # Whatever these wait for is going anyway, and they may be waiting for each other.
         targets += [
             (found.resource, meta.key_of(found.object))
             for found in client.select(stage._replace(terminating=True))
-            if meta.FOREGROUND_FINALIZER in meta.finalizers(found.object)
+            if state_of(found.object) is OwnerState.WAITING
         ]
         refusals += client.delete_each(targets, GRACEFULLY, guards=[same_namespace])
         if client.exists(stage):
             break
 
-    remaining = waits_for(client, name)
+    pending = NAMESPACE_CONTENTS.pending(client.catalog, namespace, client.exists)
+    remaining = [found for stage in pending for found in client.select(stage)]
     _set_conditions(namespace, remaining, refusals)
     namespace = client.update(NAMESPACES, namespace, subresource="status")
     finalizers = meta.dig(namespace, "spec", "finalizers") or []
-    if not remaining and CONTENTS_FINALIZER in finalizers:
-        namespace["spec"]["finalizers"] = [each for each in finalizers if each != CONTENTS_FINALIZER]
+    if not pending and NAMESPACE_CONTENTS.name in finalizers:
+        namespace["spec"]["finalizers"] = [each for each in finalizers if each != NAMESPACE_CONTENTS.name]
         client.update(NAMESPACES, namespace, subresource="finalize", guards=[none_of(Query(namespace=name))])
     return refusals
 
 
 def _purge(client: Client, name: str) -> list[StatusError]:
     """Whoever forced the namespace out chose not to wait for finalizers or grace periods."""
-    no_successor = none_of(Query(STORED, "", name))
+    no_successor = none_of(Query(NAMESPACE, "", name))
     if not client.exists(Query(namespace=name)):
         return []
-    if removal := history.entry_at(client.store, history.last_removal(client.store, STORED, ObjectKey("", name))):
+    if removal := history.entry_at(client.store, history.last_removal(client.store, NAMESPACE, ObjectKey("", name))):
         client = client.caused_by(removal.row.deletion)  # so that a restore of the namespace finds them
-    for stage in deletion_order(name):
+    for stage in contents_of(client.catalog, NAMESPACE, name):
         outcomes = client.each(client.keys(stage), lambda each, target: _force_out(each, target, no_successor))
         if refusals := refusals_among(outcomes):
             return refusals
@@ -145,17 +137,23 @@ def _tally(counts: Counter[str]) -> str:
 def keys_for_change(client: Client, change: Change) -> Iterator[ObjectKey]:
     if not change.deletion:
         return
-    if change.resource == STORED:
+    if change.resource == NAMESPACE:
         yield change.key
-    elif (name := change.key.namespace) and not client.exists(Query(STORED, "", name, terminating=False)):
+    elif (name := change.key.namespace) and not client.exists(Query(NAMESPACE, "", name, terminating=False)):
         yield ObjectKey("", name)
 
 
 def sweep(client: Client) -> Iterator[ObjectKey]:
-    named = {key.name for _, key in client.keys(Query(STORED, terminating=True))} | inventory.namespaces(client.store)
-    named.difference_update(key.name for _, key in client.keys(Query(STORED, terminating=False)))
+    named = {key.name for _, key in client.keys(Query(NAMESPACE, terminating=True))} | inventory.namespaces(
+        client.store
+    )
+    named.difference_update(key.name for _, key in client.keys(Query(NAMESPACE, terminating=False)))
     return (ObjectKey("", name) for name in named)
 
 
 def controllers() -> list[Controller]:
-    return [Controller(name="namespace", reconcile=paced(reconcile), watches_all=keys_for_change, sweep=sweep)]
+    return [
+        Controller(
+            name=NAMESPACE_CONTENTS.controller, reconcile=paced(reconcile), watches_all=keys_for_change, sweep=sweep
+        )
+    ]

@@ -12,7 +12,7 @@ from controlplane.simulation.pods import claims_of, write_each
 from controlplane.workqueue.controller import Controller, own_key
 from controlplane.workqueue.pacing import paced
 from resources.client import Client
-from resources.kinds.core.claim_references import pods_holding
+from resources.deletion.claims import pods_holding
 from resources.kinds.core.pods.spec import is_sidecar
 from resources.machinery import meta
 from resources.machinery.conditions import find_condition, set_condition

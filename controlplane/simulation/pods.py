@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from controlplane.simulation.nodes import is_finished
 from resources.client import Client
-from resources.kinds.core.claim_references import claim_references
+from resources.deletion.claims import claim_references
 from resources.machinery import meta
 from resources.machinery.errors import NotFound, StatusError
 from resources.machinery.meta import Object, dig

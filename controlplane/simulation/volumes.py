@@ -6,7 +6,7 @@ from controlplane.simulation import nodes
 from controlplane.simulation.pods import claims_of, is_waiting, term_of
 from controlplane.workqueue.controller import Controller, own_key
 from resources.client import Client
-from resources.kinds.core.claim_references import pods_holding
+from resources.deletion.claims import pods_holding
 from resources.kinds.core.claims import CLASS_ANNOTATION
 from resources.machinery import meta, selectors
 from resources.machinery.meta import Object, dig

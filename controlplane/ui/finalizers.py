@@ -4,27 +4,11 @@ from typing import NamedTuple
 
 from controlplane.lifecycle.targets import Target
 from resources.client import Client
-from resources.kinds.apiextensions.strategy import CLEANUP_FINALIZER
-from resources.kinds.core.claim_references import CLAIM_PROTECTION, VOLUME_PROTECTION
-from resources.kinds.core.namespaces import CONTENTS_FINALIZER
-from resources.machinery import meta
+from resources.deletion import finalizers
 from resources.machinery.errors import Conflict
 from resources.machinery.meta import Object
 from resources.machinery.names import NAMESPACES
 from resources.registry.access import Access
-
-_GUARDS = {
-    CLAIM_PROTECTION: "It keeps the claim while pods use it. Without it, their storage can go while they write to it.",
-    VOLUME_PROTECTION: "It keeps the volume while a claim is bound to it. Without it, that claim can lose its data.",
-    CONTENTS_FINALIZER: "It keeps the namespace until it is empty. Without it, what is inside is not cleaned up.",
-    CLEANUP_FINALIZER: "It keeps the definition until its objects are gone. Without it, they are not cleaned up.",
-    meta.FOREGROUND_FINALIZER: "It keeps the object until its dependents are gone. Without it, it goes before them.",
-    meta.ORPHAN_FINALIZER: "It keeps the object until its dependents are set free. Without it, they are deleted too.",
-}
-_OTHER = (
-    "It keeps the object until a controller has cleaned up after it. "
-    "Without it, what the object stands for, such as a disk or a DNS record, may be left behind for good."
-)
 
 
 class Finalizer(NamedTuple):
@@ -33,7 +17,8 @@ class Finalizer(NamedTuple):
 
     @property
     def guards(self) -> str:
-        return _GUARDS.get(self.name, _OTHER)
+        rule = finalizers.BUILT_IN.get(self.name) or finalizers.Finalizer(self.name)
+        return f"It makes the object wait for {rule.awaited}. Without it, {rule.risk}."
 
     def removal(self, target: Target) -> Access:
         if self.part == "spec":
@@ -43,11 +28,7 @@ class Finalizer(NamedTuple):
 
 def finalizers_of(target: Target, obj: Object) -> list[Finalizer]:
     """In the order in which `finalizer_causes` explains them."""
-    own = meta.dig(obj, "spec", "finalizers") if target.resource.name == NAMESPACES else None
-    return [
-        *(Finalizer("spec", name) for name in own or ()),
-        *(Finalizer("metadata", name) for name in dict.fromkeys(meta.finalizers(obj))),
-    ]
+    return [Finalizer(each.part, each.name) for each in finalizers.finalizers_of(target.resource.storage_name, obj)]
 
 
 def remove(client: Client, target: Target, uid: str, finalizer: Finalizer) -> None:

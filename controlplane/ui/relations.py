@@ -5,11 +5,11 @@ Of an object that the person may not read, they tell only what a readable one sa
 
 from dataclasses import dataclass, field
 
-from controlplane.controllers.ownership import dependents_of
 from controlplane.lifecycle.targets import Target
 from controlplane.lifecycle.why.inquiry import Inquiry, Subject
 from controlplane.ui import links, pod_uses
-from resources.kinds.core.claim_references import pods_holding
+from resources.deletion.claims import pods_holding
+from resources.deletion.owners import dependents_of, owner_named_by
 from resources.machinery import meta, syntax
 from resources.machinery.meta import Object
 from resources.machinery.names import NODES, PERSISTENT_VOLUME_CLAIMS, PODS, ObjectKey
@@ -47,11 +47,11 @@ class Relations:
 
     def owner(self, dependent: Subject, reference: Object) -> tuple[Node, Subject | None]:
         context, node = self._inquiry.context, Node(reference["name"], reference["kind"], OWNER)
-        resource = context.catalog.for_kind(reference["apiVersion"], reference["kind"])
-        if resource is None or resource.action:
-            node.remark = "unknown kind"
+        owner = owner_named_by(context.catalog, context.store, reference, dependent.target.key.namespace)
+        if owner is None or (resource := context.catalog.for_storage(owner.resource)) is None:
+            node.remark = "gone" if owner else "unknown kind"
             return node, None
-        target = Target(resource, ObjectKey(dependent.target.key.namespace if resource.namespaced else "", node.name))
+        target = Target(resource, owner.stored_key.key)
         if not target.readable_by(context):
             return node, None
         found = None if syntax.path_segment(node.name) else self._inquiry.read(target)
@@ -98,8 +98,8 @@ class Relations:
         if resource == NODES:
             queries = [Query(PODS.group_resource, terms=(field_value("spec.nodeName", name),))]
         targets, hidden = self._inquiry.survey(queries)
-        pods = self._inquiry.context.catalog[PODS]
-        if resource in pod_uses.USED and self._may_list(Target(pods, subject.target.key)):
+        pods = self._inquiry.context.catalog.for_storage(PODS.group_resource)
+        if pods and resource in pod_uses.USED and self._may_list(Target(pods, subject.target.key)):
             rows = reads.select(self._inquiry.context.store, Query(PODS.group_resource, namespace), MOST_SEARCHED + 1)
             self.partly_searched = len(rows) > MOST_SEARCHED
             keys = (meta.key_of(pod) for row in rows if pod_uses.uses(pod := row.parse(), resource, name))

@@ -3,6 +3,7 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from resources.deletion.propagation import begin_deletion
 from resources.machinery import meta
 from resources.machinery.errors import Conflict, about, success
 from resources.machinery.field import show
@@ -11,13 +12,12 @@ from resources.registry.call import Call, Stored
 from resources.registry.context import Context, Operation
 from resources.registry.execution import execute_each, refusals_among
 from resources.registry.list import Page
-from resources.registry.options import DeleteOptions, Propagation
+from resources.registry.options import DeleteOptions
 from resources.registry.resource import Resource
 from resources.registry.strategy import Strategy
 from resources.storage.rows import Row
 from resources.storage.transaction import Transaction
 
-_POLICY_FINALIZERS = {Propagation.ORPHAN: meta.ORPHAN_FINALIZER, Propagation.FOREGROUND: meta.FOREGROUND_FINALIZER}
 _LONGEST_GRACE_SECONDS = 200 * 365 * 86_400  # keeps the timestamp within the calendar
 
 
@@ -51,11 +51,7 @@ def delete_object(call: Call, stored: Stored, options: DeleteOptions, *, admitte
         call.validate(attributes)
 
     obj = meta.clone(old)
-    if not meta.is_terminating(old):
-        strategy.prepare_for_delete(obj)
-    if policy := propagation(strategy, obj, options):
-        set_policy_finalizer(obj, policy)
-    held = bool(meta.finalizers(obj)) or strategy.is_held(obj)
+    held = begin_deletion(strategy, obj, options)
     if held or grace is not None:
         _mark(strategy, obj["metadata"], grace or 0)
         stored = call.save(obj, stored)
@@ -81,26 +77,6 @@ def check_preconditions(call: Call, obj: Object, options: DeleteOptions) -> None
         if wanted is not None and wanted != (found := obj["metadata"].get(name)):
             why = f"the precondition asks for the {name} {show(wanted)}, but the object has {show(found)}"
             raise Conflict.of(call.resource.kind, call.key.name, why)
-
-
-def propagation(strategy: Strategy, obj: Object, options: DeleteOptions) -> Propagation | None:
-    """What becomes of the dependents: the request decides, then a finalizer already set, then the kind."""
-    if not strategy.options.garbage_collected:
-        return None
-    if options.orphan_dependents is not None:
-        return Propagation.ORPHAN if options.orphan_dependents else Propagation.BACKGROUND
-    if options.propagation_policy:
-        return Propagation(options.propagation_policy)
-    chosen = (policy for policy, finalizer in _POLICY_FINALIZERS.items() if finalizer in meta.finalizers(obj))
-    return next(chosen, strategy.options.default_propagation)
-
-
-def set_policy_finalizer(obj: Object, chosen: Propagation) -> None:
-    for policy, finalizer in _POLICY_FINALIZERS.items():
-        if policy is chosen:
-            meta.add_finalizer(obj, finalizer)
-        else:
-            meta.remove_finalizer(obj, finalizer)
 
 
 def _grace_period(strategy: Strategy, obj: Object, requested: int | None) -> int | None:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import StrEnum
 
+from resources.deletion.propagation import Propagation as Propagation
 from resources.machinery import field
 from resources.machinery.errors import BadRequest, raise_if_invalid
 from resources.machinery.field import FieldError, Path
@@ -12,12 +13,6 @@ from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind
 from resources.machinery.selectors import Selector
 from resources.machinery.validation import validate_one_of
-
-
-class Propagation(StrEnum):
-    FOREGROUND = "Foreground"
-    BACKGROUND = "Background"
-    ORPHAN = "Orphan"
 
 
 class PatchType(StrEnum):

@@ -73,7 +73,9 @@ class PreviewEvictionSerializer(ReferenceSerializer):
 class PreviewSerializer(Serializer):
     refusal = PreviewRefusalSerializer(allow_null=True, help_text="Of the delete, or of cordoning the node.")
     target = ReferenceSerializer(required=False)
-    certain = serializers.BooleanField(required=False, help_text="False if timing decides which objects are held.")
+    certain = serializers.BooleanField(
+        required=False, help_text="False if timing or an extension's clean-up decides an outcome."
+    )
     outcomes = PreviewOutcomeSerializer(many=True, required=False)
     node = serializers.CharField(required=False, help_text="This and the following describe a drain.")
     evicted = serializers.IntegerField(required=False)

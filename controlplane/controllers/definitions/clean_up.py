@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from controlplane.controllers.definitions import leftovers
 from controlplane.workqueue.controller import Controller
 from resources.client import Client
-from resources.kinds.apiextensions.strategy import CLEANUP_FINALIZER
+from resources.deletion.finalizers import DEFINITION_CONTENTS
 from resources.machinery import meta
 from resources.machinery.conditions import find_condition, set_condition
 from resources.machinery.meta import Object
@@ -24,7 +24,7 @@ def reconcile(client: Client, key: ObjectKey) -> None:
     definition = client.get_or_none(CUSTOM_RESOURCE_DEFINITIONS, key)
     if definition is None:
         leftovers.discard(client, key.name, none_of(Query(STORED, "", key.name)))
-    elif meta.is_terminating(definition) and CLEANUP_FINALIZER in meta.finalizers(definition):
+    elif meta.is_terminating(definition) and DEFINITION_CONTENTS.name in meta.finalizers(definition):
         cause = client.deletion_of(CUSTOM_RESOURCE_DEFINITIONS, key, definition["metadata"]["uid"])
         _finish(client.caused_by(cause), definition)
 
@@ -56,9 +56,11 @@ def _report(client: Client, definition: Object, reason: str, message: str) -> No
 
 def _release(client: Client, definition: Object, reason: str, message: str, *guards: Guard) -> None:
     set_condition(definition, "Terminating", False, reason, message)
-    if meta.finalizers(definition) != [CLEANUP_FINALIZER]:  # otherwise it is about to go, and nobody would see this
+    if meta.finalizers(definition) != [
+        DEFINITION_CONTENTS.name
+    ]:  # otherwise it is about to go, and nobody would see this
         definition = client.update(CUSTOM_RESOURCE_DEFINITIONS, definition, subresource="status", guards=guards)
-    meta.remove_finalizer(definition, CLEANUP_FINALIZER)
+    meta.remove_finalizer(definition, DEFINITION_CONTENTS.name)
     client.update(CUSTOM_RESOURCE_DEFINITIONS, definition, guards=guards)
 
 
@@ -79,4 +81,6 @@ def sweep(client: Client) -> Iterator[ObjectKey]:
     yield from (ObjectKey("", name) for name in undefined if leftovers.is_custom(name))
 
 
-CONTROLLER = Controller(name="crd-finalizer", reconcile=reconcile, watches_all=keys_for_change, sweep=sweep)
+CONTROLLER = Controller(
+    name=DEFINITION_CONTENTS.controller, reconcile=reconcile, watches_all=keys_for_change, sweep=sweep
+)

@@ -1,40 +1,46 @@
-"""Plays a delete through in memory, putting each question to the functions that the controllers ask.
+"""Plays a delete through in memory, by the rules in `resources.deletion`.
 
-The first act ends where the controllers would come to rest. In the second, whatever holds an object lets go of it,
-which shows what would follow later. An object is deleted once and goes once, so cycles end.
+It first goes as far as the controllers can by themselves. Then it removes every object that is still held, which shows
+what would follow later. An object is deleted once and goes once, so cycles end.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from functools import cache, partial
 from typing import NamedTuple
 
-from controlplane.controllers.namespaces import GRACEFULLY, deletion_order
-from controlplane.controllers.ownership import LEAVING, Fate, OwnerState, fate_of, propagation_for, state_of
-from controlplane.controllers.volume_protection import is_bound
+from controlplane.controllers.namespaces import GRACEFULLY
+from controlplane.controllers.ownership import extension_finalizers
 from controlplane.lifecycle.preview.world import Copy, World
 from controlplane.simulation import nodes
 from resources.client import Client
-from resources.kinds.apiextensions.strategy import CLEANUP_FINALIZER
-from resources.kinds.core.claim_references import CLAIM_PROTECTION, VOLUME_PROTECTION
-from resources.kinds.core.namespaces import CONTENTS_FINALIZER
+from resources.deletion.claims import claim_of
+from resources.deletion.containers import NAMESPACE, contents_of
+from resources.deletion.finalizers import FOREGROUND, ORPHAN, Finalizer, finalizers_of
+from resources.deletion.owners import (
+    Fate,
+    OwnerState,
+    break_cycle,
+    collection_policy,
+    dependents_of,
+    disown,
+    drop_references,
+    fate_of,
+    state_of,
+)
+from resources.deletion.propagation import begin_deletion
 from resources.machinery import meta
 from resources.machinery.field import show
 from resources.machinery.names import (
-    CUSTOM_RESOURCE_DEFINITIONS,
-    NAMESPACES,
     PERSISTENT_VOLUME_CLAIMS,
     PERSISTENT_VOLUMES,
 )
-from resources.registry.delete import propagation, set_policy_finalizer
 from resources.registry.options import DeleteOptions, Propagation
 from resources.storage.query import Query
 
-_NAMESPACES, _DEFINITIONS = NAMESPACES.group_resource, CUSTOM_RESOURCE_DEFINITIONS.group_resource
 _CLAIMS, _VOLUMES = PERSISTENT_VOLUME_CLAIMS.group_resource, PERSISTENT_VOLUMES.group_resource
-_STAYING = (Fate.KEEP, Fate.DISOWN)
 _PLAINLY = DeleteOptions()
 _WITH_POLICY = {policy: DeleteOptions(propagation_policy=policy) for policy in Propagation}
 
@@ -63,34 +69,41 @@ class Effect:
 class Rehearsal:
     def __init__(self, client: Client, world: World) -> None:
         self.effects: dict[Copy, Effect] = {}  # each after its cause
-        self.certain = True  # whether the order in which the controllers work makes no difference
-        self._world = world
+        self.certain = True  # False if the order of the controllers' work, or an extension's clean-up, matters
+        self._world, self._catalog = world, client.catalog
+        self._extension_finalizers = extension_finalizers(client)
         self._is_simulated = cache(partial(nodes.is_simulated, client))
         self._now = meta.timestamp()
         self._queue: deque[Copy] = deque()  # marked or gone, and yet to be acted on
         self._terminating: dict[Copy, None] = {}
-        self._stages: dict[Copy, deque[Query]] = {}  # of emptying a namespace or a definition
-        self._contents: dict[Copy, list[Copy]] = {}  # of the stage under way
-        self._shared: dict[Copy, list[str]] = {}  # the uids of a dependent's owners, if it has several
-        self._foreground = self._second_act = False
+        self._emptied: set[Query] = set()  # the stages of namespaces and definitions that have begun
+        self._causes: defaultdict[Copy, set[str]] = defaultdict(set)  # the uids of what could delete each object
+        self._met_foreground = self._met_orphan = self._holds_lifted = False
 
     def play(self, root: Copy, options: DeleteOptions) -> None:
-        self._shared[root] = [root.uid, *(each["uid"] for each in meta.owner_references(root.object))]
+        self._causes[root] = {root.uid, *(each["uid"] for each in meta.owner_references(root.object))}
         self._delete(root, options, None)
-        self._come_to_rest()
+        self._settle()
         held = list(self._terminating)
         for copy in held:
             self.effects[copy].outcome, self.effects[copy].reasons = Outcome.HELD, list(self._holds(copy))
-        if held and self._foreground:
-            # Whether a dependent blocks an owner depends on what its other owners had come to when it was judged.
-            deleted = {copy.uid for copy in self.effects if copy.gone or copy in self._terminating}
-            self.certain = all(len(deleted.intersection(owners)) < 2 for owners in self._shared.values())
-        self._second_act = True
+            if any(each.controller and not each.is_built_in for each in self._finalizers(copy)):
+                self.certain = False  # The extension's clean-up may finish at once, or never.
+        if held and self._met_foreground and self._has_race():
+            self.certain = False  # Whether a dependent blocks an owner depends on the state of its other owners.
+        self._holds_lifted = True
         for copy in held:
             self._remove(copy)
-        self._come_to_rest()
+        self._settle()
+        if self._met_orphan and self._has_race():
+            self.certain = False  # The deletion that comes first decides whether dependents are orphaned.
 
-    def _come_to_rest(self) -> None:
+    def _has_race(self) -> bool:
+        """Whether several deletions reach one object, in an order that the controllers do not fix."""
+        deleted = {copy.uid for copy in self.effects if copy.gone or copy in self._terminating}
+        return any(len(deleted & causes) > 1 for causes in self._causes.values())
+
+    def _settle(self) -> None:
         while self._queue:
             while self._queue:
                 self._act_on(self._queue.popleft())
@@ -101,21 +114,17 @@ class Rehearsal:
         if copy.gone:
             return
         strategy, obj, metadata = copy.resource.strategy, copy.object, copy.object["metadata"]
-        if not metadata.get("deletionGracePeriodSeconds"):
-            if not meta.is_terminating(obj):
-                strategy.prepare_for_delete(obj)
-                grace = strategy.grace_period(obj, None)
-                stops_at_once = grace and self._is_simulated(obj["spec"]["nodeName"])
-                metadata.update(deletionTimestamp=self._now, deletionGracePeriodSeconds=0 if stops_at_once else grace)
-            if (policy := propagation(strategy, obj, options)) and (
-                policy is not Propagation.BACKGROUND or "finalizers" in metadata
-            ):
-                set_policy_finalizer(obj, policy)
+        if cause and ORPHAN.name in meta.finalizers(obj):
+            self._met_orphan = True
+        held = metadata.get("deletionGracePeriodSeconds") or begin_deletion(strategy, obj, options)
+        if not meta.is_terminating(obj):
+            grace = strategy.grace_period(obj, None)
+            stops_at_once = grace and self._is_simulated(obj["spec"]["nodeName"])
+            metadata.update(deletionTimestamp=self._now, deletionGracePeriodSeconds=0 if stops_at_once else grace)
         if copy in self._terminating:
             return
         self._follow(copy, cause)
-        unheld = not (metadata.get("finalizers") or metadata.get("deletionGracePeriodSeconds"))
-        if unheld and copy.resource.storage_name not in (_NAMESPACES, _DEFINITIONS):
+        if not (held or metadata.get("deletionGracePeriodSeconds")):
             copy.gone = True  # as in the delete itself; it is in the queue already
             del self._terminating[copy]
 
@@ -124,7 +133,7 @@ class Rehearsal:
         if copy in self._terminating:
             return
         self.effects.pop(copy, None)
-        self.effects[copy] = Effect(Outcome.DEFERRED if self._second_act else Outcome.DELETED, cause)
+        self.effects[copy] = Effect(Outcome.DEFERRED if self._holds_lifted else Outcome.DELETED, cause)
         self._terminating[copy] = None
         self._queue.append(copy)
 
@@ -136,75 +145,80 @@ class Rehearsal:
     def _act_on(self, copy: Copy) -> None:
         if copy.gone:
             self._collect_dependents(copy)
-            for stage in self._stages.pop(copy, ()):
-                self._empty(copy, stage)
+            self._empty(copy)
             if copy.resource.storage_name == _CLAIMS:
                 self._reclaim(copy)
             return
-        if copy.resource.storage_name == _NAMESPACES:
-            self._stages[copy] = deque(deletion_order(copy.name))
-        elif copy.resource.storage_name == _DEFINITIONS:
-            self._stages[copy] = deque([Query(copy.name)])
         state = state_of(copy.object)
         if state is OwnerState.ORPHANING:
-            for dependent in self._world.dependents(copy):
-                _drop_references(dependent, {copy.uid})
+            for dependent in self._dependents(copy):
+                self._note_owners(dependent)
+                drop_references(dependent.object, {copy.uid})
                 self.effects.setdefault(dependent, Effect(Outcome.ORPHANED, copy))
-            meta.remove_finalizer(copy.object, meta.ORPHAN_FINALIZER)
+                if fate_of(dependent.object, self._world.states(dependent.object)) is not Fate.KEEP:
+                    self._collect(dependent, copy)  # The dropped reference was one that could not be looked up.
+            meta.remove_finalizer(copy.object, ORPHAN.name)
         elif state is OwnerState.WAITING:
-            self._foreground = True
+            self._met_foreground = True
             self._collect_dependents(copy)
         self._advance(copy)
 
     def _advance(self, copy: Copy) -> None:
-        while self._stages.get(copy) and all(each.gone for each in self._contents.get(copy, ())):
-            self._empty(copy, self._stages[copy].popleft())
-        if self._second_act and state_of(copy.object) is not OwnerState.ORPHANING:
+        self._empty(copy)
+        if self._holds_lifted and state_of(copy.object) is not OwnerState.ORPHANING:
             self._remove(copy)
             return
-        if state_of(copy.object) is OwnerState.WAITING and not self._world.blockers(copy):
-            meta.remove_finalizer(copy.object, meta.FOREGROUND_FINALIZER)
-        if next(self._holds(copy), None) is None:
+        if state_of(copy.object) is OwnerState.WAITING and not self._awaited(copy, FOREGROUND):
+            meta.remove_finalizer(copy.object, FOREGROUND.name)
+        if state_of(copy.object) is OwnerState.PRESENT and next(self._holds(copy), None) is None:
             self._remove(copy)
 
-    def _empty(self, container: Copy, stage: Query) -> None:
-        in_namespace = container.resource.storage_name == _NAMESPACES
-        self._contents[container] = self._world.select(stage)
-        for copy in self._contents[container]:
-            if not meta.is_terminating(copy.object) or (in_namespace and state_of(copy.object) is OwnerState.WAITING):
-                self._delete(copy, GRACEFULLY if in_namespace else _PLAINLY, container)
-            else:
-                self._follow(copy, container)
+    def _empty(self, container: Copy) -> None:
+        """Delete the contents of a namespace or a definition, as far as the order of the stages allows."""
+        in_namespace = container.resource.storage_name == NAMESPACE
+        for stage in contents_of(self._catalog, container.resource.storage_name, container.name):
+            for copy in () if stage in self._emptied else self._world.find(stage):
+                self._causes[copy].add(container.uid)
+                self._note_owners(copy)
+                if not meta.is_terminating(copy.object) or (
+                    in_namespace and state_of(copy.object) is OwnerState.WAITING
+                ):
+                    self._delete(copy, GRACEFULLY if in_namespace else _PLAINLY, container)
+                else:
+                    self._follow(copy, container)
+            self._emptied.add(stage)
+            if not container.gone and self._world.find(stage):
+                return
+
+    def _dependents(self, owner: Copy) -> list[Copy]:
+        return self._world.find(dependents_of(owner.uid), owner.namespace)
+
+    def _note_owners(self, dependent: Copy) -> None:
+        self._causes[dependent].update(each["uid"] for each in meta.owner_references(dependent.object))
 
     def _collect_dependents(self, owner: Copy) -> None:
-        for dependent in self._world.dependents(owner):
+        for dependent in self._dependents(owner):
             if meta.is_terminating(dependent.object):
                 self._follow(dependent, owner)
-                continue
-            references, states = meta.owner_references(dependent.object), self._world.states(dependent.object)
-            if len(references) > 1:
-                self._shared.setdefault(dependent, [each["uid"] for each in references])
-            fate = fate_of(dependent.object, states)
-            if fate in _STAYING:
-                self._keep(dependent, owner, states, disown=fate is Fate.DISOWN)
-                continue
-            own = self._world.dependents(dependent) if fate is Fate.DELETE_FOR_WAITING_OWNER else []
-            if own and any(state_of(each.object) is OwnerState.WAITING for each in own):
-                for reference in references:  # the collector breaks what may be a cycle
-                    reference["blockOwnerDeletion"] = False
-            self._delete(dependent, _WITH_POLICY[propagation_for(dependent.object, bool(own))], owner)
+            else:
+                self._collect(dependent, owner)
 
-    def _keep(self, dependent: Copy, cause: Copy, states: Sequence[OwnerState], *, disown: bool) -> None:
-        references = list(zip(meta.owner_references(dependent.object), states, strict=True))
-        if disown:
-            _drop_references(dependent, {each["uid"] for each, state in references if state in LEAVING})
-            staying = (
-                self._world.named_by(each, dependent.namespace) for each in meta.owner_references(dependent.object)
-            )
-            owners = [copy for copy in map(self._world.copy_of, staying) if copy]
-            reason = Reason("OtherOwners", "it has another owner", owners)
-        else:
-            reason = Reason("UnknownOwner", "it names an owner that the garbage collector cannot look up")
+    def _collect(self, dependent: Copy, cause: Copy) -> None:
+        self._note_owners(dependent)
+        obj, states = dependent.object, self._world.states(dependent.object)
+        match fate_of(obj, states):
+            case Fate.DELETE:
+                own = self._dependents(dependent) if OwnerState.WAITING in states else []
+                break_cycle(obj, (each.object for each in own))
+                self._delete(dependent, _WITH_POLICY[collection_policy(obj, states, has_dependents=bool(own))], cause)
+                return
+            case Fate.DISOWN:
+                disown(obj, states)
+                staying = (self._world.named_by(each, dependent.namespace) for each in meta.owner_references(obj))
+                owners = [copy for copy in map(self._world.copy_of, staying) if copy]
+                reason = Reason("OtherOwners", "it has another owner", owners)
+            case Fate.KEEP:
+                reason = Reason("UnknownOwner", "it names an owner that the garbage collector cannot look up")
         self.effects[dependent] = Effect(Outcome.KEPT, cause, [reason])
 
     def _reclaim(self, claim: Copy) -> None:
@@ -223,35 +237,26 @@ class Rehearsal:
 
     def _holds(self, copy: Copy) -> Iterator[Reason]:
         """What keeps a terminating object in place. A finalizer that a controller would remove by now does not."""
-        obj, stored = copy.object, copy.resource.storage_name
+        obj = copy.object
         if seconds := obj["metadata"].get("deletionGracePeriodSeconds"):
             node = show(meta.dig(obj, "spec", "nodeName"))
             yield Reason("GracePeriod", f"the kubelet of node {node} must stop it, with {seconds}s of grace")
-        finalizers = meta.finalizers(obj)
-        if stored == _NAMESPACES:
-            finalizers = [*finalizers, *(meta.dig(obj, "spec", "finalizers") or ())]
-        for finalizer in finalizers:
-            if finalizer == meta.FOREGROUND_FINALIZER:
-                yield Reason("BlockingDependents", "it waits for its blocking dependents", self._world.blockers(copy))
-            elif (stored, finalizer) == (_CLAIMS, CLAIM_PROTECTION):
-                if pods := self._world.pods_holding(copy):
-                    yield Reason("InUse", "pods on a node use it", pods)
-            elif (stored, finalizer) == (_VOLUMES, VOLUME_PROTECTION):
-                if is_bound(obj):
-                    yield Reason("Bound", "it is bound to a claim", self._claim_of(copy))
-            elif (stored, finalizer) in ((_NAMESPACES, CONTENTS_FINALIZER), (_DEFINITIONS, CLEANUP_FINALIZER)):
-                if remaining := [each for each in self._contents.get(copy, ()) if not each.gone]:
-                    yield Reason("Contents", "it waits for its objects", remaining)
-            else:
-                yield Reason("Finalizer", f"no built-in controller removes its finalizer {show(finalizer)}")
+        for finalizer in self._finalizers(copy):
+            waits = f"it waits for {finalizer.awaited}"
+            if not finalizer.controller:
+                yield Reason(
+                    finalizer.reason, f"no controller of this server removes its finalizer {show(finalizer.name)}"
+                )
+            elif not finalizer.is_built_in:
+                yield Reason(finalizer.reason, f"{waits}, which may or may not finish")
+            elif finalizer.held_by_status(obj):
+                yield Reason(finalizer.reason, waits, self._world.find(claim_of(obj)))
+            elif awaited := self._awaited(copy, finalizer):
+                yield Reason(finalizer.reason, waits, awaited)
 
-    def _claim_of(self, volume: Copy) -> list[Copy]:
-        claim = meta.dig(volume.object, "spec", "claimRef") or {}
-        return self._world.select(
-            Query(_CLAIMS, claim.get("namespace", ""), claim.get("name", ""), uid=claim.get("uid"))
-        )
+    def _finalizers(self, copy: Copy) -> list[Finalizer]:
+        return finalizers_of(copy.resource.storage_name, copy.object, self._extension_finalizers)
 
-
-def _drop_references(dependent: Copy, uids: set[str]) -> None:
-    kept = [each for each in meta.owner_references(dependent.object) if each["uid"] not in uids]
-    dependent.object["metadata"]["ownerReferences"] = kept
+    def _awaited(self, copy: Copy, finalizer: Finalizer) -> list[Copy]:
+        find = partial(self._world.find, namespace=copy.namespace)
+        return [each for query in finalizer.pending(self._catalog, copy.object, find) for each in find(query)]

@@ -1,22 +1,22 @@
 """A private copy of the objects that a rehearsal touches. Each is read once, and changed in memory only."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from controlplane.controllers.ownership import Owner, Owners, OwnerState, state_of
+from controlplane.controllers.ownership import Owners
 from controlplane.lifecycle.targets import Target
 from resources.client import Client
-from resources.kinds.core.claim_references import claim_references, pods_holding
+from resources.deletion.claims import claim_references
+from resources.deletion.owners import Owner, OwnerState, state_of
 from resources.machinery import meta
 from resources.machinery.meta import Object
+from resources.machinery.names import PODS
 from resources.registry.resource import Resource
-from resources.storage.query import Query, Term, owned_by
+from resources.storage.query import Query, Term, metadata_terms
 from resources.storage.transaction import Transaction
 
 _MOST_SINGLE_QUERIES = 200  # after these, one query for the whole namespace is cheaper
-
-_OWNER = owned_by("").key
 
 
 @dataclass(eq=False, slots=True)
@@ -34,14 +34,14 @@ class Copy:
 
 
 class World(Owners):
-    """It answers for owners as they would be by now. What has gone is found by nothing but `copy_of`."""
+    """It answers queries as the store would after the changes made so far. Only `copy_of` finds what has gone."""
 
     def __init__(self, client: Client) -> None:
         super().__init__(client)
         self._by_path: dict[tuple[str, str], Copy] = {}
         self._by_uid: dict[str, Copy] = {}
-        self._found: dict[tuple[Term, str], list[Copy]] = {}
-        self._indexes: dict[tuple[str, str], dict[str, list[Copy]]] = {}
+        self._found: dict[Query, list[Copy]] = {}
+        self._indexes: dict[tuple[str, str], dict[Term, list[Copy]]] = {}
         self._named: dict[tuple[str, ...], Owner | None] = {}
         self._queries: Counter[tuple[str, str]] = Counter()
 
@@ -73,60 +73,44 @@ class World(Owners):
                 copies.append(copy)
         return copies
 
-    def dependents(self, owner: Copy) -> list[Copy]:
-        if not (found := self._having(_OWNER, owner.uid, owner.namespace)):
-            return found
-        still_owned = [
-            copy
-            for copy in found
-            if not copy.gone
-            for each in meta.owner_references(copy.object)
-            if each["uid"] == owner.uid
-        ]
-        return list(dict.fromkeys(still_owned))
-
-    def blockers(self, owner: Copy) -> list[Copy]:
+    def find(self, query: Query, namespace: str = "") -> list[Copy]:
+        """As `select`, for a query that may be repeated. `namespace` is that of the object that it is about."""
+        if not query.terms:
+            return [copy for copy in self._stored(query) if not copy.gone]
+        [term] = query.terms
         return [
             copy
-            for copy in self._having(_OWNER, owner.uid, owner.namespace)
-            if not copy.gone
-            for each in meta.owner_references(copy.object)
-            if each["uid"] == owner.uid and each.get("blockOwnerDeletion")
-        ]
-
-    def pods_holding(self, claim: Copy) -> list[Copy]:
-        return [
-            pod
-            for query in pods_holding(claim.object)
-            for pod in self._having(*query.terms[0], claim.namespace)
-            if not pod.gone and query.uid in (None, pod.uid) and query.terms[0] in claim_references(pod.object)
+            for copy in self._stored_with(query, namespace)
+            if not copy.gone and query.uid in (None, copy.uid) and term in _terms(copy)
         ]
 
     def _known(self, owner: Owner | None) -> Copy | None:
         copy = self._by_uid.get(owner.uid) if owner else None
         return copy if copy and owner == (copy.resource.storage_name, copy.namespace, copy.name, copy.uid) else None
 
-    def _having(self, key: str, value: str, namespace: str) -> list[Copy]:
-        """Those that were stored with this index entry, in one namespace or else anywhere."""
-        scope = (key, namespace)
-        if (index := self._indexes.get(scope)) is not None:
-            return index.get(value, [])
-        term = Term(key, value)
-        if (term, namespace) not in self._found:
-            self._found[term, namespace] = self.select(Query(namespace=namespace or None, terms=(term,)))
-            self._queries[scope] += 1
-            if self._queries[scope] > _MOST_SINGLE_QUERIES:
-                self._indexes[scope] = _index(key, self.select(Query(namespace=namespace or None, having=key)))
-        return self._found[term, namespace]
+    def _stored(self, query: Query) -> list[Copy]:
+        if query not in self._found:
+            self._found[query] = self.select(query)
+        return self._found[query]
+
+    def _stored_with(self, query: Query, namespace: str) -> list[Copy]:
+        """The objects that were stored with the query's index entry."""
+        [term] = query.terms
+        scope = (term.key, namespace)
+        if scope not in self._indexes:
+            self._queries[scope] += query not in self._found
+            if self._queries[scope] <= _MOST_SINGLE_QUERIES:
+                return self._stored(query)
+            # A cluster-scoped object may name a namespaced owner, and then blocks it and is orphaned by it.
+            index = self._indexes[scope] = defaultdict[Term, list[Copy]](list)
+            for where in (namespace, "") if namespace else (None,):
+                for copy in self.select(Query(namespace=where, having=term.key)):
+                    for each in set(_terms(copy)):
+                        index[each].append(copy)
+        return self._indexes[scope].get(term, [])
 
 
-def _index(key: str, copies: Iterable[Copy]) -> dict[str, list[Copy]]:
-    index = defaultdict(list)
-    for copy in copies:
-        if key == _OWNER:
-            values = {each["uid"] for each in meta.owner_references(copy.object)}
-        else:
-            values = {term.value for term in claim_references(copy.object) if term.key == key}
-        for value in values:
-            index[value].append(copy)
-    return index
+def _terms(copy: Copy) -> Iterator[Term]:
+    yield from metadata_terms(copy.object)
+    if copy.resource.name == PODS:
+        yield from claim_references(copy.object)

@@ -5,12 +5,13 @@ from contextlib import closing, contextmanager
 from itertools import chain, islice
 from typing import NamedTuple
 
-from controlplane.controllers.ownership import Fate, Owners, dependents_of, fate_of
+from controlplane.controllers.ownership import Owners
 from controlplane.lifecycle.past import may_see
 from controlplane.lifecycle.restore.deletion import Deletion, Member, Past
 from controlplane.lifecycle.restore.report import listed, named
 from controlplane.lifecycle.targets import Target
 from resources.client import Client
+from resources.deletion.owners import Fate, dependents_of, fate_of
 from resources.machinery.errors import Conflict, Forbidden
 from resources.machinery.names import ObjectKey
 from resources.registry.context import Context

@@ -3,22 +3,19 @@
 from collections.abc import Container, Iterator, Mapping
 from typing import Any
 
-from controlplane.controllers.ownership import UNDECIDABLE, Owners, OwnerState
-from resources.kinds.apiextensions.strategy import CLEANUP_FINALIZER
+from controlplane.controllers.ownership import Owners
+from resources.deletion.finalizers import BUILT_IN, finalizers_of
+from resources.deletion.owners import UNDECIDABLE, OwnerState
 from resources.kinds.batch.jobs import UID_LABEL
-from resources.kinds.core.claim_references import CLAIM_PROTECTION, VOLUME_PROTECTION
-from resources.kinds.core.namespaces import CONTENTS_FINALIZER
 from resources.kinds.core.pods.scheduling import unmerge_label_keys
 from resources.kinds.core.services.allocation import ADDRESSES, NODE_PORTS
 from resources.machinery import meta
-from resources.machinery.meta import Object, dig
-from resources.machinery.names import NAMESPACES, NODES, PERSISTENT_VOLUME_CLAIMS, PERSISTENT_VOLUMES, PODS, SERVICES
+from resources.machinery.meta import Object
+from resources.machinery.names import NODES, PERSISTENT_VOLUME_CLAIMS, PERSISTENT_VOLUMES, PODS, SERVICES
 from resources.registry.resource import Resource
 from resources.storage.query import Query, Term
 from resources.storage.transaction import Transaction
 
-_ADDED_BY_DELETION = frozenset({meta.ORPHAN_FINALIZER, meta.FOREGROUND_FINALIZER, CLEANUP_FINALIZER})
-_OWN_FINALIZERS = _ADDED_BY_DELETION | {CLAIM_PROTECTION, VOLUME_PROTECTION, CONTENTS_FINALIZER}
 _UID_KEYS = frozenset({"uid", "controller-uid", UID_LABEL, "kubernetes.io/service-account.uid"})
 _STAYING = UNDECIDABLE | {OwnerState.PRESENT}
 _OWNER_FIELD = 'k:{"uid":"'  # how managedFields names one owner reference
@@ -43,8 +40,9 @@ def renewed(resource: str, past: Object, uids: Mapping[str, str]) -> Object:
 
 def unmark(obj: Object) -> None:
     if meta.is_terminating(obj):
-        for finalizer in _ADDED_BY_DELETION:
-            meta.remove_finalizer(obj, finalizer)
+        for finalizer in BUILT_IN.values():
+            if finalizer.added_by_delete:
+                meta.remove_finalizer(obj, finalizer.name)
     for name in ("deletionTimestamp", "deletionGracePeriodSeconds"):
         obj["metadata"].pop(name, None)
 
@@ -91,8 +89,7 @@ def lasting_status(resource: Resource, obj: Object) -> Object | None:
 
 def outside_finalizers(obj: Object, resource: str) -> list[str]:
     """Those whose work this server knows nothing about."""
-    in_spec = dig(obj, "spec", "finalizers") if resource == NAMESPACES.group_resource else None
-    return [name for name in (*meta.finalizers(obj), *(in_spec or ())) if name not in _OWN_FINALIZERS]
+    return [each.name for each in finalizers_of(resource, obj) if not each.is_built_in]
 
 
 def give_up_taken(spec: Object, transaction: Transaction) -> Iterator[str]:

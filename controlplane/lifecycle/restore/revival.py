@@ -5,7 +5,7 @@ from collections.abc import Container, Iterator, MutableMapping
 from contextlib import contextmanager
 from dataclasses import replace
 
-from controlplane.controllers.ownership import Owner, Owners, OwnerState
+from controlplane.controllers.ownership import Owners
 from controlplane.lifecycle.batch import Batch, rank
 from controlplane.lifecycle.restore import renewal
 from controlplane.lifecycle.restore.deletion import Past
@@ -13,6 +13,7 @@ from controlplane.lifecycle.restore.plan import Plan
 from controlplane.lifecycle.restore.report import Report, listed, named
 from controlplane.lifecycle.targets import Target
 from resources.client import Client
+from resources.deletion.owners import Owner, OwnerState, drop_references
 from resources.machinery import meta, names
 from resources.machinery.documents import Document
 from resources.machinery.errors import AlreadyExists, Conflict, Forbidden, Invalid, StatusError
@@ -111,8 +112,7 @@ class Revival:
         target = Target(resource, entry.key)
         with self._batch.write("create", target) as call:
             old = codec.decode(resource, entry.row)
-            kept = [each for each in meta.owner_references(old) if each["uid"] not in without_owners]
-            meta.put(old["metadata"], "ownerReferences", kept or None)
+            drop_references(old, without_owners)
             body = renewal.renewed(entry.resource, old, self._uids)
             notes = renewal.drop_lost_owners(body, self._owners, self._returning)
             if resource.name == SERVICES:

@@ -2,27 +2,24 @@
 
 from collections.abc import Iterator
 from itertools import chain
-from typing import TYPE_CHECKING
 
 from controlplane.context import plane_of
 from controlplane.controllers import garbage_collector
-from controlplane.controllers.namespaces import deletion_order
-from controlplane.controllers.ownership import UNDECIDABLE, Fate, Owner, Owners, OwnerState, dependents_of, fate_of
+from controlplane.controllers.ownership import Owners
 from controlplane.lifecycle.why import commands
 from controlplane.lifecycle.why.finalizers import WAIT, finalizer_causes
 from controlplane.lifecycle.why.inquiry import Cause, Inquiry, Release, Subject, counted
 from controlplane.models import FailingKey
+from resources.deletion.containers import CONTAINERS, NAMESPACE, StoredKey, containers_of, contents_of
+from resources.deletion.finalizers import BUILT_IN
+from resources.deletion.owners import UNDECIDABLE, Fate, Owner, OwnerState, dependents_of, fate_of
 from resources.kinds import budgets, protection
 from resources.machinery import meta
 from resources.machinery.conditions import find_condition
 from resources.machinery.field import show
 from resources.machinery.names import (
-    CUSTOM_RESOURCE_DEFINITIONS,
     EVENTS,
-    NAMESPACES,
     NODES,
-    PERSISTENT_VOLUME_CLAIMS,
-    PERSISTENT_VOLUMES,
     POD_DISRUPTION_BUDGETS,
     PODS,
     ObjectKey,
@@ -30,13 +27,6 @@ from resources.machinery.names import (
 from resources.registry.access import Access
 from resources.storage.query import Query
 
-if TYPE_CHECKING:
-    pass
-
-_PROTECTORS = {
-    PERSISTENT_VOLUME_CLAIMS.group_resource: "pvc-protection",
-    PERSISTENT_VOLUMES.group_resource: "pv-protection",
-}
 _RETRIED = Release("Put right what the error names. The controller tries again by itself.")
 
 
@@ -90,31 +80,30 @@ def _node_trouble(inquiry: Inquiry, name: str) -> str:
 
 def _containers(inquiry: Inquiry, subject: Subject) -> Iterator[Cause]:
     """The namespace and the definition whose deletion is to take it."""
-    namespace = subject.target.key.namespace
-    for resource, name in ((NAMESPACES, namespace), (CUSTOM_RESOURCE_DEFINITIONS, subject.stored_as)):
-        stored_as = resource.group_resource
-        if not (name and inquiry.client.exists(Query(stored_as, "", name, terminating=True))):
+    catalog = inquiry.context.catalog
+    for resource, key in containers_of(catalog, StoredKey(subject.stored_as, subject.target.key)):
+        if not inquiry.client.exists(Query(resource, *key, terminating=True)):
             continue
-        if not inquiry.readable(stored_as, ObjectKey("", name)):
+        first = contents_of(catalog, resource, key.name)[0]
+        going = f"its {'namespace' if resource == NAMESPACE else 'definition'} is being deleted"
+        if not inquiry.readable(resource, key):
             yield Cause("Pending", "it depends on another object", WAIT, hidden=1)
-        elif resource != NAMESPACES:
-            yield Cause("Pending", "its definition is being deleted, and is yet to delete it", _delete(subject))
-        elif subject.stored_as != PODS.group_resource and inquiry.client.exists(pods := deletion_order(name)[0]):
-            yield Cause("Pending", "its namespace is being deleted, and the pods go first", _delete(subject), [pods])
+        elif first.resource not in (None, subject.stored_as) and inquiry.client.exists(first):
+            yield Cause("Pending", f"{going}, and the {first.resource} go first", _delete(subject), [first])
         else:
-            yield Cause("Pending", "its namespace is being deleted, and is yet to delete it", _delete(subject))
+            yield Cause("Pending", f"{going}, and is yet to delete it", _delete(subject))
 
 
 def _owners(inquiry: Inquiry, subject: Subject) -> Iterator[Cause]:
     owners, references = Owners(inquiry.client), meta.owner_references(subject.object)
     named = [owners.named_by(reference, subject.target.key.namespace) for reference in references]
     if hidden := sum(
-        1 for each in named if each and _is_served(inquiry, each) and not inquiry.readable(each.resource, _key(each))
+        1 for each in named if each and _is_served(inquiry, each) and not inquiry.readable(*each.stored_key)
     ):
         yield Cause("Owned", "it stays for as long as it has an owner", _delete(subject), hidden=hidden)
         return
     states = list(map(owners.state, named))
-    collected = fate_of(subject.object, states) in (Fate.DELETE, Fate.DELETE_FOR_WAITING_OWNER)
+    collected = fate_of(subject.object, states) is Fate.DELETE
     for position, (reference, owner, state) in enumerate(zip(references, named, states, strict=True)):
         its_owner = f"its owner {reference['kind']} {show(reference['name'])}"
         if owner is None or state in UNDECIDABLE:
@@ -128,14 +117,10 @@ def _owners(inquiry: Inquiry, subject: Subject) -> Iterator[Cause]:
             yield from _collector_failure(inquiry, owner)
         elif state is OwnerState.ORPHANING:
             yield Cause("Owned", f"{its_owner} is being deleted, and leaves its dependents behind", _delete(subject))
-        elif state is OwnerState.PRESENT and (target := inquiry.readable(owner.resource, _key(owner))):
+        elif state is OwnerState.PRESENT and (target := inquiry.readable(*owner.stored_key)):
             going = inquiry.client.exists(owner.query._replace(terminating=True))
             release = Release("Delete the owner, which may otherwise replace it.", commands.kubectl("delete", target))
             yield Cause("Owned", f"{its_owner} is still there", release, [owner.query] if going else ())
-
-
-def _key(owner: Owner) -> ObjectKey:
-    return ObjectKey(owner.namespace, owner.name)
 
 
 def _is_served(inquiry: Inquiry, owner: Owner) -> bool:
@@ -155,15 +140,14 @@ def _eviction(inquiry: Inquiry, pod: Subject) -> Iterator[Cause]:
 
 def _failures(inquiry: Inquiry, subject: Subject) -> Iterator[Cause]:
     key, stored_as = subject.target.key, subject.stored_as
+    finalizing = {each.controller for each in BUILT_IN.values() if each.resource == stored_as}
     for row in inquiry.context.store.rows(FailingKey).filter(**key._asdict()).order_by("controller"):
-        resource = (
-            controller.resource if (controller := plane_of(inquiry.context).controllers.get(row.controller)) else None
-        )
-        if (stored_as, row.controller) == (NAMESPACES.group_resource, "namespace"):
-            yield _failure(row, shown=not inquiry.survey([Query(namespace=key.name)]).hidden)
-        elif (stored_as, row.controller) == (CUSTOM_RESOURCE_DEFINITIONS.group_resource, "crd-finalizer"):
-            yield _failure(row, shown=not inquiry.survey([Query(key.name)]).hidden)
-        elif row.controller == _PROTECTORS.get(stored_as) or (resource and resource.group_resource == stored_as):
+        controller = plane_of(inquiry.context).controllers.get(row.controller)
+        resource = controller.resource if controller else None
+        if row.controller in finalizing and stored_as in CONTAINERS:
+            contents = contents_of(inquiry.context.catalog, stored_as, key.name)
+            yield _failure(row, shown=not inquiry.survey(contents).hidden)
+        elif row.controller in finalizing or (resource and resource.group_resource == stored_as):
             # Such an error may name anything, so it is for those who could read it in an Event.
             events = Access.to("list", EVENTS, ObjectKey(key.namespace or "default", ""))
             yield _failure(row, shown=inquiry.context.allows(events))

@@ -1,85 +1,52 @@
-"""What each finalizer waits for, asked of the controller that owns it."""
+"""Explains each finalizer of an object, from the table in `resources.deletion.finalizers`."""
 
 from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING
 
-from controlplane.context import plane_of
-from controlplane.controllers.claim_protection import CLAIMS
-from controlplane.controllers.namespaces import deletion_order
-from controlplane.controllers.ownership import blockers_of, dependents_of
-from controlplane.controllers.volume_protection import VOLUMES
+from controlplane.controllers.ownership import extension_finalizers
 from controlplane.lifecycle import past
 from controlplane.lifecycle.why import commands
-from controlplane.lifecycle.why.inquiry import Cause, Inquiry, Release, Subject, counted
-from resources.kinds.apiextensions.strategy import CLEANUP_FINALIZER
-from resources.kinds.core.namespaces import CONTENTS_FINALIZER
+from controlplane.lifecycle.why.inquiry import Cause, Inquiry, Release, Subject
+from resources.deletion.claims import claim_of
+from resources.deletion.finalizers import ORPHAN, Finalizer, finalizers_of
 from resources.machinery import meta
 from resources.machinery.field import show
-from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, NAMESPACES, PERSISTENT_VOLUME_CLAIMS
-from resources.storage import history, reads
-from resources.storage.query import Query
+from resources.storage import history
 from resources.storage.rows import ChangeType
-
-if TYPE_CHECKING:
-    pass
 
 PAGE, MOST_PAGES = 20, 10  # of revisions, searched for the one that added a finalizer
 WAIT = Release("Wait a moment. If nothing changes, check that the controllers are running.")
 
 
 def finalizer_causes(inquiry: Inquiry, subject: Subject) -> Iterator[Cause]:
-    if subject.stored_as == NAMESPACES.group_resource:
-        for name in meta.dig(subject.object, "spec", "finalizers") or ():
-            yield _of_namespace(inquiry, subject, name)
-    for name in dict.fromkeys(meta.finalizers(subject.object)):
-        yield _of_object(inquiry, subject, name)
+    for finalizer in finalizers_of(subject.stored_as, subject.object, extension_finalizers(inquiry.client)):
+        yield _cause(inquiry, subject, finalizer)
 
 
-def _waiting(inquiry: Inquiry, name: str, what: str, queries: list[Query], last_resort: Release) -> Cause:
-    if any(map(inquiry.client.exists, queries)):
-        return Cause("Finalizer", f"finalizer {name} waits for {what}", last_resort, queries)
-    return Cause("Finalizer", f"finalizer {name} has nothing left to wait for", WAIT)
+def _cause(inquiry: Inquiry, subject: Subject, finalizer: Finalizer) -> Cause:
+    name, in_spec = finalizer.name, finalizer.part == "spec"
+    command = commands.finalize_namespace(subject.target, name) if in_spec else commands.remove_finalizer(subject, name)
+    if not finalizer.controller:
+        origin = "" if in_spec else _added_in_log(inquiry, subject, name) or _added_by_manager(subject, name)
+        return _unknown(name, origin, command)
+    waits = f"finalizer {name} waits for {finalizer.awaited}"
+    if not finalizer.is_built_in:
+        return Cause("Finalizer", waits, Release("Let it finish, or give up its clean-up:", command))
+    if finalizer is ORPHAN:  # Nothing about the dependents can delay this, so they are not listed.
+        return Cause("Finalizer", waits, WAIT)
+    pending = finalizer.pending(inquiry.context.catalog, subject.object, inquiry.client.exists)
+    if finalizer.held_by_status(subject.object):
+        if not inquiry.client.exists(claim := claim_of(subject.object)):
+            return _bound_without_claim(subject, name)
+        pending = [claim]
+    if not pending:
+        return Cause("Finalizer", f"finalizer {name} has nothing left to wait for", WAIT)
+    if finalizer.in_stages and pending[0].resource:
+        waits += f", of which the {pending[0].resource} go first"
+    return Cause("Finalizer", waits, Release(f"Remove the finalizer. Without it, {finalizer.risk}.", command), pending)
 
 
-def _of_namespace(inquiry: Inquiry, subject: Subject, name: str) -> Cause:
-    command = commands.finalize_namespace(subject.target, name)
-    if name != CONTENTS_FINALIZER:
-        return _unknown(name, "", command)
-    pods, everything = deletion_order(subject.target.key.name)
-    what, stage = ("its pods, which go first", pods) if inquiry.client.exists(pods) else ("its contents", everything)
-    return _waiting(inquiry, name, what, [stage], Release("Force the namespace out, with all that it holds.", command))
-
-
-def _of_object(inquiry: Inquiry, subject: Subject, name: str) -> Cause:
-    command, kind = commands.remove_finalizer(subject, name), subject.stored_as
-    force = Release("Remove the finalizer, so that it no longer waits.", command)
-    if name == meta.FOREGROUND_FINALIZER:
-        return _waiting(inquiry, name, "the dependents that block it", [blockers_of(subject.uid)], force)
-    if name == meta.ORPHAN_FINALIZER:
-        dependents = counted(len(reads.paths(inquiry.context.store, dependents_of(subject.uid))), "dependent")
-        return Cause("Finalizer", f"finalizer {name} waits for the garbage collector to set {dependents} free", WAIT)
-    if (kind, name) == (CLAIMS.resource.group_resource, CLAIMS.finalizer):
-        return _waiting(inquiry, name, "the pods that use the claim", CLAIMS.users(subject.object), force)
-    if (kind, name) == (VOLUMES.resource.group_resource, VOLUMES.finalizer):
-        return _of_volume(inquiry, subject, force)
-    if (kind, name) == (CUSTOM_RESOURCE_DEFINITIONS.group_resource, CLEANUP_FINALIZER):
-        return _waiting(inquiry, name, "the objects of this kind", [Query(subject.target.key.name)], force)
-    for controller in plane_of(inquiry.context).controllers.values():
-        if controller.finalizer == name and controller.resource and controller.resource.group_resource == kind:
-            message = f"finalizer {name} waits for the controller {show(controller.name)} to clean up"
-            return Cause("Finalizer", message, Release("Let it finish, or give up its clean-up:", command))
-    return _unknown(name, _added_in_log(inquiry, subject, name) or _added_by_manager(subject, name), command)
-
-
-def _of_volume(inquiry: Inquiry, subject: Subject, force: Release) -> Cause:
-    name, reference = VOLUMES.finalizer, meta.dig(subject.object, "spec", "claimRef") or {}
-    if not VOLUMES.in_use(inquiry.client, subject.object):
-        return _waiting(inquiry, name, "", [], force)
-    where = reference.get("namespace", ""), reference.get("name", "")
-    claim = Query(PERSISTENT_VOLUME_CLAIMS.group_resource, *where, uid=reference.get("uid") or None)
-    if inquiry.client.exists(claim):
-        return _waiting(inquiry, name, "the claim that the volume is bound to", [claim], force)
+def _bound_without_claim(subject: Subject, name: str) -> Cause:
     command = commands.kubectl(
         "patch", subject.target, "--subresource=status", "--type=merge", "-p", '{"status":{"phase":"Released"}}'
     )

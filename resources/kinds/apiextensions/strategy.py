@@ -2,6 +2,7 @@
 
 from itertools import islice
 
+from resources.deletion.finalizers import DEFINITION_CONTENTS
 from resources.kinds.apiextensions.schemas import unrecognized_formats
 from resources.kinds.apiextensions.validation import (
     validate_accepted_names,
@@ -18,8 +19,6 @@ from resources.machinery.meta import Object
 from resources.machinery.validation import Errors
 from resources.registry.strategy import Options, Strategy
 from resources.storage.query import Term
-
-CLEANUP_FINALIZER = "customresourcecleanup.apiextensions.k8s.io"
 
 
 def default_definition(obj: Object) -> None:
@@ -73,7 +72,7 @@ class CustomResourceDefinitionStrategy(Strategy):
         _record_storage_version(obj)
 
     def prepare_for_delete(self, obj: Object) -> None:
-        meta.add_finalizer(obj, CLEANUP_FINALIZER)
+        meta.add_finalizer(obj, DEFINITION_CONTENTS.name)
         set_condition(obj, "Terminating", True, "InstanceDeletionPending", "its objects are about to be deleted")
 
     def validate(self, obj: Object) -> Errors:

@@ -1,5 +1,6 @@
 """Namespace. Its own list of finalizers, in the spec, holds it until its contents are gone."""
 
+from resources.deletion.finalizers import NAMESPACE_CONTENTS
 from resources.kinds.kind import Kind
 from resources.machinery import field, meta, syntax
 from resources.machinery.field import Path
@@ -10,7 +11,6 @@ from resources.registry.columns import AGE, NAME, Column
 from resources.registry.strategy import Options, Strategy, reads
 
 NAME_LABEL = "kubernetes.io/metadata.name"
-CONTENTS_FINALIZER = "kubernetes"
 _FINALIZERS = Path("spec.finalizers")
 
 
@@ -45,8 +45,8 @@ class NamespaceStrategy(Strategy):
 
     def prepare_for_create(self, obj: Object) -> None:
         self.default(obj)  # the status has been cleared, and a generated name is known only now
-        if CONTENTS_FINALIZER not in _finalizers(obj):
-            obj["spec"] = {"finalizers": [*_finalizers(obj), CONTENTS_FINALIZER]}
+        if NAMESPACE_CONTENTS.name not in _finalizers(obj):
+            obj["spec"] = {"finalizers": [*_finalizers(obj), NAMESPACE_CONTENTS.name]}
 
     def prepare_for_update(self, obj: Object, old: Object) -> None:
         obj["spec"] = meta.clone(old["spec"])

@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from resources.deletion.claims import claim_references
 from resources.kinds.core import rules
-from resources.kinds.core.claim_references import claim_references
 from resources.kinds.core.pods import annotations, defaults, status, updates
 from resources.kinds.core.pods.compute import by_value
 from resources.kinds.core.pods.scheduling import merge_label_keys

@@ -1,17 +1,14 @@
-"""Which pods hold which claims: the index entries of a pod, and the queries that find them.
+"""When storage is in use: which pods hold which claims, and which claim a volume is bound to.
 
-Only a pod on a node has entries, whatever its phase: nothing can have mounted a claim for any other.
+Only a pod on a node has index entries for claims, whatever its phase: nothing can have mounted one for any other.
 """
 
 from collections.abc import Iterator
 
 from resources.machinery import meta
 from resources.machinery.meta import Object
-from resources.machinery.names import PODS
+from resources.machinery.names import PERSISTENT_VOLUME_CLAIMS, PODS
 from resources.storage.query import Query, Term
-
-CLAIM_PROTECTION = "kubernetes.io/pvc-protection"
-VOLUME_PROTECTION = "kubernetes.io/pv-protection"
 
 MOUNTED = "claim"
 EPHEMERAL = "ephemeral-claim"
@@ -39,3 +36,13 @@ def pods_holding(claim: Object) -> list[Query]:
     if owner := meta.controller_of(claim):  # a generic ephemeral claim counts only for the pod that controls it
         queries.append(Query(PODS.group_resource, namespace, terms=(Term(EPHEMERAL, name),), uid=owner["uid"]))
     return queries
+
+
+def is_bound(volume: Object) -> bool:
+    return bool(meta.dig(volume, "status", "phase") == "Bound")
+
+
+def claim_of(volume: Object) -> Query:
+    claim = meta.dig(volume, "spec", "claimRef") or {}
+    where = claim.get("namespace", ""), claim.get("name", "")
+    return Query(PERSISTENT_VOLUME_CLAIMS.group_resource, *where, uid=claim.get("uid") or None)
