@@ -150,7 +150,7 @@ def _report(plane: "ControlPlane", job: Job, error: BaseException, outcome: Resu
         client = plane.system_client(name, job.cause, controller.manager)
         events.record_failure(client, name, resource, key, f"the controller {name} failed: {what}")
     try:
-        failures.record(client.store, job.work, error, outcome.failures, outcome.again_after or 0)
+        failures.record(plane.store, job.work, error, outcome.failures, outcome.again_after or 0)
     except outages.DATABASE_ERRORS as outage:
         outages.note("the database", outage)
     except Error:
