@@ -11,6 +11,7 @@ from urllib.parse import quote
 import psycopg
 import pytest
 
+from controlplane.backup import archive
 from tests.formats import sample
 from tests.support.server import MANAGE, Server, environment
 from tests.support.waiting import eventually
@@ -152,3 +153,31 @@ def test_a_terminated_backup_leaves_nothing(on_postgresql, tmp_path, number):
         output, _ = backup.communicate(timeout=30)
 
     assert (backup.returncode, output, os.listdir(tmp_path)) == (128 + number, b"", [])
+
+
+@pytest.mark.parametrize(
+    ("migration", "reason"),
+    [
+        (["shop", "0001_initial"], "holds the app shop, which is not in INSTALLED_APPS"),
+        (["resources", "0099_later"], "comes from a later release"),
+    ],
+    ids=["app", "release"],
+)
+def test_a_backup_with_an_unknown_migration_is_refused_with_the_cause(tmp_path, migration, reason):
+    with (tmp_path / "backup").open("wb") as file, closing(archive.Writer(file, [tuple(migration)])) as writer:
+        writer.finish(frozenset())
+
+    assert reason in refusal(tmp_path / "data", "load", tmp_path / "backup")
+
+
+def test_a_database_of_the_first_release_is_backed_up_before_its_upgrade(tmp_path):
+    old, new = sample.folder_with_key(tmp_path / "old"), sample.folder_with_key(tmp_path / "new")
+    (old / "db.sqlite3").write_bytes(gzip.decompress(SAVED.with_name("sqlite.db.gz").read_bytes()))
+    (old / "admin.token").write_text("as if it had been served")
+
+    saved = sample.must(old, {}, "backup", tmp_path / "backup")
+    sample.must(new, {}, "migrate")  # An empty store may have its tables already.
+    loaded = sample.must(new, {}, "load", tmp_path / "backup")
+
+    assert "the apps auth, contenttypes, controlplane, resources." in saved
+    assert saved.split()[1] == loaded.split()[1] == "123"

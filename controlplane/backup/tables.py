@@ -9,7 +9,7 @@ from django.db.migrations.loader import MigrationLoader
 from django.db.migrations.recorder import MigrationRecorder
 
 from controlplane.backup.archive import Migration
-from controlplane.database.preparation import OWN_APPS
+from controlplane.database.migrating import OWN_APPS
 from controlplane.models import users_database
 
 if TYPE_CHECKING:

@@ -165,7 +165,8 @@ def _row(plane: "ControlPlane") -> KeysFolder | None:
     if _EARLIER_TABLE in tables and ("resources", "0001_initial") in MigrationRecorder(connection).applied_migrations():
         with connection.cursor() as cursor:
             cursor.execute(f"SELECT id FROM {_EARLIER_TABLE}")
-            return next((KeysFolder(id=folder_id) for (folder_id,) in cursor.fetchall()), None)
+            if found := cursor.fetchone():
+                return KeysFolder(id=found[0], location="", binding="")
     return None
 
 

@@ -11,10 +11,9 @@ from typing import TYPE_CHECKING
 from django.core.exceptions import ImproperlyConfigured
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
-from django.db.migrations.executor import MigrationExecutor
 
 from controlplane.config import folder
-from controlplane.database import binding, wording
+from controlplane.database import binding, migrating, wording
 from controlplane.models import users_database
 from resources.concurrency.file_lock import FileLock
 from resources.models import Counter
@@ -24,7 +23,6 @@ if TYPE_CHECKING:
     from controlplane.app import ControlPlane
     from resources.storage.backends.postgresql import SessionLock
 
-OWN_APPS = ("resources", "controlplane")
 _QUIET_WAIT_SECONDS = 5
 _FULL_DISK_BYTES = 64 << 10
 # PostgreSQL ends the transaction of a replica that freezes in mid-migration, which frees the tables that it locked.
@@ -101,23 +99,19 @@ def start_lock(plane: "ControlPlane") -> Iterator[None]:
 
 
 def migrate(plane: "ControlPlane") -> None:
-    """What `manage.py migrate` does, without the checks and signals that would slow every start."""
     for connection in _connections(plane):
         with _explained(plane), migration_timeouts(connection):
-            executor = MigrationExecutor(connection)
-            targets = executor.loader.graph.leaf_nodes()
-            if plan := executor.migration_plan(targets):
-                executor.migrate(targets, plan)
+            migrating.apply_all(connection)
 
 
 def is_migrated(plane: "ControlPlane") -> bool:
     """Whether our own apps' tables are up to date."""
-    return not any(map(_is_behind, _connections(plane)))
+    return not any(map(migrating.is_behind, _connections(plane)))
 
 
 def require_migrated(plane: "ControlPlane") -> None:
     with _explained(plane):
-        for connection in filter(_is_behind, _connections(plane)):
+        for connection in filter(migrating.is_behind, _connections(plane)):
             flag = "" if connection.alias == DEFAULT_DB_ALIAS else f" --database {connection.alias}"
             raise ImproperlyConfigured(f"the tables of controlplane are not up to date; run `manage.py migrate{flag}`")
 
@@ -130,11 +124,6 @@ def ensure_migrated(plane: "ControlPlane") -> None:
 def _connections(plane: "ControlPlane") -> list[BaseDatabaseWrapper]:
     """The store's, and that of the tokens if it is another."""
     return [connections[alias] for alias in dict.fromkeys((plane.store.alias, users_database()))]
-
-
-def _is_behind(connection: BaseDatabaseWrapper) -> bool:
-    executor = MigrationExecutor(connection)
-    return bool(executor.migration_plan([each for each in executor.loader.graph.leaf_nodes() if each[0] in OWN_APPS]))
 
 
 def restore_counter(plane: "ControlPlane") -> None:

@@ -27,3 +27,17 @@ def test_a_store_of_each_release_opens_whole_and_takes_writes(release, form, tmp
     with Server(tmp_path, env=env) as server:
         sample.assert_whole(server.api, manifest)
         sample.assert_writable(server.api, manifest)
+
+
+def test_a_postgresql_database_of_the_first_release_stays_bound_to_its_keys(tmp_path, postgres):
+    data_dir, env = sample.folder_with_key(tmp_path), {"DATABASE_URL": postgres.new_database()}
+    with psycopg.connect(env["DATABASE_URL"], autocommit=True) as database:
+        database.execute(gzip.decompress((RELEASES[0] / "postgresql.sql.gz").read_bytes()))
+        database.execute("INSERT INTO public.keys_folder VALUES ('theirs')")
+
+        (data_dir / "keys.id").write_text("other")
+        assert "do not belong to this database" in sample.command(data_dir, env, "migrate").stderr
+        (data_dir / "keys.id").write_text("theirs")
+        sample.must(data_dir, env, "migrate")
+
+        assert database.execute("SELECT id FROM public.controlplane_keys_folder").fetchall() == [("theirs",)]
