@@ -97,6 +97,7 @@ def test_a_replaced_certificate_is_served_with_no_request_cut_or_refused(start_s
     assert "ERROR" not in server.output.removeprefix(greeting)
 
 
+@pytest.mark.slow
 def test_the_old_certificate_outlasts_an_unusable_one_even_in_a_new_worker(start_server, own):
     server = start_server(*own_flags(own), f"--tls-ca-file={own.authority}")
     old = shown(server, "own.test")

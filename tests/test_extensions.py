@@ -251,6 +251,7 @@ def test_a_controller_serves_a_kind_defined_later_and_its_finalizer_waits_for_th
     assert (extended.data_dir / "gadget.clean-ups").read_text() == "..."
 
 
+@pytest.mark.slow
 def test_a_restart_keeps_the_strategy_and_sweeps_every_object(start_server):
     server = start_server("--extension", "tests.scripted_extension", "--feature-gates", "ServerSideApply=false")
     server.api.must("POST", WIDGETS, widget("old"))

@@ -86,6 +86,7 @@ def test_readiness_fails_while_the_delay_lasts_and_a_second_signal_ends_it(start
     assert refuses_connections(server)
 
 
+@pytest.mark.slow
 def test_request_that_outlasts_the_grace_period_is_cut_and_logged(start_server, tmp_path):
     server = start_server("--shutdown-grace-seconds", "0.2")
 

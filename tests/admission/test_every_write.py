@@ -64,6 +64,7 @@ def test_an_apply_is_charged_to_a_quota(api, namespace):
     assert [apply(api, f"{home}/secrets/{name}", "Secret", name=name).code for name in "aab"] == [201, 200, 403]
 
 
+@pytest.mark.slow
 def test_what_refuses_everything_sees_applies_but_stops_neither_a_restart_nor_its_removal(
     start_server, refusing, tmp_path
 ):

@@ -363,6 +363,7 @@ def send(server, method, path, body):
         return api.request(method, path, body).code
 
 
+@pytest.mark.slow
 def test_a_hundred_calls_can_be_under_way_at_once(server, maps, hook, install):
     everyone = threading.Barrier(100, timeout=PATIENCE_SECONDS)
     hook.answer = lambda review: reply(review, allowed=everyone.wait() >= 0)
@@ -373,6 +374,7 @@ def test_a_hundred_calls_can_be_under_way_at_once(server, maps, hook, install):
         assert list(codes) == [201] * 100
 
 
+@pytest.mark.slow
 def test_requests_that_wait_on_threads_do_not_fill_the_pool(start_server, hook):
     server, released, maps = start_server(), threading.Event(), "/api/v1/namespaces/default/configmaps"
     server.api.must("POST", maps, named())

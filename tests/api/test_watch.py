@@ -74,6 +74,7 @@ def test_a_list_and_a_replay_longer_than_one_chunk_are_whole(api, maps):
     assert [item["metadata"]["name"] for item in api.must("GET", maps)["items"]] == names
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not Path("/proc/self/task").exists(), reason="counts threads through /proc")
 def test_open_watches_hold_no_threads(start_server):
     server = start_server()
@@ -88,6 +89,7 @@ def test_open_watches_hold_no_threads(start_server):
     assert threads < 100
 
 
+@pytest.mark.slow
 def test_a_watch_that_joins_after_the_hub_fell_behind_reads_what_the_hub_skipped(start_server):
     server = start_server()
     command = [sys.executable, "-m", "tests.api.lagging_hub", str(server.kubeconfig)]

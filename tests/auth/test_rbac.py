@@ -119,6 +119,7 @@ def test_a_revoked_grant_stops_at_once_in_every_worker_and_ends_its_watches(serv
         assert [event for watch in watches for event in watch] == []
 
 
+@pytest.mark.slow
 def test_a_start_tops_up_the_default_roles_unless_they_opt_out(start_server):
     server = start_server()
     roles, own = f"{RBAC}/clusterroles", {"verbs": ["get"], "nonResourceURLs": ["/own"]}

@@ -87,6 +87,7 @@ def test_a_blocker_that_gave_the_wrong_name_for_its_owner_still_lets_it_go(api, 
     eventually(lambda: not names(api, maps))
 
 
+@pytest.mark.slow
 def test_a_repeated_warning_is_one_event_with_a_count(start_server):
     server = start_server()
     owner = server.api.must("POST", MAPS, named("owner"))

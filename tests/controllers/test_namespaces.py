@@ -92,6 +92,7 @@ def test_a_namespace_that_is_forced_out_leaves_nothing_behind(api, namespace):
     eventually(lambda: api.post(NAMESPACES, named(namespace)).code == 201)
 
 
+@pytest.mark.slow
 def test_what_a_forced_out_namespace_left_keeps_its_name_taken_and_is_found_after_a_kill(start_server):
     server = start_server(env=with_plugins("Keep"))
     namespace = server.api.create_namespace()

@@ -1,6 +1,8 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
+
 from tests.controllers.objects import claim, names, path, pod, volume, wait_until_gone
 from tests.support.api import Api
 from tests.support.waiting import eventually
@@ -23,6 +25,7 @@ def test_with_the_gate_off_the_finalizer_is_only_removed(start_server):
         assert "finalizers" not in api.must("GET", f"{collection}/plain")["metadata"]
 
 
+@pytest.mark.slow
 def test_a_claim_made_while_the_gate_was_off_is_protected_once_it_is_on(start_server):
     server = start_server("--feature-gates", "PVCProtection=false")
     claims = path("default", "persistentvolumeclaims")

@@ -154,6 +154,7 @@ def test_a_reconciler_that_never_returns_does_not_keep_the_server_running(tmp_pa
         assert server.stop() == 0
 
 
+@pytest.mark.slow
 def test_one_process_runs_the_controllers_and_another_takes_over_when_it_dies(tmp_path):
     with Scripted(tmp_path, "--workers", "2") as server:
         server.create("handed-over", "block", swept=True)

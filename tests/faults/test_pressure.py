@@ -83,6 +83,7 @@ def test_watcher_that_never_reads_loses_its_connection(start_server):
     assert "Traceback" not in server.output
 
 
+@pytest.mark.slow
 @on_linux
 def test_full_disk_fails_writes_alone_and_only_until_there_is_room(start_server):
     server = start_server("--log-format", "json")

@@ -45,6 +45,7 @@ def rival(server, path, **body):
         thread.join()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "also",
     [
@@ -84,6 +85,7 @@ def test_a_charge_that_no_longer_fits_at_commit_is_refused(server, api, namespac
     assert len(api.must("GET", f"{core}/configmaps")["items"]) <= 300
 
 
+@pytest.mark.slow
 def test_a_large_apply_gets_its_node_ports_while_another_client_draws_some(server, api, namespace):
     spec = {"type": "NodePort", "ports": [{"port": 80}]}
     services = [

@@ -57,6 +57,7 @@ def failures(reply):
     return {each["name"]: each["notes"][0] for each in reply["objects"] if each["action"] == "failed"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_the_same_graph_comes_back_one_object_at_a_time(api, namespace, seed):
     root = graphs.build(api, namespace, seed)[0]
@@ -175,6 +176,7 @@ def test_deleting_the_object_again_stops_it(api, namespace, tmp_path):
     assert shape(api, namespace) == {}
 
 
+@pytest.mark.slow
 def test_it_waits_for_a_webhook_that_is_down(api, namespace, tmp_path):
     before = deleted_family(api, namespace, 5)
     with held_at(api, namespace, "c002", tmp_path) as (reached, _):
