@@ -1,5 +1,6 @@
 """Views of a project's own, which tests copy into it as `acme/pages.py`."""
 
+import asyncio
 import gc
 import hashlib
 import logging
@@ -25,6 +26,7 @@ async def stream(request):
     async def pieces():
         for number in range(3):
             yield f"{number}\n"
+            await asyncio.sleep(float(request.GET.get("pause", 0)))
 
     return StreamingHttpResponse(pieces())
 

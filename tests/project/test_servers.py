@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from tests.project.visiting import MAPS
+from tests.project.visiting import MAPS, add_pages
 from tests.support.api import Api
 from tests.support.project import GRANIAN, UVICORN, Project
 from tests.support.services import free_port
@@ -76,7 +76,10 @@ def test_it_runs_on_postgresql(project, postgres, way):
         serves_and_stops(served)
 
 
+@slow
 def test_serve_has_the_projects_pages_and_static_files_and_leaves_signing_in_to_it(project):
+    add_pages(project)
+
     with project.under_serve("--workers", "1") as served, served.visitor() as visitor:
         assert visitor.get("/admin/login/").status_code == 200
         assert visitor.get("/static/admin/css/base.css").headers["Content-Type"].startswith("text/css")
@@ -85,6 +88,11 @@ def test_serve_has_the_projects_pages_and_static_files_and_leaves_signing_in_to_
         assert not list(project.folder.glob(".controlplane/sign-in-link*"))
         with Api(project.folder / ".controlplane" / "kubeconfig") as api:
             assert api.get(MAPS).code == 200
+        with visitor.stream(
+            "GET", "/stream/?pause=1"
+        ) as page:  # It may finish after SIGTERM, as the API's requests do.
+            served.process.terminate()
+            assert page.read() == b"0\n1\n2\n"
 
 
 @pytest.mark.parametrize("server", [pytest.param(name, marks=() if name == "uvicorn" else slow) for name in COMMANDS])
