@@ -130,3 +130,21 @@ def test_a_released_backup_loads_and_is_saved_again_and_the_project_keeps_its_ta
     assert tables == {
         f"controlplane_{name}" for name in ("counter", "log", "objects", "terms", "restore", "restoreitem")
     }
+
+
+@pytest.mark.slow
+def test_a_server_and_its_controllers_use_the_alias_alone(tmp_path):
+    """The router keeps our tables out of the default database, so a query that went there would fail."""
+    settings = f"""{ROUTER}
+DATABASE_ROUTERS = [Router()]
+DATABASES["platform"] = DATABASES["default"] | {{"NAME": BASE_DIR / "platform.sqlite3"}}
+CONTROLPLANE = {{"DATABASE": "platform"}}
+"""
+    with Project(tmp_path, settings=settings).migrate().under_uvicorn() as served:
+        namespace = f"/api/v1/namespaces/{served.api.create_namespace()}"
+        served.api.must("DELETE", namespace)
+
+        assert served.api.must("POST", "/settle?wait=30s")["state"] == "Settled"
+        assert served.api.get(namespace).code == 404
+        assert served.api.get("/metrics").code == 200
+        assert "no such table" not in served.output
