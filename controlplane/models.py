@@ -1,8 +1,7 @@
 """What the control plane keeps beside the API's objects."""
 
 from django.conf import settings
-from django.contrib.auth import get_user_model
-from django.db import models, router
+from django.db import models
 from django.utils import timezone
 
 from resources.machinery.names import ObjectKey
@@ -27,19 +26,11 @@ class FailingKey(models.Model):
         return f"{self.controller} {self.namespace}/{self.name}: {self.last_error}"
 
 
-def users_database() -> str:
-    """The alias of the database that holds the project's users, and so their tokens."""
-    return router.db_for_write(get_user_model())
-
-
-class TokenManager(models.Manager["Token"]):
-    def get_queryset(self) -> "models.QuerySet[Token]":
-        """A foreign key cannot cross databases, so tokens stay with the users wherever a router sends this app."""
-        return super().get_queryset().using(self._db or users_database())
-
-
 class Token(models.Model):
-    """A user's bearer token. Only its hash is kept. Change it through `controlplane.auth.people`."""
+    """A user's bearer token. Only its hash is kept. Change it through `controlplane.auth.people`.
+
+    Its table is in the database of the users, wherever a router sends the rest of this app.
+    """
 
     SESSION_NOTE = "Web admin session"
 
@@ -49,8 +40,6 @@ class Token(models.Model):
     note = models.TextField(blank=True)
     created = models.DateTimeField()
     expires = models.DateTimeField(null=True)
-
-    objects = TokenManager()
 
     def __str__(self) -> str:
         return self.id

@@ -42,10 +42,10 @@ def load(plane: "ControlPlane", backup: archive.Reader, advance: Callable[[int],
             f"the backup's Secrets need the encryption key {lacking}, which is not in {plane.store.keyring.file};"
             " copy that file from the server that was backed up"
         )
-    connection, is_ours = plane.store.connection, tables.covers_users(plane)
+    connection, is_ours = plane.store.connection, plane.config.standalone
     with folder.occupied(plane.config.data_dir), preparation.start_lock(plane):
         if not is_ours:
-            preparation.ensure_migrated(plane)
+            preparation.require_migrated(plane)
         with (
             connection.constraint_checks_disabled(),  # or SQLite could not change tables within a transaction
             plane.store.write_lock(),

@@ -10,7 +10,6 @@ from django.db.migrations.recorder import MigrationRecorder
 
 from controlplane.backup.archive import Migration
 from controlplane.database.migrating import OWN_APPS
-from controlplane.models import users_database
 
 if TYPE_CHECKING:
     from controlplane.app import ControlPlane
@@ -24,21 +23,16 @@ TRANSIENT = {
 }
 
 
-def covers_users(plane: "ControlPlane") -> bool:
-    """Whether the whole database is ours. If not, a backup covers only our two apps, and not their tokens."""
-    return plane.config.standalone and users_database() == plane.store.alias
-
-
 def applied(plane: "ControlPlane") -> frozenset[Migration]:
     return frozenset(MigrationRecorder(plane.store.connection).applied_migrations())
 
 
 class Schema:
-    """What the covered apps' part of some migrations makes."""
+    """The tables that some migrations make. In a host project, only those of our two apps count, less the tokens."""
 
     def __init__(self, plane: "ControlPlane", migrations: Set[Migration], holder: str) -> None:
         """Raises ImproperlyConfigured, naming the `holder`, if an app or a migration is unknown."""
-        whole = covers_users(plane)
+        whole = plane.config.standalone
         self.migrations = frozenset(each for each in migrations if whole or each[0] in OWN_APPS)
         self.apps = sorted({app for app, _ in self.migrations})
         if missing := [app for app in self.apps if app not in apps.app_configs]:

@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from django.contrib.auth import get_user_model
 from django.core.exceptions import ImproperlyConfigured
-from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections, router
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from controlplane.config import folder
 from controlplane.database import binding, migrating, wording
-from controlplane.models import users_database
 from resources.concurrency.file_lock import FileLock
 from resources.models import Counter
 from resources.storage.backends import Unavailable
@@ -99,9 +99,8 @@ def start_lock(plane: "ControlPlane") -> Iterator[None]:
 
 
 def migrate(plane: "ControlPlane") -> None:
-    for connection in _connections(plane):
-        with _explained(plane), migration_timeouts(connection):
-            migrating.apply_all(connection)
+    with _explained(plane), migration_timeouts(plane.store.connection):
+        migrating.apply_all(plane.store.connection)
 
 
 def is_migrated(plane: "ControlPlane") -> bool:
@@ -122,8 +121,9 @@ def ensure_migrated(plane: "ControlPlane") -> None:
 
 
 def _connections(plane: "ControlPlane") -> list[BaseDatabaseWrapper]:
-    """The store's, and that of the tokens if it is another."""
-    return [connections[alias] for alias in dict.fromkeys((plane.store.alias, users_database()))]
+    """The store's, and that of a host project's users, which holds the tokens."""
+    users = plane.store.alias if plane.config.standalone else router.db_for_write(get_user_model())
+    return [connections[alias] for alias in dict.fromkeys((plane.store.alias, users))]
 
 
 def restore_counter(plane: "ControlPlane") -> None:

@@ -65,7 +65,7 @@ def theirs():
     with connections["default"].cursor() as cursor:
         cursor.execute("SELECT app, name, applied FROM django_migrations ORDER BY id")
         records = cursor.fetchall()
-    return [list(model.objects.values_list()) for model in (*THEIRS, Member, Token)], records
+    return [list(model.objects.using("default").values_list()) for model in (*THEIRS, Member, Token)], records
 
 
 call_command("makemigrations", "members", verbosity=0)
@@ -75,7 +75,7 @@ for alias in connections:
 for model in THEIRS:
     model.objects.create(note="theirs")
 ann = Member.objects.create(email="ann@example.com")
-Token.objects.create(id="kept", digest="kept", user_id=ann.pk, created=timezone.now())
+Token.objects.using("default").create(id="kept", digest="kept", user_id=ann.pk, created=timezone.now())
 before = theirs()
 
 plane = project.plane()
@@ -87,7 +87,7 @@ saved = StringIO()
 call_command("backup", "new.gz", stdout=saved)
 assert theirs() == before
 ann.delete()
-assert not Token.objects.exists()
+assert not Token.objects.using("default").exists()
 
 with connections["default"].cursor() as cursor:
     tables = connections["default"].introspection.table_names()

@@ -19,7 +19,7 @@ class Command(FolderCommand):
         parser.set_defaults(run=self._save)
 
     def _save(self, options: Namespace) -> None:
-        from controlplane.backup import saving, tables
+        from controlplane.backup import saving
 
         path: Path = options.file
         for number in (signal.SIGTERM, signal.SIGHUP):
@@ -34,7 +34,7 @@ class Command(FolderCommand):
         except OSError as error:
             raise ImproperlyConfigured(f"cannot write {path}: {error.strerror}") from None
         self.stdout.write(f"Wrote {summary.rows} rows to {path}. It covers the apps {', '.join(summary.apps)}.")
-        if not tables.covers_users(self.plane):
+        if not self.plane.config.standalone:
             self.stdout.write("It holds no users and no tokens. Back those up with the project's own tables.")
         if summary.keys:
             names = ", ".join(sorted(summary.keys))

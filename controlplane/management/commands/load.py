@@ -21,7 +21,7 @@ class Command(FolderCommand):
         parser.set_defaults(run=self._load, binds_keys=True)
 
     def _load(self, options: Namespace) -> None:
-        from controlplane.backup import archive, loading, tables
+        from controlplane.backup import archive, loading
 
         path: Path = options.file
         try:
@@ -38,7 +38,7 @@ class Command(FolderCommand):
         self.stdout.write(f"It covered the apps {', '.join(loaded.apps)}.")
         if left_out := [app for app in backup.summary.apps if app not in loaded.apps]:
             self.stdout.write(f"It left out the backup's tokens, and its apps {', '.join(left_out)}.")
-        if not tables.covers_users(self.plane):
+        if not self.plane.config.standalone:
             self.stdout.write("The project's own users and their tokens are as they were.")
         self.report_binding(loaded.earlier_store)
 
