@@ -3,6 +3,7 @@
 import os
 import random
 from dataclasses import dataclass, field
+from itertools import combinations
 
 import pytest
 
@@ -213,12 +214,20 @@ def test_protection_and_preview_agree_with_the_garbage_collector(api, removed_ow
     assert sum(graph.preview["certain"] for graph in graphs) > len(graphs) / 2
 
 
-def test_protection_knows_that_an_owner_went_with_its_definition(api, namespace, removed_owner):
-    metadata = {"name": "kept", "annotations": {PROTECTED: "true"}, "ownerReferences": [removed_owner]}
+def test_protection_warns_of_exactly_the_owners_for_which_an_object_is_collected(api, namespace, removed_owner):
+    living = reference_to(create(api, "ConfigMap", "owner", namespace=namespace))
+    absent, unknown = living | {"uid": "absent"}, living | {"kind": "Unknown", "uid": "unknown"}
+    references = {"living": living, "absent": absent, "unknown": unknown, "removed": removed_owner}
+    config_maps, warned = collection("v1", "ConfigMap", namespace), {}
+    for names in (*combinations(references, 1), *combinations(references, 2)):
+        metadata = {"name": "-".join(names), "ownerReferences": [references[name] for name in names]}
+        reply = api.post(f"{config_maps}?dryRun=All", {"metadata": metadata | {"annotations": {PROTECTED: "true"}}})
+        warned[metadata["name"]] = "only its protection keeps it" in reply.headers.get("Warning", "")
+        api.must("POST", config_maps, {"metadata": metadata})
+    settle(api)
 
-    reply = api.post(f"{collection('v1', 'ConfigMap', namespace)}?dryRun=All", {"metadata": metadata})
-
-    assert "only its protection keeps it" in reply.headers.get("Warning", "")
+    assert warned == {name: api.get(f"{config_maps}/{name}").code == 404 for name in warned}
+    assert warned["removed"]
 
 
 def test_an_extensions_clean_up_makes_a_preview_uncertain(api):
@@ -253,3 +262,20 @@ def test_a_cluster_scoped_dependent_blocks_its_namespaced_owner(api, namespace):
     reply = preview(api, owner, propagationPolicy="Foreground")
 
     assert [group["outcome"] for group in reply["outcomes"]] == ["Held", "Kept"]
+
+
+def test_a_namespace_is_previewed_explained_and_deleted_where_pods_are_not_served(start_server):
+    api = start_server("--profile", "minimal", "--workers", "1").api
+    namespace = create(api, "Namespace", "small")
+    held = create(api, "ConfigMap", "held", namespace="small", finalizers=[HOLD])
+    assert [group["outcome"] for group in preview(api, namespace)["outcomes"]][-1] == "Held"
+
+    api.must("DELETE", path(namespace))
+    settle(api)
+
+    asked = {"apiVersion": "v1", "resource": "namespaces", "name": "small"}
+    [cause] = api.must("POST", "/apis/controlplane.internal/v1/explanations", asked)["causes"]
+    assert [each["object"]["name"] for each in cause["causes"]] == ["held"]
+    api.must("PATCH", path(held), {"metadata": {"finalizers": None}})
+    settle(api)
+    assert api.get(path(namespace)).code == 404
