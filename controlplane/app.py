@@ -72,17 +72,17 @@ class ControlPlane:
         self._refresh = self.store.refresh
         definitions = ObjectCache(self.store, CUSTOM_RESOURCE_DEFINITIONS.group_resource, self.custom_kinds.of)
         self._catalog = Derived(self._catalog_with, definitions)
-        self._starting, self._started = threading.RLock(), False
+        self._starting, self.is_started = threading.RLock(), False
 
     def start(self, *, migrate: bool = False) -> None:
         """Check the database and the keys, and then `load`. Only the first call does anything.
 
         Raises ImproperlyConfigured.
         """
-        if self._started:
+        if self.is_started:
             return
         with self._starting:
-            if not self._started:
+            if not self.is_started:
                 with preparation.starting_alone(self):
                     self.audit_log.prepare()
                     self.keys.load()
@@ -114,7 +114,7 @@ class ControlPlane:
             self.admission = chain.NotYetLoaded(())
             vars(self).pop("controllers", None)  # A later attempt adds the extensions' controllers again.
             raise
-        self._started = True
+        self.is_started = True
 
     def catalog(self) -> Catalog:
         """What is served at this moment. Every request begins here, which brings all object caches up to date."""

@@ -113,7 +113,7 @@ def _plane_for_call(*, writes: bool) -> "ControlPlane":
         return project.started()
     if writes and plane.store.connection.vendor == "sqlite":
         _lock_sqlite(plane)
-    return plane.joining_transaction() if plane._started else _stand_in_for(plane)
+    return plane.joining_transaction() if plane.is_started else _stand_in_for(plane)
 
 
 def _lock_sqlite(plane: "ControlPlane") -> None:

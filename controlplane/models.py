@@ -1,10 +1,31 @@
 """What the control plane keeps beside the API's objects."""
 
+from datetime import UTC, datetime
+from typing import Any
+
 from django.conf import settings
 from django.db import models
-from django.utils import timezone
 
 from resources.machinery.names import ObjectKey
+
+
+class UtcDateTimeField(models.DateTimeField):
+    """Its values have a time zone, and are stored alike, even in a project with USE_TZ = False."""
+
+    def deconstruct(self) -> Any:
+        name, _, arguments, options = super().deconstruct()
+        return name, "django.db.models.DateTimeField", arguments, options  # The column is the same.
+
+    def get_db_prep_value(self, value: Any, connection: Any, prepared: bool = False) -> Any:
+        if isinstance(value, datetime) and not settings.USE_TZ and connection.vendor == "sqlite":
+            value = value.astimezone(UTC).replace(tzinfo=None)
+        return super().get_db_prep_value(value, connection, prepared)
+
+    def from_db_value(self, value: datetime | None, expression: Any, connection: Any) -> datetime | None:
+        if value is None or value.tzinfo:
+            return value
+        # PostgreSQL answers in the project's TIME_ZONE, which Django has made that of the process.
+        return value.replace(tzinfo=UTC) if connection.vendor == "sqlite" else value.astimezone(UTC)
 
 
 class FailingKey(models.Model):
@@ -15,7 +36,7 @@ class FailingKey(models.Model):
     name = models.TextField()
     failures = models.PositiveIntegerField()
     last_error = models.TextField()
-    next_attempt = models.DateTimeField()
+    next_attempt = UtcDateTimeField()
 
     class Meta:
         constraints = [
@@ -38,8 +59,8 @@ class Token(models.Model):
     digest = models.TextField(unique=True)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="tokens")
     note = models.TextField(blank=True)
-    created = models.DateTimeField()
-    expires = models.DateTimeField(null=True)
+    created = UtcDateTimeField()
+    expires = UtcDateTimeField(null=True)
 
     def __str__(self) -> str:
         return self.id
@@ -51,13 +72,13 @@ class Token(models.Model):
 
     @property
     def has_expired(self) -> bool:
-        return self.expires is not None and self.expires <= timezone.now()
+        return self.expires is not None and self.expires <= datetime.now(UTC)
 
 
 class SettleQuestion(models.Model):
     """Asks the dispatcher to say when the controllers have nothing left to do. The row goes once it is answered."""
 
-    asked = models.DateTimeField()
+    asked = UtcDateTimeField()
     seconds = models.FloatField()  # after which to answer in any case
     answer = models.JSONField(null=True)
 
@@ -101,7 +122,7 @@ class Restore(models.Model):
     failed = models.BigIntegerField(default=0)
     waits = models.PositiveIntegerField(default=0)  # for a webhook or another part that was down
     summary = models.JSONField(default=dict)  # see `Report.summary`
-    updated = models.DateTimeField(auto_now=True)
+    updated = UtcDateTimeField(auto_now=True)
 
     def __str__(self) -> str:
         return self.id

@@ -6,7 +6,7 @@ from typing import Any
 
 from controlplane.audit.events import Scope
 from controlplane.lifecycle import batch, history_diff
-from controlplane.lifecycle.batch import Batch
+from controlplane.lifecycle.batch import AtomicWrites
 from controlplane.lifecycle.targets import Target
 from resources.machinery import syntax
 from resources.machinery.documents import Document
@@ -88,7 +88,7 @@ def apply_all(
 
 
 class _Attempt:
-    def __init__(self, writes: Batch, namespace: str, options: WriteOptions, diffs: bool) -> None:
+    def __init__(self, writes: AtomicWrites, namespace: str, options: WriteOptions, diffs: bool) -> None:
         self._batch, self._namespace, self._options, self._diffs = writes, namespace, options, diffs
         self._seen: set[tuple[str, ObjectKey]] = set()
         self._failed: set[_Name] = set()

@@ -59,7 +59,7 @@ class _Use:
     status: Object
 
 
-class Batch:
+class AtomicWrites:
     def __init__(self, context: Context, transaction: Transaction, dry_run: bool) -> None:
         self.transaction, self.dry_run = transaction, dry_run
         self.uses: list[_Use] = []
@@ -107,14 +107,14 @@ class Batch:
             raise
 
 
-def run(context: Context, work: Callable[[Batch], T], *, dry_run: bool = False, scope: Scope | None = None) -> T:
+def run(context: Context, work: Callable[[AtomicWrites], T], *, dry_run: bool = False, scope: Scope | None = None) -> T:
     """Commit all that `work` writes, unless it raises. It may run again. `scope` is the request that asked for it."""
     received, committed = time.time(), False
     uses: list[_Use] = []
 
     def attempt(transaction: Transaction) -> T:
         nonlocal uses
-        batch = Batch(context, transaction, dry_run)
+        batch = AtomicWrites(context, transaction, dry_run)
         uses = batch.uses
         return work(batch)
 

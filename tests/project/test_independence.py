@@ -180,3 +180,22 @@ print(json.dumps([each.json() for each in (created, client.get("{MAPS}/absent"),
     assert (created["metadata"]["name"], absent["code"], watch["code"]) == ("wsgi", 404, 405)
     assert "controlplane.asgi.mount" in watch["message"]
     assert b"Not Found" not in done.stderr
+
+
+def test_tokens_expire_and_controllers_settle_without_use_tz(project, served):
+    times = project.python(
+        """
+        from datetime import UTC, datetime, timedelta
+        from controlplane.models import Token
+        from members.models import Member
+        ann, now = Member.objects.get_or_create(email="ann@example.com")[0], datetime.now(UTC)
+        Token.objects.all().delete()
+        for name, minutes in (("past", -5), ("future", 5)):
+            expires = now + timedelta(minutes=minutes)
+            Token.objects.create(id=name, digest=name, user=ann, created=now, expires=expires)
+            print(Token.objects.get(id=name).has_expired, Token.objects.get(id=name).created == now)
+        """
+    )
+
+    assert times == "True True\nFalse True\n"
+    assert served.api.post("/settle", None).code == 200

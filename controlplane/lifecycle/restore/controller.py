@@ -119,7 +119,7 @@ def _take_step(plane: "ControlPlane", restore: Restore) -> float:
     context, patient = _context_of(plane, restore), restore.waits < _MOST_WAITS
     root = restore.items.filter(stage__in=(Stage.LINK, Stage.OVER), position=0).first()
 
-    def attempt(writes: batch.Batch) -> step.Step:
+    def attempt(writes: batch.AtomicWrites) -> step.Step:
         # Deleting the object again is how a restore is stopped. What came back after that would have no owner.
         if root and not writes.transaction.holds(_is_live(root)):
             raise Conflict(f"the restore stopped, because {root.key.name} was deleted again")

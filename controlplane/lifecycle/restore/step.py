@@ -13,7 +13,7 @@ import uuid
 from collections.abc import Iterator, MutableMapping, Sequence
 from functools import cache, partial
 
-from controlplane.lifecycle.batch import Batch
+from controlplane.lifecycle.batch import AtomicWrites
 from controlplane.lifecycle.past import may_see
 from controlplane.lifecycle.restore import revival
 from controlplane.lifecycle.restore.deletion import Deletion, Past
@@ -57,7 +57,7 @@ def items_of(context: Context, deletion: Deletion) -> Iterator[RestoreItem]:
 
 
 class Step:
-    def __init__(self, context: Context, batch: Batch, uids: MutableMapping[str, str], *, patient: bool) -> None:
+    def __init__(self, context: Context, batch: AtomicWrites, uids: MutableMapping[str, str], *, patient: bool) -> None:
         """If it is `patient`, an object that meets a server's error keeps its place, and is not given up."""
         self._context, self._uids, self._patient = context, uids, patient
         self._transaction = batch.transaction
