@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from controlplane.lifecycle.preview.world import Copy
+from controlplane.lifecycle.preview.working_set import Copy
 from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
 from resources.machinery.names import ObjectKey

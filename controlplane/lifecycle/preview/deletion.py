@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from controlplane.lifecycle.preview.audience import DEFAULT_LIMIT, Audience, described
 from controlplane.lifecycle.preview.rehearsal import Effect, Outcome, Rehearsal
-from controlplane.lifecycle.preview.world import Copy, World
+from controlplane.lifecycle.preview.working_set import Copy, WorkingSet
 from controlplane.lifecycle.targets import Target
 from resources.client import Client
 from resources.machinery.errors import NotFound, StatusError
@@ -19,12 +19,12 @@ def preview(context: Context, target: Target, propagation: str | None = None, li
     """With no propagation, the object's finalizers or its kind decide, as for a delete that names none."""
     context.require(target.access("get"))
     client = Client.of(context)
-    world = World(client)
-    found = world.select(Query(target.resource.storage_name, *target.key))
+    working_set = WorkingSet(client)
+    found = working_set.select(Query(target.resource.storage_name, *target.key))
     if not found:
         raise NotFound.of(target.resource.name, target.key.name)
     options = DeleteOptions(propagation_policy=Propagation(propagation)) if propagation else DeleteOptions()
-    rehearsal = Rehearsal(client, world)
+    rehearsal = Rehearsal(client, working_set)
     rehearsal.play(found[0], options)
     audience = Audience(context, limit)
     groups: dict[Outcome, dict[Copy, Effect]] = {outcome: {} for outcome in Outcome}

@@ -5,7 +5,7 @@ from enum import StrEnum
 from functools import cache
 
 from controlplane.lifecycle.preview.audience import DEFAULT_LIMIT, Audience, described
-from controlplane.lifecycle.preview.world import Copy, World
+from controlplane.lifecycle.preview.working_set import Copy, WorkingSet
 from resources.client import Client
 from resources.kinds import budgets
 from resources.kinds.core.pods.status import FINISHED_PHASES
@@ -31,9 +31,9 @@ class Verdict(StrEnum):
 def preview_drain(context: Context, node_name: str, limit: int = DEFAULT_LIMIT) -> Object:
     client = Client.of(context)
     client.get(NODES, ObjectKey("", node_name))
-    world, audience = World(client), Audience(context, limit)
-    budgets_in = cache(lambda namespace: world.select(Query(POD_DISRUPTION_BUDGETS.group_resource, namespace)))
-    pods = world.select(Query(PODS.group_resource, terms=(field_value("spec.nodeName", node_name),)))
+    working_set, audience = WorkingSet(client), Audience(context, limit)
+    budgets_in = cache(lambda namespace: working_set.select(Query(POD_DISRUPTION_BUDGETS.group_resource, namespace)))
+    pods = working_set.select(Query(PODS.group_resource, terms=(field_value("spec.nodeName", node_name),)))
     counts: Counter[str] = Counter()
     listed: Counter[str] = Counter()
     entries, hidden = [], 0

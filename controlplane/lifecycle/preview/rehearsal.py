@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from controlplane.controllers.namespaces import GRACEFULLY
 from controlplane.controllers.ownership import extension_finalizers
-from controlplane.lifecycle.preview.world import Copy, World
+from controlplane.lifecycle.preview.working_set import Copy, WorkingSet
 from controlplane.simulation import nodes
 from resources.client import Client
 from resources.deletion.claims import claim_of
@@ -67,10 +67,10 @@ class Effect:
 
 
 class Rehearsal:
-    def __init__(self, client: Client, world: World) -> None:
+    def __init__(self, client: Client, working_set: WorkingSet) -> None:
         self.effects: dict[Copy, Effect] = {}  # each after its cause
         self.certain = True  # False if the order of the controllers' work, or an extension's clean-up, matters
-        self._world, self._catalog = world, client.catalog
+        self._copies, self._catalog = working_set, client.catalog
         self._extension_finalizers = extension_finalizers(client)
         self._is_simulated = cache(partial(nodes.is_simulated, client))
         self._now = meta.timestamp()
@@ -155,7 +155,7 @@ class Rehearsal:
                 self._note_owners(dependent)
                 drop_references(dependent.object, {copy.uid})
                 self.effects.setdefault(dependent, Effect(Outcome.ORPHANED, copy))
-                if fate_of(dependent.object, self._world.states(dependent.object)) is not Fate.KEEP:
+                if fate_of(dependent.object, self._copies.states(dependent.object)) is not Fate.KEEP:
                     self._collect(dependent, copy)  # The dropped reference was one that could not be looked up.
             meta.remove_finalizer(copy.object, ORPHAN.name)
         elif state is OwnerState.WAITING:
@@ -177,7 +177,7 @@ class Rehearsal:
         """Delete the contents of a namespace or a definition, as far as the order of the stages allows."""
         in_namespace = container.resource.storage_name == NAMESPACE
         for stage in contents_of(self._catalog, container.resource.storage_name, container.name):
-            for copy in () if stage in self._emptied else self._world.find(stage):
+            for copy in () if stage in self._emptied else self._copies.find(stage):
                 self._causes[copy].add(container.uid)
                 self._note_owners(copy)
                 if not meta.is_terminating(copy.object) or (
@@ -187,11 +187,11 @@ class Rehearsal:
                 else:
                     self._follow(copy, container)
             self._emptied.add(stage)
-            if not container.gone and self._world.find(stage):
+            if not container.gone and self._copies.find(stage):
                 return
 
     def _dependents(self, owner: Copy) -> list[Copy]:
-        return self._world.find(dependents_of(owner.uid), owner.namespace)
+        return self._copies.find(dependents_of(owner.uid), owner.namespace)
 
     def _note_owners(self, dependent: Copy) -> None:
         self._causes[dependent].update(each["uid"] for each in meta.owner_references(dependent.object))
@@ -205,7 +205,7 @@ class Rehearsal:
 
     def _collect(self, dependent: Copy, cause: Copy) -> None:
         self._note_owners(dependent)
-        obj, states = dependent.object, self._world.states(dependent.object)
+        obj, states = dependent.object, self._copies.states(dependent.object)
         match fate_of(obj, states):
             case Fate.DELETE:
                 own = self._dependents(dependent) if OwnerState.WAITING in states else []
@@ -214,8 +214,8 @@ class Rehearsal:
                 return
             case Fate.DISOWN:
                 disown(obj, states)
-                staying = (self._world.named_by(each, dependent.namespace) for each in meta.owner_references(obj))
-                owners = [copy for copy in map(self._world.copy_of, staying) if copy]
+                staying = (self._copies.named_by(each, dependent.namespace) for each in meta.owner_references(obj))
+                owners = [copy for copy in map(self._copies.copy_of, staying) if copy]
                 reason = Reason("OtherOwners", "it has another owner", owners)
             case Fate.KEEP:
                 reason = Reason("UnknownOwner", "it names an owner that the garbage collector cannot look up")
@@ -223,7 +223,7 @@ class Rehearsal:
 
     def _reclaim(self, claim: Copy) -> None:
         name = meta.dig(claim.object, "spec", "volumeName")
-        for volume in self._world.select(Query(_VOLUMES, "", name)) if name else ():
+        for volume in self._copies.select(Query(_VOLUMES, "", name)) if name else ():
             if meta.dig(volume.object, "spec", "claimRef", "uid") != claim.uid:
                 continue
             policy = volume.object["spec"].get("persistentVolumeReclaimPolicy")
@@ -250,7 +250,7 @@ class Rehearsal:
             elif not finalizer.is_built_in:
                 yield Reason(finalizer.reason, f"{waits}, which may or may not finish")
             elif finalizer.held_by_status(obj):
-                yield Reason(finalizer.reason, waits, self._world.find(claim_of(obj)))
+                yield Reason(finalizer.reason, waits, self._copies.find(claim_of(obj)))
             elif awaited := self._awaited(copy, finalizer):
                 yield Reason(finalizer.reason, waits, awaited)
 
@@ -258,5 +258,5 @@ class Rehearsal:
         return finalizers_of(copy.resource.storage_name, copy.object, self._extension_finalizers)
 
     def _awaited(self, copy: Copy, finalizer: Finalizer) -> list[Copy]:
-        find = partial(self._world.find, namespace=copy.namespace)
+        find = partial(self._copies.find, namespace=copy.namespace)
         return [each for query in finalizer.pending(self._catalog, copy.object, find) for each in find(query)]

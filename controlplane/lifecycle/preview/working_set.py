@@ -33,7 +33,7 @@ class Copy:
         return Target(self.resource, meta.key_of(self.object))
 
 
-class World(Owners):
+class WorkingSet(Owners):
     """It answers queries as the store would after the changes made so far. Only `copy_of` finds what has gone."""
 
     def __init__(self, client: Client) -> None:
