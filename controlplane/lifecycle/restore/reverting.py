@@ -1,7 +1,7 @@
 """Returns a live object to an earlier revision, by an ordinary update."""
 
 from controlplane.controllers.ownership import Owners
-from controlplane.lifecycle.batch import Batch
+from controlplane.lifecycle.batch import AtomicWrites
 from controlplane.lifecycle.restore import renewal
 from controlplane.lifecycle.restore.report import Report
 from controlplane.lifecycle.targets import Target
@@ -14,7 +14,7 @@ from resources.registry.update import check_uid, update_object
 from resources.storage.history import Entry
 
 
-def revert(context: Context, target: Target, entry: Entry, batch: Batch) -> Report:
+def revert(context: Context, target: Target, entry: Entry, batch: AtomicWrites) -> Report:
     with batch.write("update", target) as call:
         stored = call.load()
         obj = decoding.decode(call, Document(codec.decode(target.resource, entry.row), []))

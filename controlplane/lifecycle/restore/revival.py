@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from controlplane.controllers.ownership import Owners
-from controlplane.lifecycle.batch import Batch, rank
+from controlplane.lifecycle.batch import AtomicWrites, rank
 from controlplane.lifecycle.restore import renewal
 from controlplane.lifecycle.restore.deletion import Past
 from controlplane.lifecycle.restore.plan import Plan
@@ -41,13 +41,13 @@ def rank_of(context: Context, storage_name: str) -> int:
     return rank(resource.api_version, resource.kind.kind) if resource else rank("", "")
 
 
-def revive(context: Context, plan: Plan, batch: Batch) -> Report:
+def revive(context: Context, plan: Plan, batch: AtomicWrites) -> Report:
     """All of a plan, or none. With every new uid drawn first, each object has its final references, in cycles too."""
     return Revival(context, batch, {past.entry.uid: str(uuid.uuid4()) for past in plan.gone}).run(plan)
 
 
 class Revival:
-    def __init__(self, context: Context, batch: Batch, uids: MutableMapping[str, str]) -> None:
+    def __init__(self, context: Context, batch: AtomicWrites, uids: MutableMapping[str, str]) -> None:
         """`uids` leads from each old uid to its successor."""
         self._context, self._batch, self._uids = context, batch, uids
         self._owners = Owners(Client.of(context))
