@@ -1,7 +1,5 @@
 """The settings of `controlplane serve`. What a user may choose comes from the environment, which its flags fill."""
 
-from pathlib import Path
-
 from django.utils.functional import lazy
 
 from controlplane.config import database_url, variables
@@ -33,27 +31,39 @@ _keys = Keys(KEYS_DIR)
 SECRET_KEY = lazy(lambda: _keys.secret_key, str)()  # Lazy, so that reading the settings writes nothing.
 ALLOWED_HOSTS = ["*"]  # The certificate decides under which names the server is trusted.
 
-INSTALLED_APPS = ["django.contrib.contenttypes", "django.contrib.auth", "resources", "controlplane", "rest_framework"]
+INSTALLED_APPS = [
+    "django.contrib.contenttypes",
+    "django.contrib.auth",
+    "resources",
+    "controlplane",
+    "controlplane.docs",
+    "rest_framework",
+]
 MIDDLEWARE = ["controlplane.api.middleware.RequestContextMiddleware", "admission.middleware.AdmissionMiddleware"]
 ROOT_URLCONF = "controlplane.urls"
-REST_FRAMEWORK = {"UNAUTHENTICATED_USER": None, "DEFAULT_SCHEMA_CLASS": "controlplane.docs.schema.ViewSchema"}
+REST_FRAMEWORK = {"UNAUTHENTICATED_USER": None}
 SPECTACULAR_SETTINGS = {
     "TITLE": "controlplane",
     "VERSION": KUBERNETES_RELEASE,
     "DEFAULT_GENERATOR_CLASS": "controlplane.docs.schema.Generator",
-    "PREPROCESSING_HOOKS": ["controlplane.docs.schema.without_resource_routes"],
-    "POSTPROCESSING_HOOKS": ["controlplane.docs.schema.join_resources"],
+    "POSTPROCESSING_HOOKS": [],
 }
 
-_PACKAGE = Path(__file__).resolve().parent
+# Our pages have an engine of their own. This one is for the apps that a module which imports these settings adds.
 TEMPLATES = [
     {
         "BACKEND": "django.template.backends.django.DjangoTemplates",
-        "DIRS": [_PACKAGE / "templates", _PACKAGE.parent / "templates"],  # In a wheel, and in a checkout.
-        "OPTIONS": {"builtins": ["controlplane.ui.filters"]},
+        "DIRS": [],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
     }
 ]
-CSRF_FAILURE_VIEW = "controlplane.ui.visit.csrf_failure"
 CSRF_COOKIE_NAME = "__Host-csrf"
 CSRF_COOKIE_SECURE = CSRF_COOKIE_HTTPONLY = True
 DATA_UPLOAD_MAX_MEMORY_SIZE = FILE_UPLOAD_MAX_MEMORY_SIZE = 4 * 1024 * 1024  # above the server's own limit

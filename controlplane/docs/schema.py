@@ -1,26 +1,24 @@
-"""drf-spectacular describes the views with fixed routes, and a hook joins that to one of the builder's documents.
+"""drf-spectacular describes the views with fixed routes, for the `spectacular` command.
 
-Only the settings name this module, so that no view has to import drf-spectacular to be described.
+Only our own settings name this module, so that no view has to import drf-spectacular to be described.
 """
 
-import threading
 from typing import Any, NamedTuple
 
-import orjson
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from drf_spectacular.generators import SchemaGenerator
+from drf_spectacular.generators import EndpointEnumerator, SchemaGenerator
 from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiParameter
 
+from controlplane.api.base import KubernetesView
 from controlplane.api.lifecycle.base import LifecycleView
 from controlplane.api.viewsets import ResourceViewSet
 from controlplane.auth.authentication import BearerTokenAuthentication
+from controlplane.docs.document import SCHEME
 from controlplane.lifecycle.targets import GROUP
 from resources.machinery.meta import Object
 
-SCHEME = "BearerToken"  # as the builder's documents name it
 TAG = "server"
-Endpoint = tuple[str, str, str, Any]  # path, pattern, method, view function
 
 
 class Route(NamedTuple):
@@ -50,7 +48,6 @@ _PARAMETERS = {
     "path": OpenApiParameter("path", str, "path", description="Such as `apis/apps/v1`."),
     "probe": OpenApiParameter("probe", str, "path", enum=["healthz", "livez", "readyz"]),
 }
-_generating = threading.Lock()  # drf-spectacular keeps its state in globals
 
 
 class BearerToken(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
@@ -105,33 +102,20 @@ class ViewSchema(AutoSchema):
         return {(200, "application/json"): {"type": "object"}}
 
 
+class _Endpoints(EndpointEnumerator):
+    def should_include_endpoint(self, path: str, callback: Any) -> bool:
+        """One viewset serves every kind, and only the builder knows their routes and schemas."""
+        view = getattr(callback, "cls", object)
+        return issubclass(view, KubernetesView) and not issubclass(view, ResourceViewSet)
+
+
 class Generator(SchemaGenerator):
-    resources: Object | None = None
+    """Our views have no schema of their own, which keeps them out of the documents of a project's API."""
 
-    @classmethod
-    def joined_with(cls, document: bytes) -> Object:
-        generator = cls()
-        generator.resources = orjson.loads(document)
-        with _generating:
-            schema: Object = generator.get_schema(public=True)  # type: ignore[no-untyped-call]
-        return schema
+    endpoint_inspector_cls = _Endpoints
 
-
-def without_resource_routes(endpoints: list[Endpoint]) -> list[Endpoint]:
-    """One viewset serves every kind, and only the builder knows their routes and schemas."""
-    return [endpoint for endpoint in endpoints if not issubclass(endpoint[3].cls, ResourceViewSet)]
-
-
-def _spread(item: Object) -> Object:
-    """drf-spectacular takes each member of a path for an operation, so each gets the parameters that they share."""
-    shared = item.pop("parameters", [])
-    return {method: each | {"parameters": [*shared, *each.get("parameters", ())]} for method, each in item.items()}
-
-
-def join_resources(result: Object, generator: Generator, **_: object) -> Object:
-    if resources := generator.resources:
-        result["paths"] = {path: _spread(item) for path, item in resources["paths"].items()} | result["paths"]
-        for section, entries in resources.get("components", {}).items():
-            result["components"][section] = entries | result["components"].get(section, {})
-        result["security"] = [{SCHEME: []}]
-    return result
+    def create_view(self, callback: Any, method: str, request: Any = None) -> Any:
+        view = super().create_view(callback, method, request)  # type: ignore[no-untyped-call]
+        view.schema = ViewSchema()
+        view.schema.view = view
+        return view

@@ -3,8 +3,8 @@
 import re
 from importlib.resources import files
 
+from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse
-from django.template.loader import render_to_string
 from django.urls import re_path
 from django.utils.cache import get_conditional_response, set_response_etag
 from django.views.decorators.http import require_safe
@@ -12,10 +12,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from controlplane.api.base import KubernetesView
-from controlplane.openapi.documents import Document, documents
+from controlplane.api.middleware import in_context
+from controlplane.api.templates import Templates, prefix_of
+from controlplane.docs.document import joined_with_routes
+from controlplane.openapi.documents import documents
 from resources.concurrency.event_loop import off_loop
 from resources.machinery.errors import NotFound
-from resources.machinery.meta import Object
 
 _SWAGGER_UI = ("drf_spectacular_sidecar", "static/drf_spectacular_sidecar/swagger-ui-dist")
 _OWN = ("controlplane.docs", "assets")
@@ -35,11 +37,17 @@ _HEADERS = {
 }
 
 
+@login_not_required
+@in_context
 @require_safe
 def page(request: HttpRequest) -> HttpResponse:
-    return HttpResponse(render_to_string("docs/index.html"), headers=_HEADERS)
+    response = Templates().render(request, "docs/index.html", {})
+    for name, value in _HEADERS.items():
+        response[name] = value
+    return response
 
 
+@login_not_required
 @require_safe
 def asset(request: HttpRequest, name: str) -> HttpResponse:
     package, folder, media_type = _ASSETS[name]
@@ -54,13 +62,8 @@ class SchemaView(KubernetesView):
     def get(self, request: Request, path: str) -> Response:
         if (document := documents(self.plane.gates, self.context.catalog).get(path)) is None:
             raise NotFound.route()
-        return Response(off_loop(_schema, document))
-
-
-def _schema(document: Document) -> Object:
-    from controlplane.docs.schema import Generator  # drf-spectacular is slow to import, and rarely needed
-
-    return Generator.joined_with(document.encoded)
+        title, prefix = self.plane.config.title, prefix_of(request._request)
+        return Response(off_loop(joined_with_routes, document.encoded, title, prefix))
 
 
 urlpatterns = [

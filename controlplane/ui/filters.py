@@ -18,3 +18,8 @@ def ago(moment: str | float | None) -> str:
     if isinstance(moment, int | float):
         moment = meta.timestamp(datetime.fromtimestamp(moment, UTC))
     return columns.since(moment)
+
+
+@register.filter
+def in_utc(moment: datetime | None) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC" if moment else ""

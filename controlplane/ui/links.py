@@ -1,5 +1,9 @@
-"""The addresses of kinds and objects, and the way back from an address."""
+"""The addresses of pages, kinds and objects, and the way back from an address."""
 
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from urllib.parse import quote, urlencode
 
 from controlplane.lifecycle.targets import Target
@@ -16,16 +20,39 @@ from resources.registry.resource import Resource
 KIND = "kinds/<resource>/"
 OBJECT = "objects/<resource>/<namespace>/<name>/"
 _CLUSTER = "-"  # in place of a namespace
+# With no step that starts with a dot, which a browser would resolve to somewhere else.
+_PAGE = re.compile(r"(/(?!\.|%2[eE])[\w.~%:@+=,-]*)+(\?[!-~]*)?", re.ASCII)
+_prefix: ContextVar[str] = ContextVar("prefix")
+
+
+@contextmanager
+def under(prefix: str) -> Iterator[None]:
+    """The addresses made in the block start with this prefix, which may differ from one request to the next."""
+    previous = _prefix.set(prefix)
+    try:
+        yield
+    finally:
+        _prefix.reset(previous)
+
+
+def to_page(page: str = "") -> str:
+    return f"{_prefix.get()}/ui/{page}"
+
+
+def page_or_overview(address: str) -> str:
+    """An address that a request gave, if it leads to one of our pages."""
+    root = to_page()
+    return address if address.startswith(root) and _PAGE.fullmatch(address, len(root) - 1) else root
 
 
 def to_kind(resource: GroupVersionResource, page: str = "", **query: str) -> str:
     given = urlencode({name: value for name, value in query.items() if value})
-    return f"/ui/kinds/{quote(resource.group_resource, safe='')}/{page}{'?' if given else ''}{given}"
+    return to_page(f"kinds/{quote(resource.group_resource, safe='')}/{page}{'?' if given else ''}{given}")
 
 
 def to_object(resource: GroupVersionResource, key: ObjectKey, page: str = "") -> str:
     steps = (quote(step, safe="") for step in (resource.group_resource, key.namespace or _CLUSTER, key.name))
-    return f"/ui/objects/{'/'.join(steps)}/{page}"
+    return to_page(f"objects/{'/'.join(steps)}/{page}")
 
 
 def to_reference(reference: Object, page: str = "") -> str:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from typing import NamedTuple
 
+from controlplane.context import plane_of
 from controlplane.ui import links
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, POD_DISRUPTION_BUDGETS, ObjectKey
 from resources.registry.access import Access
@@ -43,14 +44,15 @@ def listable(context: Context, namespace: str) -> list[Resource]:
 
 
 def pages(context: Context, namespace: str) -> list[Link]:
-    offered = (
-        (Link("Overview", "/ui/"), None),
-        (Link("Budgets", "/ui/budgets"), Access.to("list", POD_DISRUPTION_BUDGETS, ObjectKey(namespace, ""))),
-        (Link("Recently deleted", "/ui/deleted"), None),
-        (Link("Definitions", "/ui/definitions"), Access.to("list", CUSTOM_RESOURCE_DEFINITIONS, ObjectKey("", ""))),
-        (Link("Users and tokens", "/ui/people"), EVERYTHING),
-    )
-    return [link for link, access in offered if access is None or context.allows(access)]
+    offered = [
+        ("Overview", "", None),
+        ("Budgets", "budgets", Access.to("list", POD_DISRUPTION_BUDGETS, ObjectKey(namespace, ""))),
+        ("Recently deleted", "deleted", None),
+        ("Definitions", "definitions", Access.to("list", CUSTOM_RESOURCE_DEFINITIONS, ObjectKey("", ""))),
+    ]
+    if plane_of(context).config.standalone:
+        offered.append(("Users and tokens", "people", EVERYTHING))
+    return [Link(text, links.to_page(page)) for text, page, access in offered if not access or context.allows(access)]
 
 
 def sections(context: Context, namespace: str, current: str) -> list[Section]:

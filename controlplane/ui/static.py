@@ -4,6 +4,7 @@ import hashlib
 from functools import cache
 from importlib.resources import files
 
+from django.contrib.auth.decorators import login_not_required
 from django.http import HttpRequest, HttpResponse, HttpResponseNotFound
 from django.utils.cache import get_conditional_response
 from django.views.decorators.http import require_safe
@@ -29,6 +30,7 @@ def _content(name: str) -> tuple[bytes, str]:
     return content, f'"{hashlib.sha256(content).hexdigest()[:32]}"'
 
 
+@login_not_required
 @require_safe
 def asset(request: HttpRequest, name: str) -> HttpResponse:
     if name not in (*_FILES, *_BUNDLES):

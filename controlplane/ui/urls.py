@@ -1,4 +1,4 @@
-"""The routes under /ui/. Django imports this on the first request for one, so the API never pays for it."""
+"""The web admin's routes. Django imports this on the first request for one, so the API never pays for it."""
 
 import pkgutil
 from importlib import import_module

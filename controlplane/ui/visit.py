@@ -1,20 +1,27 @@
 """What every page shares: signing in, CSRF protection, the security policy, the layout, and errors as pages."""
 
+import logging
+import re
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from functools import wraps
 from typing import Any, Concatenate
-from urllib.parse import quote, unquote, urlencode
+from urllib.parse import quote, unquote
 
+from django.conf import settings
+from django.contrib.auth.decorators import login_not_required
+from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
 from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
-from django.middleware.csrf import get_token
-from django.template.loader import render_to_string
+from django.middleware.csrf import CsrfViewMiddleware, get_token
+from django.utils.decorators import decorator_from_middleware
+from django.utils.encoding import iri_to_uri
 from django.utils.functional import cached_property
-from django.views.decorators.csrf import csrf_protect
+from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
 from controlplane import audit
 from controlplane.api.middleware import in_context
+from controlplane.api.templates import Templates, prefix_of
 from controlplane.context import plane_of
 from controlplane.lifecycle.targets import Target
 from controlplane.ui import links, navigation, session
@@ -28,15 +35,18 @@ from resources.registry.resource import Resource
 from resources.storage.query import Query
 
 MANAGER = "controlplane-ui"
-_NOTICE, _NAMESPACE = "__Host-notice", "__Host-namespace"
+_TEMPLATES = Templates("controlplane.ui.filters")
 _NAMESPACES_OFFERED = 500
 _NOTICE_BYTES = 1000  # quoted, it still fits in a cookie
-_HEADERS = {
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
-    "connect-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Referrer-Policy": "same-origin",
-    "Cache-Control": "no-store",
+_POLICY = (
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
+    "connect-src 'self'; base-uri 'none'; frame-ancestors 'none'"
+)
+_HEADERS = {"X-Content-Type-Options": "nosniff", "Referrer-Policy": "same-origin", "Cache-Control": "no-store"}
+_UPLOAD_LIMITS = {
+    RequestDataTooBig: "DATA_UPLOAD_MAX_MEMORY_SIZE",
+    TooManyFieldsSent: "DATA_UPLOAD_MAX_NUMBER_FIELDS",
+    TooManyFilesSent: "DATA_UPLOAD_MAX_NUMBER_FILES",
 }
 
 
@@ -48,14 +58,37 @@ class Visit:
         self.context: Context = request.context  # type: ignore[attr-defined]
         self.plane = plane_of(request)
         self.context.default_manager = MANAGER
-        self.signed_in = session.identify(request, self.context)
-        self.client = Client.of(self.context)
+        self.signed_in = False
         self.is_partial = "HX-Request" in request.headers
+        self.path = prefix_of(request) + quote(request.scope["path"])  # type: ignore[attr-defined]
+        query = iri_to_uri(request.META["QUERY_STRING"])
+        self.address = f"{self.path}?{query}" if query else self.path
+        # A project may be on plain HTTP, where a browser drops a `__Host-` cookie, and it has pages of its own.
+        own = self.plane.config.standalone
+        self._notice, self._namespace = (("__Host-" if own else "controlplane-") + n for n in ("notice", "namespace"))
+        self._cookie: dict[str, Any] = {"path": "/" if own else links.to_page(), "samesite": "Lax"}
+        self._is_secure = own or request.is_secure()
+
+    @cached_property
+    def client(self) -> Client:
+        return Client.of(self.context)
+
+    @property
+    def person(self) -> Any:
+        """The user of the project that hosts us. It is None under our own settings."""
+        return session.project_user(self.request)
+
+    @property
+    def way_back(self) -> str:
+        """Where to go on after signing in."""
+        if self.is_partial:  # htmx names the page that made the request.
+            return links.page_or_overview(re.sub("^https?://[^/]*", "", self.request.headers.get("HX-Current-URL", "")))
+        return self.address if self.request.method == "GET" else links.to_page()
 
     @cached_property
     def namespace(self) -> str:
         """The one chosen in the switcher, or "" for all. `?namespace=` chooses, and a cookie remembers."""
-        chosen: str | None = self.request.GET.get("namespace", self.request.COOKIES.get(_NAMESPACE))
+        chosen: str | None = self.request.GET.get("namespace", self.request.COOKIES.get(self._namespace))
         if chosen is None and not self.context.allows(Access.to("list", NAMESPACES, ObjectKey("", ""))):
             return next(iter(self.namespaces), "")
         return "" if not chosen or syntax.dns_label(chosen) else chosen
@@ -84,15 +117,15 @@ class Visit:
 
     def render(self, template: str, status: int = 200, *, section: str = "", **values: Any) -> HttpResponse:
         """`section` is the address of the sidebar's link to mark, if not this page's own."""
-        values |= {"visit": self, "csrf_token": get_token(self.request), "section": section or self.request.path}
-        values["notice"] = "" if self.is_partial else unquote(self.request.get_signed_cookie(_NOTICE, "") or "")
-        response = HttpResponse(
-            render_to_string(f"ui/{template}", values | self._sidebar(values["section"])), status=status
-        )
+        values |= {"visit": self, "ui": links.to_page(), "section": section or self.path}
+        header = settings.CSRF_HEADER_NAME.removeprefix("HTTP_").replace("_", "-")
+        values |= {"csrf_token": get_token(self.request), "csrf_header": header}
+        values["notice"] = "" if self.is_partial else unquote(self.request.get_signed_cookie(self._notice, "") or "")
+        response = _TEMPLATES.render(self.request, f"ui/{template}", values | self._sidebar(values["section"]), status)
         if values["notice"]:
-            response.delete_cookie(_NOTICE, samesite="Lax")
+            response.delete_cookie(self._notice, **self._cookie)
         if "namespace" in self.request.GET and not self.is_partial:
-            response.set_cookie(_NAMESPACE, self.namespace, secure=True, httponly=True, samesite="Lax")
+            response.set_cookie(self._namespace, self.namespace, secure=self._is_secure, httponly=True, **self._cookie)
         return response
 
     def redirect(self, url: str, notice: str = "") -> HttpResponse:
@@ -102,7 +135,7 @@ class Visit:
         )
         if notice:
             text = quote(notice.encode()[:_NOTICE_BYTES])
-            response.set_signed_cookie(_NOTICE, text, secure=True, httponly=True, samesite="Lax")
+            response.set_signed_cookie(self._notice, text, secure=self._is_secure, httponly=True, **self._cookie)
         return response
 
     def _sidebar(self, section: str) -> dict[str, Callable[[], Any]]:
@@ -113,8 +146,13 @@ class Visit:
         }
 
 
-def csrf_failure(request: HttpRequest, reason: str = "") -> HttpResponse:
-    return Visit(request).render("csrf_failure.html", 403, section="/ui/")
+class _CsrfCheck(CsrfViewMiddleware):
+    """Django's check, with a page of ours in place of the project's CSRF_FAILURE_VIEW."""
+
+    def _reject(self, request: HttpRequest, reason: str) -> HttpResponse:
+        logging.getLogger("django.security.csrf").warning("Forbidden (%s): %s", reason, request.path)
+        visit: Visit = request.visit  # type: ignore[attr-defined]
+        return visit.render("csrf_failure.html", 403, section=links.to_page())
 
 
 View = Callable[Concatenate[Visit, ...], HttpResponse]
@@ -125,27 +163,44 @@ def page(*methods: str, public: bool = False) -> Callable[[View], Callable[..., 
 
     def decorate(view: View) -> Callable[..., HttpResponse]:
         @require_http_methods(list(methods))
-        @csrf_protect
+        @decorator_from_middleware(_CsrfCheck)
         def guarded(request: HttpRequest, visit: Visit, **path: str) -> HttpResponse:
             return view(visit, **path)
 
         @wraps(view)
         def serve(request: HttpRequest, **path: str) -> HttpResponse:
-            visit = Visit(request)
-            try:
-                if not (visit.signed_in or public):
-                    back = request.get_full_path() if request.method == "GET" and not visit.is_partial else "/ui/"
-                    response = visit.redirect(f"/ui/sign-in?{urlencode({'next': back})}")
-                elif int(request.META["CONTENT_LENGTH"]) > limits.BODY_BYTES:
-                    raise RequestEntityTooLarge(f"That is more than the limit of {limits.BODY_BYTES} bytes.")
-                else:
-                    response = guarded(request, visit, **path)
-            except StatusError as error:
-                response = visit.render("error.html", error.code, error=error)
-            for name, value in _HEADERS.items():
+            with links.under(prefix_of(request)):
+                visit = request.visit = Visit(request)  # type: ignore[attr-defined]
+                try:
+                    visit.signed_in = session.identify(request, visit.context)
+                    if visit.signed_in or public:
+                        _read_form(request)
+                        response: HttpResponse = guarded(request, visit, **path)
+                    else:
+                        response = visit.redirect(session.sign_in_address(request, visit.way_back))
+                except StatusError as error:
+                    response = visit.render("error.html", error.code, error=error)
+            # A browser applies `form-action` to redirects too, and a project's login may be on another site.
+            forms = "; form-action 'self'" if visit.plane.config.standalone else ""
+            for name, value in (_HEADERS | {"Content-Security-Policy": _POLICY + forms}).items():
                 response.setdefault(name, value)
             return response
 
-        return in_context(serve)  # type: ignore[return-value]
+        # `serve` makes both checks itself. The project's middleware would answer a form that is too large with a bare
+        # 400, and have htmx put the login page inside one of ours.
+        return csrf_exempt(login_not_required(in_context(serve)))  # type: ignore[return-value]
 
     return decorate
+
+
+def _read_form(request: HttpRequest) -> None:
+    if int(request.META["CONTENT_LENGTH"]) > limits.BODY_BYTES:
+        raise RequestEntityTooLarge(f"That is more than the limit of {limits.BODY_BYTES} bytes.")
+    try:
+        request.POST  # noqa: B018 (Django parses the body on first use.)
+    except (RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent) as error:
+        setting = _UPLOAD_LIMITS[type(error)]
+        raise RequestEntityTooLarge(
+            f"The form is larger than this site accepts: its {setting} is {getattr(settings, setting)}. "
+            "Nothing was changed. Go back and send less at once, or use kubectl."
+        ) from None

@@ -8,7 +8,7 @@ const authorization = () => ({ Authorization: `Bearer ${token.value.trim()}` });
 let ui;
 
 async function read(path) {
-  const response = await fetch(path, { headers: { ...authorization(), Accept: "application/json" } });
+  const response = await fetch(document.body.dataset.prefix + path, { headers: { ...authorization(), Accept: "application/json" } });
   const body = await response.json();
   if (!response.ok) throw new Error(`${response.status}: ${body.message}`);
   return body;

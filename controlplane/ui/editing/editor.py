@@ -93,7 +93,7 @@ class Editor(ABC):
         is_there = self.visit.client.exists(Query(self.resource.storage_name, *key))
         if is_there and self.visit.may("get", self.resource, key):
             return self.visit.redirect(links.to_object(self.resource.name, key), notice)
-        return self.visit.redirect("/ui/", notice)
+        return self.visit.redirect(links.to_page(), notice)
 
     def diff(self, old: Object, new: Object) -> str:
         return history_diff.between(old, new, secret=self.resource.name == SECRETS)

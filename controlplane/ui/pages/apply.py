@@ -7,6 +7,7 @@ from django.http import HttpResponse
 from django.urls import path
 
 from controlplane.lifecycle.atomic import Refused, apply_all
+from controlplane.ui import links
 from controlplane.ui.editing import drafts
 from controlplane.ui.editing.faults import Fault, Faulty
 from controlplane.ui.visit import MANAGER, Visit, page
@@ -38,7 +39,7 @@ def respond(visit: Visit, action: str) -> HttpResponse:
             values |= {"results": results, "summary": summary, "applied": action == "save"}
     except Faulty as error:
         values["faults"] = [(fault, "") for fault in error.faults]
-    return visit.render("apply.html", section="/ui/apply", text=text, **values)
+    return visit.render("apply.html", section=links.to_page("apply"), text=text, **values)
 
 
 def _with_uploads(visit: Visit, text: str) -> str:

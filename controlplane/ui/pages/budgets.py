@@ -33,7 +33,7 @@ def overview(visit: Visit) -> HttpResponse:
         except StatusError as error:
             refusal = {"pod": pod.key.name, "message": error.message, "by_budget": isinstance(error, TooManyRequests)}
         else:
-            return visit.redirect(visit.request.get_full_path(), f"Evicted pod {pod.key.name}.")
+            return visit.redirect(visit.address, f"Evicted pod {pod.key.name}.")
     found = visit.client.list(POD_DISRUPTION_BUDGETS, visit.namespace)
     shown = Paginator(found, _PAGE).get_page(visit.request.GET.get("page"))
     cards = [_card(visit, budget) for budget in shown]

@@ -49,7 +49,7 @@ def detail(visit: Visit, name: str) -> HttpResponse:
     ]
     return visit.render(
         "definition.html",
-        section="/ui/definitions",
+        section=links.to_page("definitions"),
         definition=_summary(visit, definition),
         reference=target.reference,
         may_edit=visit.may("update", *target),

@@ -100,7 +100,7 @@ def restoring(visit: Visit, revision: int) -> HttpResponse:
     except StatusError as error:
         refusal = error.message
     if "operation" in report:
-        return visit.redirect(f"/ui/restores/{report['operation']['id']}")
+        return visit.redirect(links.to_page(f"restores/{report['operation']['id']}"))
     if report and not dry_run:
         others = sum(each["action"] == "restored" for each in report["objects"]) - 1
         notice = f"Restored {target.resource.kind.kind} {target.key.name}{f' and {others} more' if others else ''}."
@@ -108,7 +108,7 @@ def restoring(visit: Visit, revision: int) -> HttpResponse:
     named = history.named_in_deletion(visit.plane.store, entry.row.deletion, _LISTED)
     return visit.render(
         "restore.html",
-        section="/ui/deleted",
+        section=links.to_page("deleted"),
         deleted=deleted,
         report=report,
         listed=report.get("objects", [])[:_LISTED],
@@ -124,7 +124,7 @@ def following(visit: Visit, restore_id: str) -> HttpResponse:
     operation = report["operation"]
     under_way = operation["state"] in operations.UNDER_WAY
     return visit.render(
-        "restoring.html", section="/ui/deleted", report=report, operation=operation, under_way=under_way
+        "restoring.html", section=links.to_page("deleted"), report=report, operation=operation, under_way=under_way
     )
 
 

@@ -70,7 +70,7 @@ class Listing:
     def url(self, kept: tuple[str, ...], **added: Any) -> str:
         """It names the namespace, since another tab may change the one that the cookie remembers."""
         query = {name: value for name in kept if (value := self.form.data.get(name))}
-        return f"{self.visit.request.path}?{urlencode({'namespace': self.visit.namespace, **query, **added})}"
+        return f"{self.visit.path}?{urlencode({'namespace': self.visit.namespace, **query, **added})}"
 
     def table(self) -> dict[str, Any]:
         if any(name in self.form.errors for name in _FILTERS):

@@ -41,7 +41,7 @@ def summary(visit: Visit, resource: str, namespace: str, name: str) -> HttpRespo
     except (NotFound, Forbidden) as error:  # its kind, or the person's role, may go along with it
         if not followed:
             raise
-        return visit.render("object/lost.html", section="/ui/", name=name, error=error)
+        return visit.render("object/lost.html", section=links.to_page(), name=name, error=error)
     if obj is None or (followed and followed != obj["metadata"]["uid"]):
         return object_tabs.render(visit, "gone.html", target, None, 200 if followed else 404, replaced=bool(obj))
     values = _explained(visit, target, obj) if meta.is_terminating(obj) else {}

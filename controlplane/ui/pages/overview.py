@@ -137,7 +137,7 @@ def _changes(visit: Visit, kinds: dict[str, Resource]) -> Iterator[dict[str, Any
             seen.add(entry.uid)
             verb, tone = _VERBS[entry.type]
             change = {"verb": verb, "tone": tone, "user": entry.username, "time": entry.row.time}
-            gone = {"url": "/ui/deleted"} if entry.type == ChangeType.DELETED else {}
+            gone = {"url": links.to_page("deleted")} if entry.type == ChangeType.DELETED else {}
             yield _named(visit, resource, entry.key, "history") | change | gone
 
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from datetime import timedelta
+from typing import Any
 
 from django.core.paginator import Paginator
 from django.http import HttpResponse, QueryDict
@@ -13,11 +14,10 @@ from controlplane import audit
 from controlplane.app import ControlPlane
 from controlplane.auth import people
 from controlplane.config import kubeconfig
-from controlplane.ui import navigation, session
+from controlplane.ui import links, navigation, server_address, session
 from controlplane.ui.visit import Visit, page
 from resources.machinery.errors import BadRequest, Forbidden, NotFound, StatusError
 
-_HOME, _ACCOUNT = "/ui/people", "/ui/account"
 _PER_PAGE = 50
 _KUBECONFIG_DAYS = 30
 _LIFETIMES = {
@@ -29,6 +29,8 @@ _LIFETIMES = {
 
 
 def _administrator(visit: Visit) -> str:
+    if not visit.plane.config.standalone:
+        raise NotFound("There is no page at this address. This site manages its users and groups elsewhere.")
     if not visit.context.allows(navigation.EVERYTHING):
         raise Forbidden("Only a cluster administrator may manage users and their tokens.")
     return visit.context.user.name
@@ -39,7 +41,7 @@ def _groups(form: QueryDict) -> list[str]:
 
 
 def _address_of(name: str) -> str:
-    return f"{_HOME}/user?{urlencode({'name': name})}"  # A name may hold a slash, or be two dots.
+    return links.to_page(f"people/user?{urlencode({'name': name})}")  # A name may hold a slash, or be two dots.
 
 
 @page("GET", "POST")
@@ -50,7 +52,9 @@ def users(visit: Visit) -> HttpResponse:
             added = people.add_user(
                 visit.plane, actor, form.get("name", ""), _groups(form), form.get("password") or None
             )
-            return visit.redirect(_address_of(added.username), "The user is added. A role binding gives them access.")
+            return visit.redirect(
+                _address_of(added.get_username()), "The user is added. A role binding gives them access."
+            )
         except StatusError as error:
             fault = error.message
     groups = defaultdict(list)
@@ -58,8 +62,9 @@ def users(visit: Visit) -> HttpResponse:
         people.users().prefetch_related(None).exclude(groups=None).values_list("groups__name", "username")
     ):
         groups[group].append(name)
-    shown = Paginator(people.users().prefetch_related("tokens"), _PER_PAGE).get_page(visit.request.GET.get("page"))
-    return visit.render("people.html", users=shown, groups=sorted(groups.items()), fault=fault, typed=form)
+    shown = Paginator(people.users(), _PER_PAGE).get_page(visit.request.GET.get("page"))
+    rows = [(person, people.tokens_of(visit.plane, person).count()) for person in shown]
+    return visit.render("people.html", users=shown, rows=rows, groups=sorted(groups.items()), fault=fault, typed=form)
 
 
 # By the button that was pressed: what it does as an actor to a user, and what is said afterwards.
@@ -79,7 +84,7 @@ _CHANGES: dict[str, tuple[Callable[[ControlPlane, str, str, QueryDict], object],
         "The password is removed.",
     ),
     "revoke": (
-        lambda plane, actor, name, form: _revoke(plane, actor, name, form.get("token", "")),
+        lambda plane, actor, name, form: _revoke(plane, actor, people.person_named(name), form.get("token", "")),
         "The token is revoked.",
     ),
 }
@@ -89,58 +94,76 @@ _CHANGES: dict[str, tuple[Callable[[ControlPlane, str, str, QueryDict], object],
 def user(visit: Visit) -> HttpResponse:
     actor, form = _administrator(visit), visit.request.POST
     person = people.person_named(visit.request.GET.get("name", ""))
-    name, action, fault, created = person.username, form.get("action", ""), "", ""
+    name, action, fault, created = person.get_username(), form.get("action", ""), "", ""
     try:
         if action in _CHANGES:
             change, notice = _CHANGES[action]
             change(visit.plane, actor, name, form)
             return visit.redirect(_address_of(name), notice)
-        if action == "token" and form.get("lifetime", "") in _LIFETIMES:
-            _, created = people.create_token(
-                visit.plane, actor, name, _LIFETIMES[form.get("lifetime", "")], form.get("note", "")
-            )
+        if action == "token":
+            created = _create_token(visit, name)
         elif visit.request.method == "POST":
             raise BadRequest("the form asks for nothing that this page does")
     except StatusError as error:
         fault = error.message
     return visit.render(
         "person.html",
-        section=_HOME,
+        section=links.to_page("people"),
         person=person,
         groups=form.get("groups", ", ".join(people.groups_of(person))),
-        tokens=people.tokens().filter(user=person),
+        tokens=people.tokens_of(visit.plane, person),
         lifetimes=list(_LIFETIMES),
         created=created,
         fault=fault,
     )
 
 
-def _revoke(plane: ControlPlane, actor: str, owner: str, token_id: str) -> None:
-    if token_id not in people.tokens().filter(user__username=owner).values_list("id", flat=True):
+def _create_token(visit: Visit, owner: str) -> str:
+    form = visit.request.POST
+    if (lifetime := form.get("lifetime", "")) not in _LIFETIMES:
+        raise BadRequest(f"a token's lifetime must be one of: {', '.join(_LIFETIMES)}")
+    actor = visit.context.user.name
+    return people.create_token(visit.plane, actor, owner, _LIFETIMES[lifetime], form.get("note", ""))[1]
+
+
+def _revoke(plane: ControlPlane, actor: str, owner: Any, token_id: str) -> None:
+    if not owner or token_id not in people.tokens_of(plane, owner).values_list("id", flat=True):
         raise NotFound("The user has no such token. It may have been revoked already.")
     people.revoke_token(plane, actor, token_id)
 
 
 @page("GET", "POST")
 def account(visit: Visit) -> HttpResponse:
-    current, name = people.token_record(session.token_of(visit.request)), visit.context.user.name
-    if visit.request.method == "POST":
-        _revoke(visit.plane, name, name, visit.request.POST.get("token", ""))
-        return visit.redirect(_ACCOUNT, "The token is revoked.")
-    tokens = people.tokens().filter(user=current.user) if current else ()
-    return visit.render("account.html", current=current, tokens=tokens, days=_KUBECONFIG_DAYS)
+    form, created = visit.request.POST, ""
+    current = None if visit.person else people.token_record(session.token_of(visit.request))
+    owner = current.user if current else visit.person
+    if visit.person and form.get("action") == "token":
+        created = _create_token(visit, owner.get_username())
+    elif visit.request.method == "POST":
+        _revoke(visit.plane, visit.context.user.name, owner, form.get("token", ""))
+        return visit.redirect(links.to_page("account"), "The token is revoked.")
+    return visit.render(
+        "account.html",
+        current=current,
+        tokens=people.tokens_of(visit.plane, owner) if owner else (),
+        days=_KUBECONFIG_DAYS,
+        lifetimes=list(_LIFETIMES),
+        created=created,
+    )
 
 
 @page("POST")
 def download_kubeconfig(visit: Visit) -> HttpResponse:
-    """Only a password earns a new token. Otherwise a token that is about to expire could renew itself for ever."""
-    token, name = session.token_of(visit.request), visit.context.user.name
-    url, authority = f"https://{visit.request.get_host()}", kubeconfig.authority(visit.plane.config)
-    if (current := people.token_record(token)) and current.is_session:
-        _, token = people.create_token(
-            visit.plane, name, name, timedelta(days=_KUBECONFIG_DAYS), "Downloaded kubeconfig"
-        )
-    audit.record_change(visit.plane, name, "get", "kubeconfigs", name, {})
+    """A token earns no new one, or one that is about to expire could renew itself for ever."""
+    plane, name, owner = visit.plane, visit.context.user.name, visit.person
+    url, authority = server_address.of(visit.request)
+    if not owner:
+        token = session.token_of(visit.request)
+        owner = current.user if (current := people.token_record(token)) and current.is_session else None
+    if owner:
+        lifetime = timedelta(days=_KUBECONFIG_DAYS)
+        _, token = people.create_token(plane, name, owner.get_username(), lifetime, "Downloaded kubeconfig")
+    audit.record_change(plane, name, "get", "kubeconfigs", name, {})
     headers = {"Content-Disposition": content_disposition_header(True, "kubeconfig.yaml")}
     return HttpResponse(kubeconfig.render(url, authority, token, name), "application/yaml", headers=headers)
 

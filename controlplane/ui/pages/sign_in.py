@@ -1,30 +1,31 @@
-"""Signing in, by password, token or the administrator's link, and signing out."""
+"""Signing in, by password, token or the administrator's link, and signing out. A project has its own way in."""
 
-import re
 import secrets
 import unicodedata
 from datetime import timedelta
 
+from django.conf import settings
+from django.contrib import auth
 from django.http import HttpResponse
+from django.shortcuts import resolve_url
 from django.urls import path
 
 from controlplane.auth import people, sign_in_link, throttle
 from controlplane.auth.authentication import Credentials
-from controlplane.ui import session
+from controlplane.ui import links, session
 from controlplane.ui.visit import Visit, page
 from resources.machinery.errors import StatusError, Unauthorized
 
 # Annotations on the request's audit event.
 _WAY, _OUTCOME, _NAME = (f"audit.controlplane/sign-in-{part}" for part in ("way", "outcome", "user"))
 _BROWSER, _BROWSER_LIFETIME = "__Host-browser", timedelta(days=365)
-# With no step that starts with a dot, which a browser would resolve to somewhere else.
-_WITHIN_UI = re.compile(r"/ui(/(?!\.|%2[eE])[\w.~%:@+=,-]*)+(\?[!-~]*)?", re.ASCII)
 
 
 @page("GET", "POST", public=True)
 def sign_in(visit: Visit) -> HttpResponse:
-    form, asked = visit.request.POST, visit.request.GET.get("next", "")
-    destination = asked if _WITHIN_UI.fullmatch(asked) else "/ui/"
+    form, destination = visit.request.POST, links.page_or_overview(visit.request.GET.get("next", ""))
+    if not visit.plane.config.standalone:
+        return visit.redirect(destination if visit.signed_in else session.sign_in_address(visit.request, destination))
     way = next((field for field in _WAYS if field in form), None)
     if way is None:
         return visit.render("sign_in.html")
@@ -82,8 +83,12 @@ _REFUSALS = {
 
 @page("POST")
 def sign_out(visit: Visit) -> HttpResponse:
+    if not visit.plane.config.standalone:
+        auth.logout(visit.request)
+        after = settings.LOGOUT_REDIRECT_URL
+        return visit.redirect(resolve_url(after)) if after else visit.render("signed_out.html")
     people.end_session(visit.plane, session.token_of(visit.request))
-    response = visit.redirect("/ui/sign-in", "You are signed out.")
+    response = visit.redirect(links.to_page("sign-in"), "You are signed out.")
     session.end(response)
     return response
 

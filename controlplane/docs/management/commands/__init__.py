@@ -1,0 +1,1 @@
+"""The command that describes the server's routes."""
