@@ -54,6 +54,15 @@ def occupied(folder: Path) -> Iterator[None]:
         yield
 
 
+def is_occupied(folder: Path) -> bool:
+    try:
+        with (folder / "serve.lock").open() as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
+
+
 def _probe(folder: Path) -> None:
     try:
         tempfile.TemporaryFile(dir=folder).close()

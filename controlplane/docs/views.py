@@ -48,6 +48,7 @@ def page(request: HttpRequest) -> HttpResponse:
 
 
 @login_not_required
+@in_context
 @require_safe
 def asset(request: HttpRequest, name: str) -> HttpResponse:
     package, folder, media_type = _ASSETS[name]

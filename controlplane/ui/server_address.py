@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 from django.http import HttpRequest
 
 from controlplane.api.templates import prefix_of
-from controlplane.config import kubeconfig
+from controlplane.config import folder, kubeconfig
 from controlplane.context import plane_of
 
 _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forwarded-Proto")
@@ -24,7 +24,7 @@ def of(request: HttpRequest) -> tuple[str, bytes]:
 
 
 def _authority_of_serve(request: HttpRequest) -> bytes:
-    """From the kubeconfig that `serve` wrote as it started, if the request came to its port."""
+    """From the kubeconfig that `serve` wrote as it started, if it still runs and the request came to its port."""
     file = plane_of(request).config.data_dir / "kubeconfig"
     is_its_port = str(urlsplit(kubeconfig.server_in(file) or "").port) == request.META["SERVER_PORT"]
-    return kubeconfig.authority_in(file) if is_its_port else b""
+    return kubeconfig.authority_in(file) if is_its_port and folder.is_occupied(file.parent) else b""

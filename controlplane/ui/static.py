@@ -9,6 +9,8 @@ from django.http import HttpRequest, HttpResponse, HttpResponseNotFound
 from django.utils.cache import get_conditional_response
 from django.views.decorators.http import require_safe
 
+from controlplane.api.middleware import in_context
+
 _MEDIA_TYPES = {"css": "text/css; charset=utf-8", "js": "text/javascript; charset=utf-8", "svg": "image/svg+xml"}
 # By the name under which each is served: its package, and its path there.
 _FILES = {
@@ -31,6 +33,7 @@ def _content(name: str) -> tuple[bytes, str]:
 
 
 @login_not_required
+@in_context
 @require_safe
 def asset(request: HttpRequest, name: str) -> HttpResponse:
     if name not in (*_FILES, *_BUNDLES):

@@ -59,19 +59,17 @@ class Visit:
         self.plane = plane_of(request)
         self.context.default_manager = MANAGER
         self.signed_in = False
+        self.client = Client.of(self.context)
         self.is_partial = "HX-Request" in request.headers
         self.path = prefix_of(request) + quote(request.scope["path"])  # type: ignore[attr-defined]
         query = iri_to_uri(request.META["QUERY_STRING"])
         self.address = f"{self.path}?{query}" if query else self.path
         # A project may be on plain HTTP, where a browser drops a `__Host-` cookie, and it has pages of its own.
         own = self.plane.config.standalone
-        self._notice, self._namespace = (("__Host-" if own else "controlplane-") + n for n in ("notice", "namespace"))
+        start = "__Host-" if own else "controlplane-"
+        self._notice, self._namespace = f"{start}notice", f"{start}namespace"
         self._cookie: dict[str, Any] = {"path": "/" if own else links.to_page(), "samesite": "Lax"}
         self._is_secure = own or request.is_secure()
-
-    @cached_property
-    def client(self) -> Client:
-        return Client.of(self.context)
 
     @property
     def person(self) -> Any:

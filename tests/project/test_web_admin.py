@@ -31,7 +31,7 @@ SETTINGS = """
     ALLOWED_HOSTS = ["127.0.0.1", "acme.test"]
     CSRF_TRUSTED_ORIGINS = ["https://acme.test"]
     CSRF_USE_SESSIONS, CSRF_HEADER_NAME = True, "HTTP_X_ACME_CSRF"
-    DATABASES["default"]["ATOMIC_REQUESTS"] = True
+    DATABASES["default"] |= {"ATOMIC_REQUESTS": True, "OPTIONS": {"transaction_mode": "IMMEDIATE", "timeout": 30}}
     LOGIN_URL = "login"
     LANGUAGE_CODE, USE_THOUSAND_SEPARATOR, TIME_ZONE = "de", True, "Asia/Tokyo"
     TEMPLATES[0]["OPTIONS"]["string_if_invalid"] = "INVALID"
@@ -148,7 +148,7 @@ def create_edit_and_delete(page, url, name, api):
     text.fill(f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}, namespace: default}}\ndata: {{a: one}}")
     press(page, "Review changes")
     press(page, "Create")
-    expect(page.get_by_text(f"Created ConfigMap {name}")).to_be_visible()
+    expect(page.get_by_text(f"ConfigMap {name} was created")).to_be_visible()
 
     page.get_by_role("link", name="Edit", exact=True).click()
     text.fill(text.input_value().replace("a: one", "a: two"))
