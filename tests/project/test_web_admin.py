@@ -147,13 +147,13 @@ def create_edit_and_delete(page, url, name, api):
     text = page.get_by_label("YAML", exact=True)
     text.fill(f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}, namespace: default}}\ndata: {{a: one}}")
     press(page, "Review changes")
-    press(page, "Create")
+    press(page, "Confirm")
     expect(page.get_by_text(f"ConfigMap {name} was created")).to_be_visible()
 
     page.get_by_role("link", name="Edit", exact=True).click()
     text.fill(text.input_value().replace("a: one", "a: two"))
     press(page, "Review changes")
-    press(page, "Save")
+    press(page, "Confirm")
     assert api.must("GET", path)["data"] == {"a": "two"}
 
     page.get_by_role("link", name="Delete", exact=True).click()

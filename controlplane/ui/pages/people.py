@@ -58,11 +58,10 @@ def users(visit: Visit) -> HttpResponse:
         except StatusError as error:
             fault = error.message
     groups = defaultdict(list)
-    for group, name in (
-        people.users().prefetch_related(None).exclude(groups=None).values_list("groups__name", "username")
-    ):
+    members = people.users(visit.plane).prefetch_related(None).exclude(groups=None)
+    for group, name in members.values_list("groups__name", members.model.USERNAME_FIELD):
         groups[group].append(name)
-    shown = Paginator(people.users(), _PER_PAGE).get_page(visit.request.GET.get("page"))
+    shown = Paginator(people.users(visit.plane), _PER_PAGE).get_page(visit.request.GET.get("page"))
     rows = [(person, people.tokens_of(visit.plane, person).count()) for person in shown]
     return visit.render("people.html", users=shown, rows=rows, groups=sorted(groups.items()), fault=fault, typed=form)
 
@@ -84,7 +83,7 @@ _CHANGES: dict[str, tuple[Callable[[ControlPlane, str, str, QueryDict], object],
         "The password is removed.",
     ),
     "revoke": (
-        lambda plane, actor, name, form: _revoke(plane, actor, people.person_named(name), form.get("token", "")),
+        lambda plane, actor, name, form: _revoke(plane, actor, people.person_named(name, plane), form.get("token", "")),
         "The token is revoked.",
     ),
 }
@@ -93,7 +92,7 @@ _CHANGES: dict[str, tuple[Callable[[ControlPlane, str, str, QueryDict], object],
 @page("GET", "POST")
 def user(visit: Visit) -> HttpResponse:
     actor, form = _administrator(visit), visit.request.POST
-    person = people.person_named(visit.request.GET.get("name", ""))
+    person = people.person_named(visit.request.GET.get("name", ""), visit.plane)
     name, action, fault, created = person.get_username(), form.get("action", ""), "", ""
     try:
         if action in _CHANGES:
@@ -135,7 +134,7 @@ def _revoke(plane: ControlPlane, actor: str, owner: Any, token_id: str) -> None:
 @page("GET", "POST")
 def account(visit: Visit) -> HttpResponse:
     form, created = visit.request.POST, ""
-    current = None if visit.person else people.token_record(session.token_of(visit.request))
+    current = None if visit.person else people.token_record(session.token_of(visit.request), visit.plane)
     owner = current.user if current else visit.person
     if visit.person and form.get("action") == "token":
         created = _create_token(visit, owner.get_username())
@@ -159,7 +158,7 @@ def download_kubeconfig(visit: Visit) -> HttpResponse:
     url, authority = server_address.of(visit.request)
     if not owner:
         token = session.token_of(visit.request)
-        owner = current.user if (current := people.token_record(token)) and current.is_session else None
+        owner = current.user if (current := people.token_record(token, plane)) and current.is_session else None
     if owner:
         lifetime = timedelta(days=_KUBECONFIG_DAYS)
         _, token = people.create_token(plane, name, owner.get_username(), lifetime, "Downloaded kubeconfig")

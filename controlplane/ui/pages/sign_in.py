@@ -47,11 +47,12 @@ def sign_in(visit: Visit) -> HttpResponse:
 def _by_password(visit: Visit, response: HttpResponse) -> str:
     request = visit.request
     name = unicodedata.normalize("NFKC", request.POST.get("name", "")[: people.LONGEST_NAME + 1]).strip()
-    if name.isprintable() and people.users().filter(username=name).exists():  # Other text may be a password.
+    users = people.users(visit.plane)
+    if name.isprintable() and users.filter(**{users.model.USERNAME_FIELD: name}).exists():  # Else it may be a password.
         visit.context.annotations[_NAME] = name
     browser = request.get_signed_cookie(_BROWSER, default="", salt=name, max_age=_BROWSER_LIFETIME) or ""
     with throttle.attempt(visit.plane, throttle.limits_for(name, request.META["REMOTE_ADDR"], browser)):
-        if not (name.isprintable() and people.with_password(name, request.POST["password"])):
+        if not (name.isprintable() and people.with_password(name, request.POST["password"], visit.plane)):
             raise Unauthorized("Unauthorized")
     response.set_signed_cookie(
         _BROWSER, secrets.token_hex(16), name, max_age=_BROWSER_LIFETIME, secure=True, httponly=True, samesite="Strict"
