@@ -17,12 +17,12 @@ _FOLDERS = [str(each / "templates" / "controlplane") for each in (_PACKAGE, _PAC
 
 def prefix_of(request: HttpRequest) -> str:
     """What stands before each of our paths in a URL. The view must be wrapped by `in_context`."""
-    return quote(request.scope["prefix"])  # type: ignore[attr-defined,no-any-return]
+    return quote(request.scope["prefix"])  # type: ignore[attr-defined]
 
 
 class Templates:
     def __init__(self, *filter_modules: str) -> None:
-        self._engine = Engine(dirs=_FOLDERS, builtins=list(filter_modules))
+        self._engine = Engine(dirs=[*_FOLDERS], builtins=list(filter_modules))
 
     def render(self, request: HttpRequest, name: str, values: dict[str, Any], status: int = 200) -> HttpResponse:
         values = values | {"prefix": prefix_of(request), "site_title": plane_of(request).config.title}

@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent, TooManyFilesSent
-from django.http import HttpRequest, HttpResponse, HttpResponseRedirect
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpResponseRedirect
 from django.middleware.csrf import CsrfViewMiddleware, get_token
 from django.utils.decorators import decorator_from_middleware
 from django.utils.encoding import iri_to_uri
@@ -166,14 +166,14 @@ def page(*methods: str, public: bool = False) -> Callable[[View], Callable[..., 
             return view(visit, **path)
 
         @wraps(view)
-        def serve(request: HttpRequest, **path: str) -> HttpResponse:
+        def serve(request: HttpRequest, **path: str) -> HttpResponseBase:
             with links.under(prefix_of(request)):
                 visit = request.visit = Visit(request)  # type: ignore[attr-defined]
                 try:
                     visit.signed_in = session.identify(request, visit.context)
                     if visit.signed_in or public:
                         _read_form(request)
-                        response: HttpResponse = guarded(request, visit, **path)
+                        response = guarded(request, visit, **path)
                     else:
                         response = visit.redirect(session.sign_in_address(request, visit.way_back))
                 except StatusError as error:

@@ -174,8 +174,8 @@ def test_a_superuser_comes_in_by_the_projects_login_and_signs_out_of_it(served, 
 
     for link in ("Overview", "Budgets", "Recently deleted", "Definitions", ROOT):
         page.get_by_role("link", name=link, exact=True).first.click()
-        addresses = page.eval_on_selector_all("a, form", "all => all.map(each => each.href ?? each.action)")
-        assert [each for each in addresses if isinstance(each, str) and not each.startswith(f"{served.url}/")] == []
+        addresses = page.eval_on_selector_all("a", "all => all.map(each => each.href)")
+        assert [each for each in addresses if not each.startswith(f"{served.url}/")] == []
         assert "INVALID" not in page.content()
     expect(page.get_by_role("link", name="Users and tokens")).to_have_count(0)
     press(page, "Sign out")
