@@ -193,7 +193,7 @@ def test_a_member_has_their_groups_role_under_runserver_on_plain_http(project, s
 
         listing = page.url
         page.context.clear_cookies()  # The next live update finds that the session has ended.
-        page.wait_for_url("**/login/?*")
+        page.wait_for_url(re.compile("/login/"))
         assert [origin + each for each in parse_qs(urlsplit(page.url).query)["next"]] == [listing]
 
 
@@ -253,11 +253,11 @@ def test_swagger_ui_sends_its_requests_under_the_prefix(served, page):
     page.goto(f"{served.url}/docs/#api/v1")
     page.get_by_label("Token").fill(served.api.token)
     page.get_by_role("button", name="Load").click()
-    page.locator('[data-path="/api/v1/services"]').click()
+    page.locator('[data-path="/api/v1/configmaps"]').click()
     page.get_by_role("button", name="Try it out").click()
     page.get_by_role("button", name="Execute").click()
 
-    expect(page.locator(".live-responses-table")).to_contain_text("ServiceList")
+    expect(page.locator(".live-responses-table")).to_contain_text("ConfigMapList")
 
 
 def test_our_documents_and_the_projects_know_nothing_of_each_other(served):
