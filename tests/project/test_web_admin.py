@@ -183,6 +183,7 @@ def test_a_superuser_comes_in_by_the_projects_login_and_signs_out_of_it(served, 
     expect(page).to_have_url(f"{served.origin}/login/?next=/platform/ui/")
 
 
+@pytest.mark.slow
 def test_a_member_has_their_groups_role_under_runserver_on_plain_http(project, served, page):
     with under_runserver(project) as origin:
         log_in(page, f"{origin}/platform/ui/", ANN)
