@@ -57,7 +57,7 @@ class Token(models.Model):
 
     id = models.TextField(primary_key=True)
     digest = models.TextField(unique=True)
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="tokens")
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="+")
     note = models.TextField(blank=True)
     created = UtcDateTimeField()
     expires = UtcDateTimeField(null=True)

@@ -135,7 +135,7 @@ class Migration(migrations.Migration):
                 ("expires", models.DateTimeField(null=True)),
                 (
                     "user",
-                    models.ForeignKey(on_delete=models.CASCADE, related_name="tokens", to=settings.AUTH_USER_MODEL),
+                    models.ForeignKey(on_delete=models.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL),
                 ),
             ],
         ),

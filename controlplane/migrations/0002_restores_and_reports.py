@@ -1,3 +1,4 @@
+from django.conf import settings
 from django.db import migrations, models
 
 
@@ -5,6 +6,9 @@ class Migration(migrations.Migration):
     dependencies = [("controlplane", "0001_initial")]
 
     operations = [
+        migrations.AlterField(
+            "token", "user", models.ForeignKey(on_delete=models.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL)
+        ),
         migrations.RemoveConstraint("failingkey", "one_row_per_key"),
         migrations.AddConstraint(
             "failingkey",

@@ -86,6 +86,7 @@ secret = plane.system_client("test").get(SECRETS, ObjectKey("sample", "password"
 saved = StringIO()
 call_command("backup", "new.gz", stdout=saved)
 assert theirs() == before
+assert not hasattr(ann, "tokens")
 ann.delete()
 assert not Token.objects.using("default").exists()
 
