@@ -8,7 +8,7 @@ import json
 import os
 import sys
 import threading
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
 
 import django
@@ -19,6 +19,7 @@ django.setup()
 from controlplane import project  # noqa: E402
 from resources.concurrency import slots  # noqa: E402
 from resources.concurrency.event_loop import note_crowd, off_loop, on_loop  # noqa: E402
+from resources.concurrency.file_lock import FileLock  # noqa: E402
 from resources.machinery.errors import AlreadyExists  # noqa: E402
 from resources.machinery.names import CONFIG_MAPS, ObjectKey  # noqa: E402
 from resources.storage.query import Query, none_of  # noqa: E402
@@ -52,7 +53,8 @@ async def outcomes(prefix, *tasks):
 
 
 async def cancel_behind_the_lock(prefix, position):
-    with store.write_lock():
+    with closing(FileLock(plane.config.data_dir / "write.lock")) as lock:  # The ORM cannot take it on a loop.
+        lock.acquire()
         tasks = [await start(create, client, f"{prefix}-{number}") for number in range(3)]
         for _ in range(2):
             tasks[position].cancel()
@@ -61,7 +63,8 @@ async def cancel_behind_the_lock(prefix, position):
 
 
 async def cancel_at_the_disk():
-    with store.write_lock():
+    with closing(FileLock(plane.config.data_dir / "write.lock")) as lock:  # The ORM cannot take it on a loop.
+        lock.acquire()
         tasks = [await start(create, client, f"disk-{number}") for number in range(3)]
     while not tasks[0].done():  # The leader is cancelled at every wait that it has left.
         note_crowd()
