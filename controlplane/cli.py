@@ -3,6 +3,7 @@
 import os
 import sys
 
+from controlplane.config import packages
 from controlplane.version import VERSION_LINE
 
 _REMOTE = ("why", "preview", "history", "restore", "apply", "find")
@@ -46,6 +47,8 @@ def main() -> None:
             return
         case ["help", name] if not name.startswith("-"):
             sys.argv[1:] = [name, "--help"]
+    if clash := packages.clash():
+        sys.exit(f"error: {clash}")
     try:
         if sys.argv[1:2] and sys.argv[1] in _REMOTE:
             from controlplane.remote import commands

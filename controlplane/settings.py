@@ -86,11 +86,10 @@ LOGGING = {
             "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
         },
     },
-    "filters": {"unexpected": {"()": "controlplane.config.logs.UnexpectedOnly"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": variables.log_format()}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR", "filters": ["unexpected"]},  # A 4xx is an ordinary answer here.
+        "django.request": {"level": "ERROR"},  # A 4xx is an ordinary answer here.
     },
 }

@@ -158,9 +158,10 @@ def test_the_pages_of_the_web_admin_open(visit, api, namespace):
     for resource, name in (("configmaps", "nest"), ("ants.example.com", "queen"), ("namespaces", namespace)):
         one = f"objects/{resource}/{'-' if resource == 'namespaces' else namespace}/{name}/"
         pages += [f"kinds/{resource}/", f"kinds/{resource}/new"]
-        pages += [one + tab for tab in ("yaml", "history", "edit", "delete")]
+        pages += [one + tab for tab in ("", "yaml", "history", "edit", "delete")]
 
     assert {page: code for page in pages if (code := visit(f"/ui/{page}").code) != 200} == {}
+    assert "/ui/budgets" not in visit("/ui/").body
     assert visit("/ui/budgets").code == visit("/ui/kinds/pods/").code == 404
     assert api.get("/docs/").code == 200
 

@@ -5,7 +5,6 @@ import re
 import time
 from typing import Any
 
-import django.conf
 from django.http import HttpRequest
 from rest_framework.renderers import BaseRenderer
 from rest_framework.request import Request
@@ -44,8 +43,7 @@ class KubernetesView(APIView):
     settings = APISettings({"URL_FORMAT_OVERRIDE": None, "UNAUTHENTICATED_USER": None})  # type: ignore[arg-type]
     throttle_classes = ()
     versioning_class = None
-    if not getattr(django.conf.settings, "CONTROLPLANE_STANDALONE", False):
-        schema = None  # This keeps our routes out of the OpenAPI document that a project generates for its own API.
+    schema = None  # This keeps our routes out of the OpenAPI document that a project generates for its own API.
 
     public = False  # whether it answers a caller with no token
     forms: frozenset[GroupVersionKind] = frozenset()  # the other kinds in which it can answer

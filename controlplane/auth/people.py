@@ -40,12 +40,12 @@ LONGEST_LIFETIME = timedelta(days=36_500)
 _RENAMED = "django:"  # put before a reserved name of a host project's user or group
 
 
-def users(plane: "ControlPlane | None" = None) -> QuerySet[Person]:
+def users(plane: "ControlPlane") -> QuerySet[Person]:
     found = _users(plane).order_by(_name_field())
     return found.prefetch_related(Prefetch("groups", Group.objects.using(found.db))) if _has_groups() else found
 
 
-def tokens(plane: "ControlPlane | None" = None) -> QuerySet[Token]:
+def tokens(plane: "ControlPlane") -> QuerySet[Token]:
     by_name = f"user__{_name_field()}"
     return Token.objects.using(_database(plane)).select_related("user").order_by(by_name, "created")
 
@@ -54,7 +54,7 @@ def tokens_of(plane: "ControlPlane", person: Person) -> QuerySet[Token]:
     return tokens(plane).filter(user_id=person.pk)
 
 
-def person_named(name: str, plane: "ControlPlane | None" = None) -> Person:
+def person_named(plane: "ControlPlane", name: str) -> Person:
     """By the user model's own name for them, which `as_api_user` may change."""
     if not (found := _named(plane, name)):
         raise NotFound(f"there is no user {show(name)}")
@@ -63,7 +63,7 @@ def person_named(name: str, plane: "ControlPlane | None" = None) -> Person:
     return found[0]
 
 
-def token_record(token: str, plane: "ControlPlane | None" = None) -> Token | None:
+def token_record(plane: "ControlPlane", token: str) -> Token | None:
     return tokens(plane).filter(digest=digest_of(token)).first()
 
 
@@ -92,9 +92,9 @@ def as_api_user(plane: "ControlPlane", person: Person | AnonymousUser) -> User |
     return User(name, (*groups, AUTHENTICATED), str(current.pk))
 
 
-def with_password(name: str, password: str, plane: "ControlPlane | None" = None) -> Person | None:
+def with_password(plane: "ControlPlane", name: str, password: str) -> Person | None:
     """The enabled person who has this name and password. It is slow on purpose."""
-    if _database(plane) == _database(None):
+    if _database(plane) == router.db_for_write(_model()):
         person = cast("Person | None", auth.authenticate(username=name, password=password))
     elif found := _named(plane, name):  # Django's backends would look in another database.
         person = found[0] if found[0].check_password(password) else None
@@ -131,14 +131,14 @@ def set_enabled(plane: "ControlPlane", actor: str, name: str, enabled: bool) -> 
     if not _field("is_active"):
         raise BadRequest(f"{_model()._meta.label} has no field is_active; revoke the user's tokens")
     with _changing(plane):
-        _users(plane).filter(pk=person_named(name, plane).pk).update(is_active=enabled)
+        _users(plane).filter(pk=person_named(plane, name).pk).update(is_active=enabled)
     audit.record_change(plane, actor, "update", "users", name, {"enabled": str(enabled).lower()})
 
 
 def set_groups(plane: "ControlPlane", actor: str, name: str, groups: Iterable[str]) -> None:
     names = _checked_groups(plane, groups)
     with _changing(plane):
-        _join(plane, person_named(name, plane), names)
+        _join(plane, person_named(plane, name), names)
     audit.record_change(plane, actor, "update", "users", name, {"groups": ",".join(names)})
 
 
@@ -146,7 +146,7 @@ def set_password(plane: "ControlPlane", actor: str, name: str, password: str | N
     """With None, the user can no longer sign in by password. Sessions that the old one began are over."""
     hashed = _hashed(password)
     with _changing(plane):
-        person = person_named(name, plane)
+        person = person_named(plane, name)
         _users(plane).filter(pk=person.pk).update(password=hashed)
         _sessions_of(plane, person).delete()
     audit.record_change(
@@ -166,13 +166,13 @@ def create_token(
 def begin_session(plane: "ControlPlane", name: str, lifetime: timedelta) -> str:
     """The token for someone who has just given their password."""
     with _changing(plane):
-        _sessions_of(plane, person_named(name, plane)).filter(expires__lte=timezone.now()).delete()
+        _sessions_of(plane, person_named(plane, name)).filter(expires__lte=timezone.now()).delete()
     return _issue(plane, name, name, lifetime, Token.SESSION_NOTE)[1]
 
 
 def end_session(plane: "ControlPlane", token: str) -> None:
     """Any other token has uses elsewhere, and stays valid."""
-    if (record := token_record(token, plane)) and record.is_session:
+    if (record := token_record(plane, token)) and record.is_session:
         with suppress(NotFound):
             revoke_token(plane, str(record.user.get_username()), record.id)
 
@@ -190,7 +190,7 @@ def _issue(plane: "ControlPlane", actor: str, name: str, lifetime: timedelta | N
     text = f"{TOKEN_PREFIX}{token_id}:{secrets.token_urlsafe(32)}"
     expires = now + lifetime if lifetime else None
     with _changing(plane):
-        person = person_named(name, plane)
+        person = person_named(plane, name)
         if not person.is_active:
             raise BadRequest(f"the user {show(name)} is disabled")
         token = tokens(plane).create(
@@ -229,18 +229,18 @@ def _name_field() -> str:
     return str(_model().USERNAME_FIELD)
 
 
-def _database(plane: "ControlPlane | None") -> str:
+def _database(plane: "ControlPlane") -> str:
     """The alias that holds users, groups and tokens. It is never a replica, which could show a revoked token."""
-    if plane and plane.config.standalone:
+    if plane.config.standalone:
         return plane.store.alias
     return router.db_for_write(_model())
 
 
-def _users(plane: "ControlPlane | None") -> QuerySet[Person]:
+def _users(plane: "ControlPlane") -> QuerySet[Person]:
     return _model()._default_manager.using(_database(plane))
 
 
-def _named(plane: "ControlPlane | None", name: str) -> list[Person]:
+def _named(plane: "ControlPlane", name: str) -> list[Person]:
     with suppress(ValueError, ValidationError):  # The field may hold numbers or UUIDs.
         if name.isprintable():
             return list(_users(plane).filter(**{_name_field(): name})[:2])

@@ -51,7 +51,7 @@ class UserTokens:
 
 def _look_up(plane: "ControlPlane", text: str) -> Identity | None:
     try:
-        token = people.token_record(text, plane)
+        token = people.token_record(plane, text)
         if token is None or token.has_expired or not (user := people.as_api_user(plane, token.user)):
             return None
     except Error as error:  # Its message may name the database's host, which is not for every caller to see.

@@ -8,8 +8,6 @@ from datetime import UTC, datetime
 from typing import Any
 
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
-_PROBE = re.compile(r"/(healthz|readyz)\b")
-_EXPECTED = (503, 504)  # a server that is not ready, and a timeout that the caller chose
 
 
 def _one_line(text: str) -> str:
@@ -37,11 +35,3 @@ class JsonFormatter(logging.Formatter):
         if record.exc_info:
             entry["exception"] = self.formatException(record.exc_info)
         return json.dumps(entry)
-
-
-class UnexpectedOnly(logging.Filter):
-    """Django logs every reply above 499 as an error."""
-
-    def filter(self, record: logging.LogRecord) -> bool:
-        is_probe = _PROBE.match(getattr(getattr(record, "request", None), "path", ""))  # A failed check logs its cause.
-        return not is_probe and getattr(record, "status_code", None) not in _EXPECTED

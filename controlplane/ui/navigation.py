@@ -44,9 +44,10 @@ def listable(context: Context, namespace: str) -> list[Resource]:
 
 
 def pages(context: Context, namespace: str) -> list[Link]:
-    offered = [
-        ("Overview", "", None),
-        ("Budgets", "budgets", Access.to("list", POD_DISRUPTION_BUDGETS, ObjectKey(namespace, ""))),
+    offered: list[tuple[str, str, Access | None]] = [("Overview", "", None)]
+    if plane_of(context).profile.serves(POD_DISRUPTION_BUDGETS):
+        offered.append(("Budgets", "budgets", Access.to("list", POD_DISRUPTION_BUDGETS, ObjectKey(namespace, ""))))
+    offered += [
         ("Recently deleted", "deleted", None),
         ("Definitions", "definitions", Access.to("list", CUSTOM_RESOURCE_DEFINITIONS, ObjectKey("", ""))),
     ]

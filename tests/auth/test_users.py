@@ -53,10 +53,10 @@ def test_password_from_standard_input_signs_in_an_enabled_user(server):
     must(server, "user", "add", name, "--password", stdin="correct horse\n")
 
     script = f"""
-print(people.with_password({name!r}, "correct horse"))
-print(people.with_password({name!r}, "wrong horse"))
+print(people.with_password(plane, {name!r}, "correct horse"))
+print(people.with_password(plane, {name!r}, "wrong horse"))
 people.set_enabled(plane, "t", {name!r}, False)
-print(people.with_password({name!r}, "correct horse"))
+print(people.with_password(plane, {name!r}, "correct horse"))
 """
     assert in_python(server, script) == [name, "None", "None"]
 
@@ -135,6 +135,6 @@ people.users(second).update(is_superuser=True)
 token = people.create_token(second, "t", {name!r})[1]
 print(*second.authenticator.identity_of(token).user.groups)
 print(plane.authenticator.identity_of(token))
-print(*(people.with_password({name!r}, "correct horse", each) for each in (second, plane)))
+print(*(people.with_password(each, {name!r}, "correct horse") for each in (second, plane)))
 """
     assert in_python(server, script) == ["dev system:authenticated", "None", f"{name} None"]

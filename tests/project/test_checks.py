@@ -144,7 +144,11 @@ def test_a_missing_app_is_named(project, app):
 
 
 @pytest.mark.parametrize("name", ["resources", "admission"])
-@pytest.mark.parametrize("arguments", [("manage.py", "check"), ("-c", "import acme.asgi")], ids=["manage", "mount"])
+@pytest.mark.parametrize(
+    "arguments",
+    [("manage.py", "check"), ("-c", "import acme.asgi"), ("-c", "from controlplane.cli import main; main()", "serve")],
+    ids=["manage", "mount", "command"],
+)
 def test_a_package_that_hides_one_of_ours_is_named(project, tmp_path, name, arguments):
     (tmp_path / name).mkdir()
     (tmp_path / name / "__init__.py").touch()

@@ -42,7 +42,7 @@ class Command(FolderCommand):
         if options.user is None:
             tokens = people.tokens(self.plane)
         else:
-            tokens = people.tokens_of(self.plane, people.person_named(options.user, self.plane))
+            tokens = people.tokens_of(self.plane, people.person_named(self.plane, options.user))
         rows = (
             (
                 token.id,

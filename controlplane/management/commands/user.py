@@ -62,7 +62,7 @@ class Command(FolderCommand):
     def _set_password(self, options: Namespace) -> None:
         from controlplane.auth import people
 
-        people.person_named(options.name, self.plane)  # A wrong name is refused before the prompt.
+        people.person_named(self.plane, options.name)  # A wrong name is refused before the prompt.
         people.set_password(self.plane, ACTOR, options.name, _read_password())
         self.stdout.write(f"user {options.name} changed")
 

@@ -83,7 +83,7 @@ _CHANGES: dict[str, tuple[Callable[[ControlPlane, str, str, QueryDict], object],
         "The password is removed.",
     ),
     "revoke": (
-        lambda plane, actor, name, form: _revoke(plane, actor, people.person_named(name, plane), form.get("token", "")),
+        lambda plane, actor, name, form: _revoke(plane, actor, people.person_named(plane, name), form.get("token", "")),
         "The token is revoked.",
     ),
 }
@@ -92,7 +92,7 @@ _CHANGES: dict[str, tuple[Callable[[ControlPlane, str, str, QueryDict], object],
 @page("GET", "POST")
 def user(visit: Visit) -> HttpResponse:
     actor, form = _administrator(visit), visit.request.POST
-    person = people.person_named(visit.request.GET.get("name", ""), visit.plane)
+    person = people.person_named(visit.plane, visit.request.GET.get("name", ""))
     name, action, fault, created = person.get_username(), form.get("action", ""), "", ""
     try:
         if action in _CHANGES:
@@ -134,7 +134,7 @@ def _revoke(plane: ControlPlane, actor: str, owner: Any, token_id: str) -> None:
 @page("GET", "POST")
 def account(visit: Visit) -> HttpResponse:
     form, created = visit.request.POST, ""
-    current = None if visit.person else people.token_record(session.token_of(visit.request), visit.plane)
+    current = None if visit.person else people.token_record(visit.plane, session.token_of(visit.request))
     owner = current.user if current else visit.person
     if visit.person and form.get("action") == "token":
         created = _create_token(visit, owner.get_username())
@@ -158,7 +158,7 @@ def download_kubeconfig(visit: Visit) -> HttpResponse:
     url, authority = server_address.of(visit.request)
     if not owner:
         token = session.token_of(visit.request)
-        owner = current.user if (current := people.token_record(token, plane)) and current.is_session else None
+        owner = current.user if (current := people.token_record(plane, token)) and current.is_session else None
     if owner:
         lifetime = timedelta(days=_KUBECONFIG_DAYS)
         _, token = people.create_token(plane, name, owner.get_username(), lifetime, "Downloaded kubeconfig")

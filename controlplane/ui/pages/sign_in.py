@@ -52,7 +52,7 @@ def _by_password(visit: Visit, response: HttpResponse) -> str:
         visit.context.annotations[_NAME] = name
     browser = request.get_signed_cookie(_BROWSER, default="", salt=name, max_age=_BROWSER_LIFETIME) or ""
     with throttle.attempt(visit.plane, throttle.limits_for(name, request.META["REMOTE_ADDR"], browser)):
-        if not (name.isprintable() and people.with_password(name, request.POST["password"], visit.plane)):
+        if not (name.isprintable() and people.with_password(visit.plane, name, request.POST["password"])):
             raise Unauthorized("Unauthorized")
     response.set_signed_cookie(
         _BROWSER, secrets.token_hex(16), name, max_age=_BROWSER_LIFETIME, secure=True, httponly=True, samesite="Strict"
