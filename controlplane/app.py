@@ -87,6 +87,7 @@ class ControlPlane:
                     self.audit_log.prepare()
                     self.keys.load()
                     (preparation.migrate if migrate else preparation.require_migrated)(self)
+                    preparation.restore_counter(self)
                     encryption.prepare(self)
                     self.load()
 

@@ -18,7 +18,7 @@ from django.core.checks import CheckMessage
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import find_commands
 from django.db import connections, router
-from django.urls import NoReverseMatch, Resolver404, URLResolver, get_resolver
+from django.urls import Resolver404, URLResolver, get_resolver
 from django.urls.resolvers import LocalePrefixPattern
 from django.utils.module_loading import import_string
 from django.utils.regex_helper import normalize
@@ -158,7 +158,7 @@ def _urls() -> Messages:
         return
     try:
         scopes.prefix()
-    except NoReverseMatch:
+    except ImproperlyConfigured:
         yield _message("E011", f"{_URLCONF} is included inside a URL namespace", "Include it outside any namespace.")
     yield from _hidden_paths(prefix)
 
@@ -185,9 +185,9 @@ def _hidden_paths(prefix: str) -> Messages:
 
 def _asgi() -> Messages:
     """Reads the module's source, since importing it would build the application."""
-    application = getattr(settings, "ASGI_APPLICATION", "")
-    beside = settings.WSGI_APPLICATION or f"{getattr(settings, 'ROOT_URLCONF', '')}.urlpatterns"
-    name = application.rpartition(".")[0] if application else ".".join([*beside.split(".")[:-2], "asgi"])
+    from controlplane.config import options
+
+    name = options.asgi_application().rpartition(".")[0]
     try:
         spec = find_spec(name)
         tree = ast.parse(Path(spec.origin).read_bytes() if spec and spec.origin else "")

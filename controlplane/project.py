@@ -29,7 +29,7 @@ class Project:
     def plane(self) -> ControlPlane:
         """It may have yet to be started."""
         with self._lock:
-            if hasattr(mail, "outbox"):  # Django's test runner and pytest-django make this for the time of their run.
+            if _is_under_test():
                 return self._for_test()
             if self._plane is None:
                 self._plane = ControlPlane(Config.from_settings())
@@ -64,6 +64,21 @@ class Project:
 
     def _forget_test(self, **_: object) -> None:
         self._test = None
+
+
+def _is_under_test() -> bool:
+    """Django's test runner and pytest-django make an outbox, and point each alias at a test database.
+
+    The outbox alone proves nothing, since the `locmem` mail backend makes one too. A mistake here would encrypt real
+    Secrets with a test's temporary keys.
+    """
+    if not hasattr(mail, "outbox") or (alias := Config.from_settings().database) not in connections:
+        return False
+    connection: Any = connections[alias]
+    name, chosen = str(connection.settings_dict["NAME"]), connection.settings_dict["TEST"]["NAME"]
+    if chosen:  # Parallel runs add a suffix to it.
+        return name.startswith(str(Path(chosen).with_suffix("")))
+    return bool(connection.is_in_memory_db()) if connection.vendor == "sqlite" else name.startswith("test_")
 
 
 def plane() -> ControlPlane:

@@ -1,5 +1,7 @@
 """The settings of `controlplane serve`. What a user may choose comes from the environment, which its flags fill."""
 
+from functools import cache
+
 from django.utils.functional import lazy
 
 from controlplane.config import database_url, variables
@@ -27,8 +29,8 @@ EXTENSIONS = list(_config.extensions)
 WEBHOOK_SERVICES = _config.webhook_services
 
 DEBUG = False
-_keys = Keys(KEYS_DIR)
-SECRET_KEY = lazy(lambda: _keys.secret_key, str)()  # Lazy, so that reading the settings writes nothing.
+# Lazy, so that reading the settings writes nothing, and a module that imports them may still change KEYS_DIR.
+SECRET_KEY = lazy(cache(lambda: Keys(Config.from_settings().keys_dir).secret_key), str)()
 ALLOWED_HOSTS = ["*"]  # The certificate decides under which names the server is trusted.
 
 INSTALLED_APPS = [

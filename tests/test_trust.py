@@ -94,4 +94,4 @@ def test_a_webhook_call_trusts_a_plain_authority(plain_server):
     config = {"url": f"{plain_server.api.url}/api", "caBundle": base64.b64encode(INTERMEDIATE.pem).decode()}
 
     with pytest.raises(webhooks.WebhookError, match="HTTP status 403"):  # Only a finished handshake gets a status.
-        webhooks.call(config, {}, 30)
+        webhooks.call({}, config, {}, 30)

@@ -43,6 +43,10 @@ class Authenticator:
         identity = (self._users if token.startswith(PREFIX) else self._accounts).identity_of(token)
         return identity if identity and time.time() < identity.expires else None
 
+    def needs_polling(self, token: str) -> bool:
+        """Whether the token's user may be changed with no notice to us."""
+        return token.startswith(PREFIX) and not self._users.is_cached
+
 
 class Credentials(NamedTuple):
     """All that a request says about its caller. An open watch keeps them, to ask again."""

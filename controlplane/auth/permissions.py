@@ -7,7 +7,6 @@ from rest_framework.permissions import BasePermission
 from rest_framework.request import Request
 
 from controlplane.auth.authentication import ANONYMOUS, Credentials
-from controlplane.auth.user_tokens import PREFIX
 from resources.machinery.errors import StatusError
 from resources.registry.access import Access
 from resources.registry.context import Context
@@ -35,8 +34,7 @@ class Permit(NamedTuple):
 
     @property
     def needs_polling(self) -> bool:
-        """Whether it rests on a host project's user, who may be changed with no notice to us."""
-        return not self.plane.config.standalone and self.credentials.token.startswith(PREFIX)
+        return self.plane.authenticator.needs_polling(self.credentials.token)
 
     def still_holds(self) -> bool:
         return not revoked_among([self])

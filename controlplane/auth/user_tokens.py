@@ -1,7 +1,7 @@
 """Finds the person behind a token.
 
-Under our own settings, each process remembers the good tokens until the cache generation rises. A host project changes
-its users without raising it, so there every request reads them from the database.
+Under our own settings, each process remembers the good tokens until the cache generation rises. Any other app, such as
+Django's admin, changes users without raising it, so under other settings every request reads them from the database.
 """
 
 import logging
@@ -10,6 +10,7 @@ import threading
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from django.conf import settings
 from django.db import Error
 
 from controlplane.auth import people
@@ -31,9 +32,10 @@ class UserTokens:
         self._plane = plane
         self._known: tuple[int, dict[str, Identity]] = (-1, {})
         self._lock = threading.Lock()
+        self.is_cached = plane.config.standalone and settings.SETTINGS_MODULE == "controlplane.settings"
 
     def identity_of(self, token: str) -> Identity | None:
-        if not self._plane.config.standalone:
+        if not self.is_cached:
             return off_loop(_look_up, self._plane, token)
         # The generation is read before the tables, so an answer is never older than the one that it is kept under.
         generation, digest, known = self._plane.store.generation, people.digest_of(token), self._known

@@ -72,3 +72,9 @@ def given_settings() -> dict[str, Any]:
         return {key: getattr(settings, key, None) for key in validation.RULES} | given
     beside_project = {"DATA_DIR": Path(getattr(settings, "BASE_DIR", ""), ".controlplane")}
     return beside_project | given | variables.settings()
+
+
+def asgi_application() -> str:
+    """The dotted path of the project's ASGI application: the one that it names, or where `startproject` puts it."""
+    beside = settings.WSGI_APPLICATION or f"{getattr(settings, 'ROOT_URLCONF', '')}.urlpatterns"
+    return getattr(settings, "ASGI_APPLICATION", "") or ".".join([*beside.split(".")[:-2], "asgi", "application"])

@@ -127,7 +127,7 @@ def _connections(plane: "ControlPlane") -> list[BaseDatabaseWrapper]:
 
 
 def restore_counter(plane: "ControlPlane") -> None:
-    """Django empties every table after some tests, and with them the row that a migration made."""
+    """`flush` empties every table, as Django does after some tests, and so the row that a migration made."""
     plane.store.rows(Counter).get_or_create(
         id=1, defaults={"revision": 1, "compacted_revision": 0, "cache_generation": 0}
     )

@@ -14,7 +14,7 @@ from controlplane.workqueue import events
 from controlplane.workqueue.redaction import Redactor
 from resources.client import Client
 from resources.concurrency.event_loop import off_loop
-from resources.concurrency.slots import Pool
+from resources.concurrency.slots import Bulkhead
 from resources.machinery import meta
 from resources.machinery.errors import Forbidden, Invalid
 from resources.machinery.names import SECRETS, GroupVersionResource, ObjectKey
@@ -29,14 +29,14 @@ logger = logging.getLogger(__name__)
 
 
 class Isolator:
-    """One for each plugin and strategy. Each has its own threads, so one that hangs holds up only its own requests."""
+    """One for each plugin and strategy. One that hangs holds up only its own requests."""
 
     def __init__(self, client: Client, component: str, title: str) -> None:
         self._client, self._component, self._title = client, component, title
-        self._pool = Pool(THREADS, "extension")
+        self._bulkhead = Bulkhead(THREADS, "extension")
 
     def run(self, resource: GroupVersionResource, key: ObjectKey, work: Callable[[], T]) -> T:
-        return off_loop(lambda: self._contain(resource, key, work), pool=self._pool)
+        return self._bulkhead.run(lambda: self._contain(resource, key, work))
 
     def plugin_hook(self, plugin: Plugin, hook: Callable[[Attributes], object], attributes: Attributes) -> None:
         mutates = isinstance(plugin, MutatingPlugin) and hook == plugin.admit

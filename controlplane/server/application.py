@@ -23,6 +23,7 @@ from controlplane.server.lifespan import AsgiApplication, Lifespan
 
 # At the root of a project, an unknown path gets the project's own 404 page unless it begins like one of these.
 _API_PATHS = re.compile(r"/(?:api/v1/|apis/|openapi/v)")
+_API_ROOTS = re.compile(r"/(?:api|apis|openapi)/")
 
 logger = logging.getLogger(__name__)
 
@@ -63,7 +64,9 @@ class Application:
         if not routed.startswith(f"{self._prefix}/"):
             return None
         path = routed.removeprefix(self._prefix)
-        if view := _view_at(routed):
+        if self._prefix and _API_ROOTS.match(path):  # also if the project has a pattern that takes every path
+            is_ours = True
+        elif view := _view_at(routed):
             is_ours = issubclass(getattr(view, "cls", object), KubernetesView)
         else:  # Django redirects to a page whose path lacks only its last slash.
             is_ours = bool(self._prefix or _API_PATHS.match(path)) and not _view_at(f"{routed}/")

@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,7 +16,7 @@ from django.db import connections
 from django.utils.module_loading import import_string
 
 from controlplane.config import folder, kubeconfig
-from controlplane.config.options import Config
+from controlplane.config.options import Config, asgi_application, is_standalone
 from controlplane.server import address, tls
 from controlplane.server.imports import import_drf_without_extras
 from resources.storage.backends.reserve import Reserve
@@ -92,8 +93,9 @@ def _pages() -> Any:
 
     from controlplane.server.application import Application
 
-    named = getattr(settings, "ASGI_APPLICATION", None)
-    pages: Any = import_string(named) if named else ASGIHandler()
+    path = asgi_application()
+    has_own = hasattr(settings, "ASGI_APPLICATION") or (not is_standalone() and find_spec(path.rpartition(".")[0]))
+    pages: Any = import_string(path) if has_own else ASGIHandler()
     if isinstance(pages, Application):
         pages = pages.pages
     if apps.is_installed("django.contrib.staticfiles"):

@@ -14,7 +14,7 @@ import tempfile
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from typing import IO, Any
+from typing import IO, TYPE_CHECKING, Any
 
 from granian._futures import _future_watcher_wrapper, _new_cbscheduler
 from granian._granian import ASGIWorker, SocketHolder, WorkerSignal
@@ -25,8 +25,10 @@ from granian.http import HTTP1Settings, HTTP2Settings
 
 from controlplane.server import connections
 from controlplane.server.address import BACKLOG
-from controlplane.server.application import Application
 from controlplane.server.tls import KeyPair
+
+if TYPE_CHECKING:  # A key pair is tried before Django is set up.
+    from controlplane.server.application import Application
 
 SHUT_DOWN = signal.SIGTERM  # The server is stopping.
 RETIRE = signal.SIGUSR1  # Another worker has taken over, and the server stays ready.
@@ -111,7 +113,7 @@ def _nameless_file(content: bytes) -> IO[bytes]:
 
 
 def run(
-    application: Application, listener: socket.socket, pair: KeyPair, delay: float, on_ready: Callable[[], None]
+    application: "Application", listener: socket.socket, pair: KeyPair, delay: float, on_ready: Callable[[], None]
 ) -> None:
     """Serve until a signal. The caller has blocked SIGNALS, so that none arrives before its handler."""
     threading.Thread(target=_exit_with_parent, name="parent-watch", daemon=True).start()
@@ -119,7 +121,7 @@ def run(
 
 
 async def _serve(
-    application: Application, listener: socket.socket, pair: KeyPair, delay: float, on_ready: Callable[[], None]
+    application: "Application", listener: socket.socket, pair: KeyPair, delay: float, on_ready: Callable[[], None]
 ) -> None:
     loop = asyncio.get_running_loop()
     received: asyncio.Queue[int] = asyncio.Queue()
@@ -149,7 +151,7 @@ async def _serve(
     await _flush(application, server)
 
 
-async def _flush(application: Application, server: HttpServer) -> None:
+async def _flush(application: "Application", server: HttpServer) -> None:
     """Wait until granian has sent the replies that it was given.
 
     Its connections may never all close: an HTTP/2 client that is not reading does not answer the notice to go away.

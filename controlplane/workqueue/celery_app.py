@@ -39,6 +39,9 @@ class _Loader(AppLoader):
     def read_configuration(self, env: str = "") -> Any:
         """Celery's own loader imports the module that CELERY_CONFIG_MODULE names."""
 
+    def import_default_modules(self) -> Any:
+        """It would send a signal at which a project's own application runs Django's checks and imports its tasks."""
+
 
 class _Logging(Logging):
     def setup(self, *args: Any, **options: Any) -> Any:

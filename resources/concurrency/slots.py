@@ -12,13 +12,14 @@ from contextvars import ContextVar
 from functools import partial
 from typing import Any, TypeVar
 
-from resources.concurrency.event_loop import is_on_loop, wait
+from resources.concurrency.event_loop import is_on_loop, off_loop, wait
 
 T = TypeVar("T")
 
 MOST_THREADS = 512  # counting those that have given up their slot
 # A thread then goes out of turn, for all the threads might be waiting behind a fiber that needs one of them.
 THREAD_PATIENCE_SECONDS = 5.0
+_FEW_CALLERS = 4  # With more than this inside one bulkhead, its code counts as slow.
 
 
 class Slot:
@@ -119,3 +120,29 @@ class Pool(Executor):
                 except BaseException as error:
                     future.set_exception(error)
                 self._after_each()
+
+
+class Bulkhead:
+    """Bounds the callers inside code that may hang, and keeps them from using up the slots that others need.
+
+    A caller on the event loop waits for one of its threads. Any other stays on its thread, with its transaction.
+    """
+
+    def __init__(self, most: int, name: str) -> None:
+        self._pool, self._admitted = Pool(most, name), threading.Semaphore(most)
+        self._inside: set[int] = set()  # thread ids
+
+    def run(self, work: Callable[[], T]) -> T:
+        if is_on_loop():
+            return off_loop(work, pool=self._pool)
+        if (thread := threading.get_ident()) in self._inside:  # The code has made a write that passes through it.
+            return work()
+        if len(self._inside) >= _FEW_CALLERS:
+            for slot in held.get():
+                slot.give_up()
+        with self._admitted:
+            self._inside.add(thread)
+            try:
+                return work()
+            finally:
+                self._inside.remove(thread)

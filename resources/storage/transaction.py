@@ -4,6 +4,7 @@ import copy
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import product
+from typing import TYPE_CHECKING
 
 from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
@@ -12,7 +13,9 @@ from resources.storage import encryption, reads
 from resources.storage.batches import Batch, Merge, Rebase, Write
 from resources.storage.query import Guard, Identity, Query, any_of, none_of
 from resources.storage.rows import ChangeType, Row
-from resources.storage.store import Store
+
+if TYPE_CHECKING:
+    from resources.storage.store import Store
 
 _MOST_SCANNED = 16  # staged writes, beyond which an index pays for itself
 
@@ -25,7 +28,7 @@ class Seen:
         self.rows: dict[Identity, Row] = {}
         self.size = 0  # of all the bodies that it has read
 
-    def read_ahead(self, store: Store, wanted: Sequence[Identity]) -> None:
+    def read_ahead(self, store: "Store", wanted: Sequence[Identity]) -> None:
         try:
             self.rows = reads.get_many(store, wanted)
         except StatusError:  # such as for a damaged Secret. Each then reads its own row, and fails alone.
@@ -41,7 +44,7 @@ class Transaction:
     _indexed = 0
     _put_first = 0  # guards, each of which has moved the other steps along
 
-    def __init__(self, store: Store, seen: Seen | None = None) -> None:
+    def __init__(self, store: "Store", seen: Seen | None = None) -> None:
         self.store, self._seen = store, seen
         self._steps: list[Guard | Write | Rebase] = []
         self._rebases = False  # whether any step may be a Rebase

@@ -13,7 +13,6 @@ from tests.support.webhook_server import Raw, WebhookServer
 def hook(tmp_path):
     with WebhookServer(tmp_path, lambda review: review, ["127.0.0.1", "hook.tools.svc"]) as server:
         yield server
-    webhooks.configure({})
 
 
 @pytest.fixture
@@ -22,8 +21,8 @@ def other(tmp_path_factory):
         yield server
 
 
-def call(client_config, timeout=PATIENCE_SECONDS):
-    return webhooks.call(client_config, {"a": 1}, timeout)
+def call(client_config, timeout=PATIENCE_SECONDS, services=None):
+    return webhooks.call(services or {}, client_config, {"a": 1}, timeout)
 
 
 def test_calls_share_a_connection_and_use_no_proxy(hook, other, monkeypatch):
@@ -63,16 +62,16 @@ def test_only_the_bundle_is_trusted(hook, other):
 
 
 def test_a_service_must_have_an_address_and_a_certificate_in_its_own_name(hook):
-    webhooks.configure(webhooks.parse_services(f"tools/hook:8443={hook.address}, tools/other={hook.address}"))
+    services = webhooks.parse_services(f"tools/hook:8443={hook.address}, tools/other={hook.address}")
 
     def service(name, port):
         return {"service": {"namespace": "tools", "name": name, "port": port}, "caBundle": hook.ca_bundle}
 
-    assert call(service("hook", 8443)) == {"a": 1}
+    assert call(service("hook", 8443), services=services) == {"a": 1}
     with pytest.raises(WebhookError, match="--webhook-services"):
-        call(service("hook", 443))
+        call(service("hook", 443), services=services)
     with pytest.raises(WebhookError, match=r"other\.tools\.svc"):
-        call(service("other", 443))
+        call(service("other", 443), services=services)
 
 
 @pytest.mark.parametrize("text", ["hook=h:1", "a/b=h", "a/b=h:0", "a/b:70000=h:1", "a/b=https://h:1", "a/b=h:1/path"])
@@ -84,10 +83,12 @@ def test_a_malformed_service_is_refused(text):
 def test_a_webhook_that_hangs_gets_a_bounded_number_of_calls_and_the_rest_wait(hook, other):
     released = Event()
     hook.answer = lambda review: released.wait(PATIENCE_SECONDS) and review
-    held = [webhooks.start(hook.client_config, {"a": 1}, PATIENCE_SECONDS) for _ in range(webhooks.MOST_IN_FLIGHT + 2)]
+    held = [
+        webhooks.start({}, hook.client_config, {"a": 1}, PATIENCE_SECONDS) for _ in range(webhooks.MOST_IN_FLIGHT + 2)
+    ]
     eventually(lambda: len(hook.received) == webhooks.MOST_IN_FLIGHT)
     with pytest.raises(WebhookError, match="did not answer"):
-        webhooks.call(hook.client_config, {}, 0.1)
+        webhooks.call({}, hook.client_config, {}, 0.1)
     assert call(other.client_config) == {"a": 1}
     assert len(hook.received) == webhooks.MOST_IN_FLIGHT
     released.set()

@@ -88,3 +88,28 @@ def test_either_kind_of_worker_runs_the_controllers(tmp_path):
                     eventually(lambda path=path: served.api.get(path).code == 404, 60)
                 finally:
                     kill(worker)
+
+
+def test_an_outbox_does_not_make_a_test_of_a_real_process(project):
+    project.python(
+        """
+        from django.core.mail import get_connection
+        from controlplane.client import system_client
+        from controlplane.extensions import GroupVersionResource
+        get_connection("django.core.mail.backends.locmem.EmailBackend")
+        secret = {"metadata": {"namespace": "default", "name": "kept"}, "stringData": {"a": "b"}}
+        system_client().create(GroupVersionResource("", "v1", "secrets"), secret)
+        """
+    )
+
+    assert "active" in project.manage("encryption", "status")
+
+
+@pytest.mark.slow
+def test_a_flushed_database_is_an_empty_store(tmp_path):
+    project = Project(tmp_path).migrate()
+    project.manage("flush", "--no-input")
+
+    printed = project.python("from controlplane import project; print(project.started().store.revision() > 1)")
+
+    assert printed == "True\n"

@@ -72,3 +72,33 @@ def test_our_own_application_runs_under_uvicorn(tmp_path):
             assert list(events) == []
         served.process.wait(20)
         assert "Traceback" not in served.output
+
+
+@pytest.mark.slow
+def test_our_settings_take_a_teams_user_model_tasks_and_keys_folder(tmp_path):
+    project = Project(tmp_path)
+    own = 'INSTALLED_APPS += ["members"]\nAUTH_USER_MODEL, KEYS_DIR = "members.Member", DATA_DIR.parent / "keys"'
+    (tmp_path / "acme" / "settings.py").write_text(f"from controlplane.settings import *\n{own}")
+    (tmp_path / ".controlplane").mkdir()  # for the SQLite file
+    project.migrate().python("from controlplane import project; project.started()")
+    project.manage("user", "add", "ann@example.com")
+    token = project.manage("token", "create", "ann@example.com").split()[-1]
+
+    printed = project.python(
+        f"""
+        from celery import shared_task
+        from django.conf import settings
+        from controlplane import project
+        from members.models import Member
+
+        plane = project.started()
+        ours = plane.manager.tasks.app
+        print(shared_task(lambda: None, name="theirs").app is ours, settings.SECRET_KEY == plane.keys.secret_key)
+        print(plane.authenticator.identity_of({token!r}).user.name)
+        Member.objects.update(is_active=False)  # as Django's admin would
+        print(plane.authenticator.identity_of({token!r}))
+        """
+    )
+
+    assert printed.split() == ["False", "True", "ann@example.com", "None"]
+    assert not (tmp_path / ".controlplane" / "secret.key").exists()

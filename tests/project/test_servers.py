@@ -3,8 +3,10 @@
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import psycopg
 import pytest
 
 from tests.project.visiting import MAPS, add_pages
@@ -113,3 +115,77 @@ def test_a_failed_start_stops_the_server_with_one_line(project, server, setting,
     assert done.returncode != 0
     assert said.count(cause) == 1, said
     assert "Traceback" not in said
+
+
+@slow
+def test_the_tables_may_belong_to_a_role_that_the_connection_assumes(project, postgres):
+    url = postgres.new_database()
+    with psycopg.connect(url, autocommit=True) as admin:
+        admin.execute("CREATE ROLE owners; CREATE ROLE visitor LOGIN NOINHERIT IN ROLE owners")
+        admin.execute("GRANT ALL ON SCHEMA public TO owners")
+    project.use_postgresql(url)
+    project.add("acme/settings.py", 'DATABASES["default"] |= {"USER": "visitor", "OPTIONS": {"assume_role": "owners"}}')
+
+    with project.migrate().under_uvicorn() as served:
+        serves_and_stops(served)
+
+
+@slow
+def test_serve_runs_the_projects_asgi_module_and_a_pattern_for_every_path_leaves_us_the_api(project):
+    project.add(
+        "acme/urls.py",
+        "from django import http, urls\nurlpatterns += [urls.re_path('', lambda request: http.HttpResponse('page'))]",
+    )
+    project.add(
+        "acme/asgi.py",
+        """
+        pages = get_asgi_application()
+
+        async def closed(scope, receive, send):
+            if scope.get("path") != "/closed":
+                return await pages(scope, receive, send)
+            await send({"type": "http.response.start", "status": 451, "headers": []})
+            await send({"type": "http.response.body"})
+
+        application = mount(closed)
+        """,
+    )
+
+    with project.under_serve("--workers", "1") as served, served.visitor() as visitor:
+        assert (visitor.get("/closed").status_code, visitor.get("/other").text) == (451, "page")
+        for path in ("/api/v2", f"{MAPS}/a/b/c"):
+            assert served.api.get(path).body["reason"] == "NotFound"
+
+
+HANGING = """
+import pathlib, time
+from controlplane.extensions import *
+
+class Hang(ValidatingPlugin):
+    resources = {GroupVersionResource("", "v1", "configmaps")}
+
+    def validate(self, attributes):
+        pathlib.Path(f"entered-{attributes.name}").touch()
+        while not pathlib.Path("released").exists():
+            time.sleep(0.05)
+
+PLUGINS = [Hang]
+"""
+
+
+@slow
+def test_a_plugin_that_hangs_holds_up_only_its_own_requests(project):
+    project.add("members/kinds.py", HANGING)
+
+    def create(number):
+        with Api(served.kubeconfig) as api:
+            return api.post(MAPS, {"metadata": {"name": f"n{number}"}}).code
+
+    with project.under_uvicorn() as served, ThreadPoolExecutor(48) as callers:
+        codes = callers.map(create, range(48))
+        try:
+            eventually(lambda: len(list(project.folder.glob("entered-*"))) == 16)
+            assert [served.api.get("/api/v1/namespaces/default").code for _ in range(50)] == [200] * 50
+        finally:
+            (project.folder / "released").touch()
+        assert list(codes) == [201] * 48

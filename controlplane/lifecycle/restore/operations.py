@@ -43,7 +43,7 @@ def rehearse(context: Context, deletion: Deletion, most: int, scope: Scope | Non
     """A dry run of the first commit."""
     items = list(islice(items_of(context, deletion), min(most, MOST_OBJECTS)))
 
-    def first_step(writes: batch.Batch) -> Step:
+    def first_step(writes: batch.AtomicWrites) -> Step:
         uids = {each.uid: each.successor for each in items if each.successor}
         return Step(context, writes, uids, patient=False).run(items)
 

@@ -17,7 +17,7 @@ from controlplane.ui.editing import drafts, faults
 from controlplane.ui.editing.faults import Fault, Faulty
 from controlplane.ui.editing.form import Form
 from controlplane.ui.editing.merge import merge
-from controlplane.ui.editing.redaction import Veil
+from controlplane.ui.editing.redaction import Redaction
 from controlplane.ui.editing.skeletons import skeleton
 from controlplane.ui.visit import Visit
 from resources.machinery import meta, syntax
@@ -145,11 +145,11 @@ class Updater(Editor):
     def __init__(self, visit: Visit, target: Target) -> None:
         super().__init__(visit, target.resource)
         self.target, self.base = target, self.posted.get("base", "")
-        self.veil = Veil(target.resource, "/".join(target.key))
+        self.redaction = Redaction(target.resource, "/".join(target.key))
 
     @property
     def hides_values(self) -> bool:
-        return self.veil.covers(self.text)
+        return self.redaction.covers(self.text)
 
     def begin(self) -> str:
         self.visit.context.require(self.target.access("update"))
@@ -170,23 +170,23 @@ class Updater(Editor):
         current, base = self._current(audited=action == "reveal"), drafts.read(self.base)
         theirs = self._shown(current)
         if action == "reveal":
-            changed_meanwhile = self.veil.texts(draft) - self.veil.texts(theirs)
-            self.text = drafts.write(self.veil.lift(draft, but=changed_meanwhile))
+            changed_meanwhile = self.redaction.texts(draft) - self.redaction.texts(theirs)
+            self.text = drafts.write(self.redaction.reveal(draft, but=changed_meanwhile))
             return self.page()
         draft = drafts.editable(self.resource, draft)
         if not meta.same(theirs, base := drafts.editable(self.resource, base)):
-            mine, version = self.veil.hide(draft), self._fingerprint(theirs)
+            mine, version = self.redaction.hide(draft), self._fingerprint(theirs)
             # A choice holds only for the changes that were shown with it.
             if action not in ("mine", "theirs") or self.posted.get("seen") != version:
                 return self.page(conflict=self.diff(base, theirs), clashes=merge(base, mine, theirs)[1], seen=version)
             merged, _ = merge(base, *((mine, theirs) if action == "mine" else (theirs, mine)))
-            draft = self.veil.lift(merged, but=self.veil.texts(theirs) - self._typed(draft, mine))
+            draft = self.redaction.reveal(merged, but=self.redaction.texts(theirs) - self._typed(draft, mine))
             self.text, self.base = drafts.write(draft), orjson.dumps(theirs).decode()
-        return self._update(action, self.veil.lift(draft), current)
+        return self._update(action, self.redaction.reveal(draft), current)
 
     def _typed(self, draft: Object, hidden: Object) -> frozenset[str]:
         """The stand-ins of the values that the draft spells out, and that a merge therefore need not hide."""
-        return self.veil.texts(hidden) - self.veil.texts(draft)
+        return self.redaction.texts(hidden) - self.redaction.texts(draft)
 
     def _update(self, action: str, obj: Object, current: Object) -> HttpResponse:
         for name, fixed in zip(("namespace", "name"), self.target.key, strict=True):
@@ -211,7 +211,7 @@ class Updater(Editor):
             raise Faulty(Fault(error.message)) from None
 
     def _shown(self, obj: Object) -> Object:
-        return self.veil.hide(drafts.editable(self.resource, obj))
+        return self.redaction.hide(drafts.editable(self.resource, obj))
 
     @staticmethod
     def _fingerprint(obj: Object) -> str:

@@ -18,7 +18,7 @@ from resources.registry.resource import Resource
 _STAND_IN = re.compile(r"\(hidden [0-9a-f]{12}\)")
 
 
-class Veil:
+class Redaction:
     """Leaves the objects of other kinds as they are. It can put back only the values that it has hidden."""
 
     def __init__(self, resource: Resource, salt: str) -> None:
@@ -34,7 +34,7 @@ class Veil:
                 self._values[holder[name]] = value
         return hidden
 
-    def lift(self, obj: Object, but: frozenset[str] = frozenset()) -> Object:
+    def reveal(self, obj: Object, but: frozenset[str] = frozenset()) -> Object:
         """With the values in place of their stand-ins."""
         shown: Object = meta.clone(obj)
         for holder, name, path in self._places(shown):

@@ -9,7 +9,7 @@ import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, suppress
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import psycopg
@@ -60,14 +60,16 @@ def _options(alias: str) -> dict[str, Any]:
     return CONNECTION_PATIENCE | given | {"autocommit": True, "cursor_factory": psycopg.Cursor, "prepare_threshold": 2}
 
 
-def _configure(connection: psycopg.Connection[Any]) -> None:
+def _configure(alias: str, connection: psycopg.Connection[Any]) -> None:
     connection.execute(_SESSION, prepare=False)
+    if role := connections.settings[alias]["OPTIONS"].get("assume_role"):  # Django's option, which libpq does not get
+        connection.execute("SELECT set_config('role', %s, false)", [role])
 
 
 def connect(alias: str) -> psycopg.Connection[Any]:
     """A connection outside the pool, for a session's locks or notifications. Raises psycopg's errors."""
     connection = psycopg.connect(**_options(alias))
-    _configure(connection)
+    _configure(alias, connection)
     return connection
 
 
@@ -311,7 +313,7 @@ class PostgreSql:
         with self._opening:
             self._opened = self._opened or ConnectionPool(
                 kwargs=_options(self.alias),
-                configure=_configure,
+                configure=partial(_configure, self.alias),
                 min_size=1,
                 max_size=POOL_SIZE,
                 timeout=PATIENCE_SECONDS,
