@@ -10,6 +10,7 @@ from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
+from urllib.parse import urlsplit
 
 from django.apps import apps
 from django.conf import settings
@@ -18,7 +19,8 @@ from django.core.checks import CheckMessage
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import find_commands
 from django.db import connections, router
-from django.urls import Resolver404, URLResolver, get_resolver
+from django.shortcuts import resolve_url
+from django.urls import NoReverseMatch, Resolver404, URLResolver, get_resolver, get_script_prefix
 from django.urls.resolvers import LocalePrefixPattern
 from django.utils.module_loading import import_string
 from django.utils.regex_helper import normalize
@@ -63,7 +65,7 @@ def set_up(**_: Any) -> list[CheckMessage]:
     if config := _config():
         found += _database(config)
     if not options.is_standalone():
-        found += [*_urls(), *_asgi(), *_middleware()]
+        found += [*_urls(), *_asgi(), *_middleware(), *_login()]
     return found
 
 
@@ -210,6 +212,15 @@ def _middleware() -> Messages:
         if not any(isinstance(each, type) and issubclass(each, import_string(path)) for each in installed):
             text = f"the web admin cannot use the project's login without {path.rpartition('.')[2]}"
             yield _message("W004", text, f'Add "{path}" to MIDDLEWARE.')
+
+
+def _login() -> Messages:
+    with suppress(NoReverseMatch, Resolver404):
+        address = urlsplit(resolve_url(settings.LOGIN_URL))
+        if address.netloc or get_resolver().resolve(address.path.removeprefix(get_script_prefix().removesuffix("/"))):
+            return
+    text = f"the web admin sends people to LOGIN_URL, and the project has no page at {str(settings.LOGIN_URL)!r}"
+    yield _message("W009", text, 'Name your login page in LOGIN_URL. That of Django\'s admin is "admin:login".')
 
 
 def _importable(paths: Iterable[str]) -> Iterator[object]:

@@ -270,8 +270,12 @@ class Client:
         context.require(Access.to(verb, name, key, subresource))
         resource = context.catalog[name]
         part = resource.subresources.get(subresource)
-        if (subresource and not part) or resource.namespaced != bool(key.namespace):
+        if subresource and not part:
             raise NotFound.route()
+        if resource.namespaced != bool(key.namespace):
+            raise NotFound(
+                f"an object of {name.group_resource} has {'a' if resource.namespaced else 'no'} namespace", {}
+            )
         if verb not in (part or resource).verbs:
             raise MethodNotAllowed(f"{name.group_resource} does not take the verb {verb}", {})
         return Call(context, transaction, resource, key, part, options)

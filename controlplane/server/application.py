@@ -44,6 +44,8 @@ class Application:
             return await self._lifespan(scope, receive, send)
         if not self._started:  # Some servers, such as Daphne, have no lifespan events.
             await asyncio.to_thread(self._start)
+        if scope.get("http_version") == "2" and not self.is_alone:
+            scope = _with_one_cookie_header(scope)
         if scope["type"] != "http":
             return await self.pages(scope, receive, send)
         if self.is_alone and not scope.get("root_path"):
@@ -130,3 +132,12 @@ def _with_addresses(scope: Message) -> Message:
     if not (scope.get("client") and scope.get("server") and scope["server"][1]):
         scope["client"], scope["server"] = scope.get("client") or ("", 0), ("localhost", 0)
     return scope
+
+
+def _with_one_cookie_header(scope: Message) -> Message:
+    """Over HTTP/2 a browser sends a header for each cookie. Django would join them with commas and lose the session."""
+    cookies = [value for name, value in scope["headers"] if name == b"cookie"]
+    if len(cookies) < 2:
+        return scope
+    others = [header for header in scope["headers"] if header[0] != b"cookie"]
+    return scope | {"headers": [*others, (b"cookie", b"; ".join(cookies))]}

@@ -4,6 +4,7 @@ It may share a process with another project's application. So it ignores Celery'
 the current or the default application, and leaves the logging alone.
 """
 
+import logging
 import uuid
 from typing import Any
 
@@ -79,6 +80,11 @@ def _broker(url: str) -> dict[str, Any]:
     }
 
 
+def _is_not_about_our_task(record: logging.LogRecord) -> bool:
+    """Celery logs two lines for each task, which would flood a project that logs at the level INFO."""
+    return record.levelno > logging.INFO or not getattr(record, "data", {}).get("name", "").startswith("controlplane.")
+
+
 def new_app(redis_url: str) -> Celery:
     # Celery's Django fix-up would reopen the database connection for each task, and put the current folder on the path.
     app = _Application("controlplane", loader=_Loader, log=_Logging, fixups=[], set_as_current=False)
@@ -93,4 +99,6 @@ def new_app(redis_url: str) -> Celery:
         worker_prefetch_multiplier=0,  # The work queue already bounds the messages in flight.
     )
     app.amqp.Connection = _Connection
+    for name in ("celery.app.trace", "celery.worker.strategy"):
+        logging.getLogger(name).addFilter(_is_not_about_our_task)
     return app

@@ -15,6 +15,11 @@ _JSON_TYPES = {dict: "an object", list: "an array", str: "a string", bool: "a bo
 _ZERO_TIME = datetime.min.replace(tzinfo=UTC)
 
 
+def _other_type(value: object) -> str:
+    """An in-process client may be given any Python object."""
+    return "a floating-point number" if isinstance(value, float) else f"a Python {type(value).__name__}"
+
+
 class Mismatch(Exception):
     """A value that its type cannot hold. Each container that it passes through puts its own step before `path`."""
 
@@ -25,7 +30,7 @@ class Mismatch(Exception):
 
     @classmethod
     def of(cls, value: Any, expected: str) -> "Mismatch":
-        return cls(f"must be {expected}, not {_JSON_TYPES.get(type(value), 'a floating-point number')}")
+        return cls(f"must be {expected}, not {_JSON_TYPES.get(type(value)) or _other_type(value)}")
 
 
 def string(value: Any) -> str:

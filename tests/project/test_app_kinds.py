@@ -121,3 +121,26 @@ def test_an_import_error_inside_one_stops_the_start(project):
     done = project.run("shell", "--no-imports", "-c", START, env={"ALSO": "broken"})
 
     assert "cannot load the extension broken.kinds: ModuleNotFoundError" in done.stderr
+
+
+@pytest.mark.slow
+def test_a_rule_that_no_longer_holds_keeps_no_finalizer_in_place(project):
+    printed = project.python(
+        """
+        from controlplane.client import system_client
+        from members.models import Member
+        from office.kinds import *
+
+        client, key = system_client(), ObjectKey("default", "left")
+        member = Member.objects.create(email="cy@example.com")
+        metadata = {**key._asdict(), "finalizers": ["example.com/a"]}
+        desk = {"apiVersion": "example.com/v1", "kind": "Desk", "metadata": metadata, "member": member.email}
+        client.create(DESK.resource, desk)
+        member.delete()
+        client.delete(DESK.resource, key)
+        client.patch(DESK.resource, key, {"metadata": {"finalizers": None}})
+        print(client.get_or_none(DESK.resource, key))
+        """
+    )
+
+    assert printed == "None\n"

@@ -51,6 +51,7 @@ def run(cases):
     print(json.dumps(found))
 """
 SETTINGS = """
+LOGIN_URL = "https://login.example.com/"
 DATABASES["plain"] = dict(DATABASES["default"])
 DATABASES["default"]["OPTIONS"] = {"transaction_mode": "IMMEDIATE"}
 DATABASES["postgres"] = {"ENGINE": "django.db.backends.postgresql", "NAME": "never-opened"}
@@ -66,6 +67,7 @@ FILES = {
 }
 CORRECT = [
     "{}",
+    "{'LOGIN_URL': 'admin:login'}",
     "urls(path('', ours))",
     "urls(path('healthz', view), path('api/orders/', view), path('', ours), re_path('', view))",
     "urls(path('a/', include([re_path(r'^b\\.c/', ours)])))",
@@ -98,6 +100,8 @@ MISTAKES = {
     "{'INSTALLED_APPS': ['rival', *settings.INSTALLED_APPS]}": ("W006", "backup of rival hides that of controlplane"),
     "own(DATABASE='plain')": ("W007", "locked"),
     "own(DATABASE='postgres')": ("W008", "keys"),
+    "{'LOGIN_URL': '/accounts/login/'}": ("W009", "/accounts/login/"),
+    "{'LOGIN_URL': 'absent'}": ("W009", "absent"),
 }
 
 

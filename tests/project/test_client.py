@@ -222,3 +222,19 @@ def test_a_client_can_be_made_before_django_is_set_up():
     script = "from controlplane.client import system_client; system_client()"
 
     assert subprocess.run([sys.executable, "-c", script], cwd=ROOT, env={}, check=False).returncode == 0
+
+
+def test_a_mistake_in_an_object_is_named(project):
+    script = """
+        import uuid
+        for obj in (named("a") | {"data": {"id": uuid.uuid4()}}, named("a", "")):
+            try:
+                system.create(MAPS, obj)
+            except StatusError as error:
+                print(error.message)
+    """
+
+    said = " ".join(run(project, script))
+
+    assert "must be a string, not a Python UUID" in said
+    assert "an object of configmaps has a namespace" in said

@@ -108,7 +108,9 @@ def test_an_outbox_does_not_make_a_test_of_a_real_process(project):
 @pytest.mark.slow
 def test_a_flushed_database_is_an_empty_store(tmp_path):
     project = Project(tmp_path).migrate()
+    project.manage("encryption", "status")
     project.manage("flush", "--no-input")
+    project.manage("encryption", "adopt")
 
     printed = project.python("from controlplane import project; print(project.started().store.revision() > 1)")
 

@@ -6,6 +6,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
+import httpx
 import psycopg
 import pytest
 
@@ -189,3 +190,25 @@ def test_a_plugin_that_hangs_holds_up_only_its_own_requests(project):
         finally:
             (project.folder / "released").touch()
         assert list(codes) == [201] * 48
+
+
+@slow
+@pytest.mark.parametrize("way", ["granian", "serve"])
+def test_a_session_survives_http2_which_has_a_header_for_each_cookie(project, way):
+    session = project.python(
+        """
+        from django.test import Client
+        from members.models import Member
+        (client := Client()).force_login(Member.objects.create(email="ann@example.com", is_staff=True))
+        print(client.cookies["sessionid"].value)
+        """
+    ).strip()
+    cookies = [("cookie", "first=a"), ("cookie", f"sessionid={session}"), ("cookie", "last=b")]
+
+    with (
+        getattr(project, f"under_{way}")("--workers", "1") as served,
+        httpx.Client(http2=True, verify=served.api.tls, trust_env=False) as browser,
+    ):
+        reply = browser.get(f"{served.url}/ui/", headers=cookies)
+
+    assert (reply.http_version, reply.status_code) == ("HTTP/2", 200)

@@ -54,7 +54,8 @@ class Project:
         self.add("members/models.py", _USER_MODEL)
         self.add("acme/settings.py", 'INSTALLED_APPS += ["members"]\nAUTH_USER_MODEL = "members.Member"')
 
-        self.add("acme/settings.py", f'INSTALLED_APPS += ["resources", "controlplane"]\n{dedent(settings)}')
+        self.add("acme/settings.py", 'INSTALLED_APPS += ["resources", "controlplane"]\nLOGIN_URL = "admin:login"')
+        self.add("acme/settings.py", settings)
         included = f'urlpatterns += [path({prefix!r}, include("controlplane.urls"))]'
         self.add("acme/urls.py", f"from django.urls import include\n{included}")
         self.add("acme/asgi.py", "from controlplane.asgi import mount\napplication = mount(get_asgi_application())")

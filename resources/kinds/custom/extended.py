@@ -37,6 +37,9 @@ class ExtendedStrategy(CustomStrategy):
         return self._together(super().validate(obj), self._hooks.validate, obj)
 
     def validate_update(self, obj: Object, old: Object) -> Iterable[FieldError]:
+        if meta.is_terminating(old) and meta.same(_chosen_by_users(obj), _chosen_by_users(old)):
+            # The hook may consult what has changed since, such as a table. That must not keep a finalizer in place.
+            return super().validate_update(obj, old)
         return self._together(super().validate_update(obj, old), self._hooks.validate_update, obj, old)
 
     def validate_status(self, obj: Object, old: Object) -> Iterable[FieldError]:
@@ -87,6 +90,10 @@ class ExtendedStrategy(CustomStrategy):
                 raise
 
         return errors + self._run(objects[0], work)
+
+
+def _chosen_by_users(obj: Object) -> Object:
+    return obj | {"metadata": [meta.labels(obj), meta.annotations(obj)]}
 
 
 def _refusals(errors: Iterable[FieldError]) -> list[FieldError]:
