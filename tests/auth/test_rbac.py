@@ -92,7 +92,8 @@ def test_every_route_refuses_a_caller_with_no_token_and_one_with_no_grant(start_
 
     assert answered == []
     walked = [*paths, "/ui", "/ui/"]  # The web admin has a walk of its own.
-    assert {next(each for each in patterns if re.search(each, path[1:])) for path in walked} == set(patterns)
+    reached = {next((each for each in patterns if re.search(each, path[1:])), None) for path in walked}
+    assert reached == {*patterns, None}  # No pattern takes an unknown path, which would hide a project's pages.
     assert {api.get(path, NO_TOKEN).code for path in paths if OPEN_TO_ALL.fullmatch(path)} == {200}
     assert api.get("/docs/schemas/api/v1", no_grant).code == 200
     assert api.get("/api", NO_TOKEN | {"Impersonate-User": "ann"}).code == 403

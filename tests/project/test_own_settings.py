@@ -93,7 +93,7 @@ def test_our_settings_take_a_teams_user_model_tasks_and_keys_folder(tmp_path):
 
         plane = project.started()
         ours = plane.manager.tasks.app
-        print(shared_task(lambda: None, name="theirs").app is ours, settings.SECRET_KEY == plane.keys.secret_key)
+        print(shared_task(project.started).app is ours, settings.SECRET_KEY == plane.keys.secret_key)
         print(plane.authenticator.identity_of({token!r}).user.name)
         Member.objects.update(is_active=False)  # as Django's admin would
         print(plane.authenticator.identity_of({token!r}))
