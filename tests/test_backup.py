@@ -27,6 +27,7 @@ def refusal(data_dir, *arguments, env=None):
     return line
 
 
+@pytest.mark.slow
 def test_a_store_moves_to_postgresql_and_back_and_no_client_resumes_across_it(tmp_path, postgres):
     manifest = json.loads(SAVED.with_name("sqlite.json").read_bytes())
     env, file = {"DATABASE_URL": postgres.new_database()}, tmp_path / "backup"
@@ -89,6 +90,7 @@ def test_a_backup_that_cannot_be_used_is_refused_before_anything_is_written(tmp_
     assert not (tmp_path / "data").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("seconds", "kept"), [("1e10", True), ("0.1", False)], ids=["recent", "old"])
 def test_loaded_history_is_thinned_in_its_turn(tmp_path, seconds, kept):
     data_dir = sample.folder_with_key(tmp_path)
@@ -127,6 +129,7 @@ def paused_backup(data_dir, env, file):
         yield backup
 
 
+@pytest.mark.slow
 def test_a_backup_that_overlaps_a_rotation_loads_with_the_key_file_as_it_is_afterwards(on_postgresql, tmp_path):
     data_dir, env = on_postgresql
     with paused_backup(data_dir, env, tmp_path / "backup") as backup:
@@ -137,6 +140,7 @@ def test_a_backup_that_overlaps_a_rotation_loads_with_the_key_file_as_it_is_afte
     assert "Loaded" in sample.must(restored, {}, "load", tmp_path / "backup")
 
 
+@pytest.mark.slow
 def test_a_backup_whose_key_is_pruned_meanwhile_fails_and_leaves_nothing(on_postgresql, tmp_path):
     with paused_backup(*on_postgresql, tmp_path / "backup") as backup:
         sample.must(*on_postgresql, "encryption", "rotate")
@@ -146,6 +150,7 @@ def test_a_backup_whose_key_is_pruned_meanwhile_fails_and_leaves_nothing(on_post
     assert (backup.returncode, os.listdir(tmp_path)) == (1, [])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name)
 def test_a_terminated_backup_leaves_nothing(on_postgresql, tmp_path, number):
     with paused_backup(*on_postgresql, tmp_path / "backup") as backup:
@@ -170,6 +175,7 @@ def test_a_backup_with_an_unknown_migration_is_refused_with_the_cause(tmp_path, 
     assert reason in refusal(tmp_path / "data", "load", tmp_path / "backup")
 
 
+@pytest.mark.slow
 def test_a_database_of_the_first_release_is_backed_up_before_its_upgrade(tmp_path):
     old, new = sample.folder_with_key(tmp_path / "old"), sample.folder_with_key(tmp_path / "new")
     (old / "db.sqlite3").write_bytes(gzip.decompress(SAVED.with_name("sqlite.db.gz").read_bytes()))

@@ -2,11 +2,14 @@ import re
 import subprocess
 from pathlib import Path
 
+import pytest
+
 from tests.support.api import Api
 from tests.support.server import MANAGE, environment
 from tests.support.waiting import PATIENCE_SECONDS, eventually
 
 
+@pytest.mark.slow
 def test_the_demo_has_a_stuck_claim_and_an_exhausted_budget_and_leaves_nothing(tmp_path):
     log, scratch = tmp_path / "demo.log", tmp_path / "scratch"
     scratch.mkdir()

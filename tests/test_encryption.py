@@ -151,6 +151,7 @@ def test_a_damaged_secret_holds_up_its_namespace_and_nothing_else_in_it(vault):
     eventually(lambda: api.get(namespace).code == 404)
 
 
+@pytest.mark.slow
 def test_rotation_under_writes_changes_no_version_and_leaves_one_key_in_use(vault):
     keys, done = vault.data_dir / "encryption.keys", threading.Event()
     old_key, kept = keys.read_text(), vault.api.must("GET", f"{SECRETS}/kept")
@@ -194,6 +195,7 @@ def test_rotation_under_writes_changes_no_version_and_leaves_one_key_in_use(vaul
     assert past == [("ADDED", ENCODED), ("DELETED", ENCODED)]
 
 
+@pytest.mark.slow
 def test_a_rotation_that_stopped_half_way_loses_nothing_and_can_be_run_again(vault):
     keys = vault.data_dir / "encryption.keys"
     draft = keys.with_name("draft")
@@ -211,6 +213,7 @@ def test_a_rotation_that_stopped_half_way_loses_nothing_and_can_be_run_again(vau
     assert [vault.api.must("GET", f"{SECRETS}/{name}")["data"]["key"] for name in ("kept", "between")] == [ENCODED] * 2
 
 
+@pytest.mark.slow
 def test_a_missing_or_wrong_key_stops_start_up_and_overwrites_nothing(start_server):
     server = start_server()
     server.api.must("POST", SECRETS, secret("a"))

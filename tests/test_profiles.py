@@ -166,6 +166,7 @@ def test_the_pages_of_the_web_admin_open(visit, api, namespace):
     assert api.get("/docs/").code == 200
 
 
+@pytest.mark.slow
 def test_a_store_switches_only_once_it_holds_nothing_of_the_users_that_would_be_hidden(start_server):
     server = start_server()
     service, budget = "/api/v1/namespaces/default/services", "/apis/policy/v1/namespaces/default/poddisruptionbudgets"

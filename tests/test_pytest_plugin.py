@@ -48,6 +48,7 @@ def test_the_docs_and_the_kopf_example_pass(run, tmp_path):
     assert eventually(lambda: not processes_naming(tmp_path))
 
 
+@pytest.mark.slow
 def test_each_xdist_worker_has_one_server_and_each_test_its_own_namespace(run, tmp_path):
     tests = """
         import os, pathlib, pytest
@@ -67,6 +68,7 @@ def test_each_xdist_worker_has_one_server_and_each_test_its_own_namespace(run, t
     assert len(pairs) == len({worker for worker, _ in pairs}) == len({server for _, server in pairs}) == 2
 
 
+@pytest.mark.slow
 def test_a_project_keeps_its_django_settings_and_the_server_gets_none_of_them(run, tmp_path):
     foreign = {
         "DJANGO_SETTINGS_MODULE": "shop_settings",
@@ -111,6 +113,7 @@ def test_a_run_that_does_not_use_the_fixture_imports_only_the_plugin(run, tmp_pa
     assert list(tmp_path.rglob("serve.log")) == []
 
 
+@pytest.mark.slow
 def test_the_server_ends_when_pytest_is_killed(tmp_path):
     (tmp_path / "test_it.py").write_text("def test_it(controlplane):\n    open('ready', 'w').close()\n    input()\n")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.DEVNULL}
@@ -256,6 +259,7 @@ def test_any_worker_can_say_that_the_controllers_have_settled(start_server):
     assert {server.api.post(f"/settle?wait={wait}", None).code for wait in ("soon", "-1s", "1h")} == {400}
 
 
+@pytest.mark.slow
 def test_it_works_in_a_django_project_with_packages_named_as_ours(run, tmp_path):
     for name in ("resources", "admission"):
         (tmp_path / name).mkdir()

@@ -63,6 +63,7 @@ def test_data_folder_is_private(server):
     assert stat.S_IMODE(server.kubeconfig.stat().st_mode) == 0o600
 
 
+@pytest.mark.slow
 def test_each_data_folder_has_its_own_secrets(server, start_server):
     other = start_server()
 
@@ -104,6 +105,7 @@ def test_restart_keeps_data_and_credentials(start_server):
     assert server.api.must("GET", f"{CONFIG_MAPS}/kept") == stored
 
 
+@pytest.mark.slow
 def test_restart_on_another_host_is_trusted_by_the_same_authority(start_server):
     with socket.socket() as probe:
         try:
@@ -121,6 +123,7 @@ def test_restart_on_another_host_is_trusted_by_the_same_authority(start_server):
     assert (server.data_dir / "ca.crt").read_bytes() == authority
 
 
+@pytest.mark.slow
 def test_workers_end_with_a_killed_server_and_it_restarts_on_the_same_port(start_server):
     server = start_server("--workers", "2")
     stored = server.api.must("POST", CONFIG_MAPS, config_map("kept"))
@@ -134,6 +137,7 @@ def test_workers_end_with_a_killed_server_and_it_restarts_on_the_same_port(start
     assert server.api.must("GET", f"{CONFIG_MAPS}/kept") == stored
 
 
+@pytest.mark.slow
 def test_workers_that_crash_one_after_another_are_replaced_with_backoff(start_server):
     server = start_server()
 
@@ -167,6 +171,7 @@ def test_stopping_ends_open_watches_cleanly_and_quietly(start_server, interrupt)
     assert server.output == greeting
 
 
+@pytest.mark.slow
 def test_watcher_that_never_reads_does_not_hold_up_the_stop(start_server):
     server = start_server("--shutdown-grace-seconds", "600")
     workers = server.workers()
@@ -179,6 +184,7 @@ def test_watcher_that_never_reads_does_not_hold_up_the_stop(start_server):
     assert have_ended(workers)
 
 
+@pytest.mark.slow
 def test_watches_are_not_bound_by_the_usual_open_file_limit(start_server):
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     with ExitStack() as stack, ThreadPoolExecutor(8) as pool:

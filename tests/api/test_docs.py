@@ -37,6 +37,7 @@ def test_a_schema_joins_one_group_to_the_servers_own_routes(api, namespace):
     assert "/api/v1/pods" not in schema["paths"]
 
 
+@pytest.mark.slow
 def test_generation_gives_no_warnings(tmp_path):
     command = [*MANAGE, "spectacular", "--fail-on-warn", "--validate"]
     env = environment({"CONTROLPLANE_DATA_DIR": str(tmp_path)})
@@ -66,6 +67,7 @@ def page():
         yield playwright.chromium.launch(executable_path=chromium).new_page(ignore_https_errors=True)
 
 
+@pytest.mark.slow
 def test_a_new_kind_can_be_tried_in_a_browser_with_a_pasted_token(api, namespace, page):
     def load(token):
         page.get_by_label("Token").fill(token)

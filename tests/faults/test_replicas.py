@@ -52,6 +52,7 @@ def version(item):
     return int(item["metadata"]["resourceVersion"])
 
 
+@pytest.mark.slow
 def test_replicas_that_start_together_are_one_cluster(replicas):
     first, second = (replica.api for replica in replicas)
     assert first.token == second.token
@@ -61,6 +62,7 @@ def test_replicas_that_start_together_are_one_cluster(replicas):
     assert not any("Traceback" in replica.output for replica in replicas)
 
 
+@pytest.mark.slow
 def test_a_write_is_announced_and_reaches_a_watcher_on_another_replica(replicas, shared_env):
     first, second = (replica.api for replica in replicas)
     listeners = "SELECT count(*) FROM pg_stat_activity WHERE query = 'LISTEN controlplane' AND pid <> pg_backend_pid()"
@@ -77,6 +79,7 @@ def test_a_write_is_announced_and_reaches_a_watcher_on_another_replica(replicas,
         assert next(events) == next(own_events) == {"type": "ADDED", "object": created}
 
 
+@pytest.mark.slow
 def test_a_user_made_on_the_command_line_is_known_to_every_replica(replicas, shared_env):
     folder = ("--data-dir", str(replicas[0].data_dir))
     made = run("user", "add", "ada", *folder, env=shared_env)
@@ -86,6 +89,7 @@ def test_a_user_made_on_the_command_line_is_known_to_every_replica(replicas, sha
         assert replica.api.get("/api", {"Authorization": f"Bearer {token}"}).code == 200
 
 
+@pytest.mark.slow
 def test_every_replica_follows_a_rotation_of_the_encryption_key(replicas, shared_env):
     first, second = (replica.api for replica in replicas)
     secret = first.must("POST", SECRETS, named("rotated") | {"data": {"a": "Yg=="}})
@@ -94,6 +98,7 @@ def test_every_replica_follows_a_rotation_of_the_encryption_key(replicas, shared
     assert second.must("GET", f"{SECRETS}/rotated") == secret
 
 
+@pytest.mark.slow
 def test_a_replica_with_other_keys_is_refused(replicas, shared_env, tmp_path):
     result = run("serve", "--port", "0", "--data-dir", str(tmp_path), "--keys-dir", str(tmp_path), env=shared_env)
     [line] = result.stderr.splitlines()

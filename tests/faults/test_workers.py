@@ -89,6 +89,7 @@ def test_a_cascade_completes_and_a_held_key_is_freed_after_a_worker_is_killed(st
     assert second.wait(PATIENCE_SECONDS) == 0
 
 
+@pytest.mark.slow
 def test_plain_celery_catches_up_after_redis_is_flushed_and_down(start_server, start_worker, broker, postgres):
     env = {"REDIS_URL": broker.url, "DATABASE_URL": postgres.new_database()}
     server = start_server(env=env)
@@ -185,6 +186,7 @@ def test_redis_options_apply_and_celerys_variables_do_not(start_server, start_wo
         assert {(each["name"], each["db"]) for each in waiting} == {("ours", "3")}
 
 
+@pytest.mark.slow
 def test_celerys_variables_do_not_reach_the_embedded_worker(start_server):
     server = start_server(env=CELERY_VARIABLES)
 

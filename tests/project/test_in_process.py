@@ -92,7 +92,7 @@ def test_two_control_planes_in_one_process_share_nothing(tmp_path):
     assert project.python("import two_planes").splitlines() == ["[True, False]"] * 5
 
 
-@pytest.mark.parametrize("database", ["sqlite", "postgresql"])
+@pytest.mark.parametrize("database", ["sqlite", pytest.param("postgresql", marks=pytest.mark.slow)])
 def test_the_test_client_of_django_creates_an_object(tmp_path, database, request):
     settings = ""
     if database == "postgresql":

@@ -250,6 +250,7 @@ def test_a_form_above_the_projects_limits_gets_a_page_that_names_them(served, fo
     assert setting in reply.text
 
 
+@pytest.mark.slow
 def test_swagger_ui_sends_its_requests_under_the_prefix(served, page):
     page.goto(f"{served.url}/docs/#api/v1")
     page.get_by_label("Token").fill(served.api.token)

@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 
 import psycopg
+import pytest
 
 from resources.kinds.protection import ANNOTATION
 from resources.storage.backends import postgresql
@@ -79,6 +80,7 @@ def postgresql_pages(connection, sql, parameters):
     return plan["Shared Hit Blocks"] + plan["Shared Read Blocks"]
 
 
+@pytest.mark.slow
 def test_no_statement_of_an_ordinary_request_reads_more_as_the_tables_grow(start_server, database_env, tmp_path):
     recorded = tmp_path / "statements"
     server = start_server("--extension", "tests.storage.recorder", env=database_env | {"STATEMENTS": str(recorded)})

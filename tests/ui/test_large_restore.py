@@ -12,7 +12,9 @@ def test_its_page_shows_its_progress_and_what_could_not_come_back(page, api, nam
     create(api, config_map(namespace, "c002"))
     asked = begin(api, "configmaps", "owner", namespace, per_commit=1)
 
-    page.goto("/ui/deleted")
+    page.goto(f"/ui/deleted?namespace={api.create_namespace()}")
+    expect(page.get_by_role("region", name="Restores in the background")).to_have_count(0)
+    page.goto(f"/ui/deleted?namespace={namespace}")
     page.locator(f'a[href$="{asked["id"]}"]').click()
 
     progress = page.get_by_role("region", name="Progress")

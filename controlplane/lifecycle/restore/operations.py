@@ -6,6 +6,8 @@ from dataclasses import replace
 from itertools import islice
 from typing import TYPE_CHECKING
 
+from django.db.models import Q
+
 from admission.chain import Chain
 from controlplane.audit.events import Scope
 from controlplane.context import plane_of
@@ -89,9 +91,11 @@ def progress(context: Context, restore_id: str, after: int = -1) -> Object:
     return _reply(restore, after)
 
 
-def recent(context: Context, limit: int) -> list[Restore]:
+def recent(context: Context, namespace: str, limit: int) -> list[Restore]:
     everyones = context.store.rows(Restore).order_by("-updated")
     own = everyones if MASTERS in context.user.groups else everyones.filter(username=indexable(context.user.name))
+    if namespace:
+        own = own.filter(Q(target__namespace=namespace) | Q(target__kind="Namespace", target__name=namespace))
     return list(own[:limit])
 
 

@@ -63,7 +63,7 @@ def recent(visit: Visit) -> HttpResponse:
             break
         if shown:
             rows.append(Deleted.at(visit, shown))
-    restores = operations.recent(visit.context, _RESTORES)
+    restores = operations.recent(visit.context, visit.namespace, _RESTORES)
     return visit.render("deleted.html", rows=rows, older=older, is_first=before == history.NEWEST, restores=restores)
 
 
