@@ -238,8 +238,8 @@ def _kinds_modules() -> Messages:
         except ImproperlyConfigured as error:
             yield _message("E012", str(error), "The `kinds` module of each installed app is loaded as an extension.")
             continue
-        if not (extension.kinds or extension.plugins or extension.controllers):
-            hint = "List what it adds in KINDS, PLUGINS or CONTROLLERS."
+        if not (extension.classes or extension.kinds or extension.plugins or extension.controllers):
+            hint = "Give it a subclass of Resource, or list what it adds in KINDS, PLUGINS or CONTROLLERS."
             yield _message("W005", f"{name} declares no kind, admission plugin or controller", hint)
 
 

@@ -6,19 +6,19 @@ joins the `transaction.atomic` that is open at that moment, so a client may be k
 
 import builtins
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from django.db import OperationalError, transaction
 from django.db.models import F
 from django.utils.asyncio import async_unsafe
 
-from controlplane.extensions import Client
+from controlplane.extensions import TypedClient
 from resources.machinery import meta
-from resources.machinery.errors import Forbidden, NotFound
+from resources.machinery.errors import Forbidden
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionResource, ObjectKey
+from resources.machinery.selectors import Selector
 from resources.registry.access import Access
 from resources.storage.backends import Unavailable
 from resources.storage.backends.borrowed import Borrowed
@@ -28,6 +28,8 @@ if TYPE_CHECKING:
     from django.contrib.auth.models import AnonymousUser
 
     from controlplane.app import ControlPlane
+    from resources.client import Client
+    from resources.registry.catalog import Catalog
 
 __all__ = ["client_for", "system_client"]
 
@@ -35,36 +37,39 @@ _T = TypeVar("_T")
 _FIELD_MANAGER = "django"
 
 
-def system_client() -> Client:
+def system_client() -> TypedClient:
     """A client that may do anything. Its writes pass admission, and history names `system:controller:django`."""
-    return _ProjectClient(None)
+    return _typed(None)
 
 
-def client_for(user: "AbstractBaseUser | AnonymousUser") -> Client:
+def client_for(user: "AbstractBaseUser | AnonymousUser") -> TypedClient:
     """A client that may do what RBAC grants this user at the time of each call. Its calls are audited as theirs.
 
     For a user who is anonymous, inactive or deleted, every call raises Forbidden.
     """
     if not hasattr(user, "is_authenticated"):
         raise TypeError(f"client_for takes a user, such as request.user, not {type(user).__name__}")
-    return _ProjectClient(user)
+    return _typed(user)
+
+
+def _typed(person: object) -> TypedClient:
+    return TypedClient(cast("Client", _ProjectClient(person)))  # It has all that a typed client asks of a plain one.
 
 
 @dataclass(frozen=True)
 class _ProjectClient:
     _person: Any  # None for the system
 
+    @property
+    def catalog(self) -> "Catalog":
+        return _plane_for_call(writes=False).catalog()
+
     def get(self, resource: GroupVersionResource, key: ObjectKey) -> Object:
         return self._call(Access.to("get", resource, key), lambda client: client.get(resource, key))
 
-    def get_or_none(self, resource: GroupVersionResource, key: ObjectKey) -> Object | None:
-        with suppress(NotFound):
-            return self.get(resource, key)
-        return None
-
-    def list(self, resource: GroupVersionResource, namespace: str = "") -> builtins.list[Object]:
+    def list(self, resource: GroupVersionResource, namespace: str, *, labels: Selector) -> builtins.list[Object]:
         access = Access.to("list", resource, ObjectKey(namespace, ""))
-        return self._call(access, lambda client: client.list(resource, namespace))
+        return self._call(access, lambda client: client.list(resource, namespace, labels=labels))
 
     def create(self, resource: GroupVersionResource, obj: Object) -> Object:
         access = Access.to("create", resource, ObjectKey(meta.key_of(obj).namespace, ""))
@@ -88,7 +93,7 @@ class _ProjectClient:
         self._call(Access.to("delete", resource, key), lambda client: client.delete(resource, key))
 
     @async_unsafe
-    def _call(self, access: Access, work: Callable[[Client], _T]) -> _T:
+    def _call(self, access: Access, work: Callable[["Client"], _T]) -> _T:
         # These import models, which needs Django to be set up.
         from controlplane import audit
         from controlplane.auth import people

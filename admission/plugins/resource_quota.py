@@ -12,7 +12,7 @@ from resources.kinds.core import resource_lists
 from resources.kinds.core.pods import compute
 from resources.kinds.core.pods.spec import LASTING_GROUPS, containers
 from resources.kinds.core.quotas import scopes
-from resources.kinds.core.quotas.usage import MEASURED, ZERO, is_countable, resource_of, usage
+from resources.kinds.core.quotas.usage import ZERO, is_countable, is_limited_by, is_measured, usage
 from resources.machinery import meta
 from resources.machinery.errors import Forbidden
 from resources.machinery.meta import Object
@@ -22,6 +22,7 @@ from resources.registry import codec
 from resources.registry.call import Call, Stored
 from resources.registry.context import Attributes, Operation
 from resources.registry.merging import with_current_status
+from resources.registry.resource import Resource
 from resources.storage.query import Query, any_of
 
 STORED_QUOTAS = RESOURCE_QUOTAS.group_resource
@@ -34,7 +35,8 @@ class ResourceQuota(ValidatingPlugin):
 
     def handles(self, operation: Operation, resource: GroupVersionResource, subresource: str) -> bool:
         if operation is Operation.UPDATE:
-            return resource.group_resource in MEASURED and subresource in ("", "resize")
+            served = self.client.catalog.for_storage(resource.group_resource)
+            return served is not None and is_measured(served) and subresource in ("", "resize")
         return operation is Operation.CREATE and not subresource
 
     def validate(self, attributes: Attributes) -> None:
@@ -46,7 +48,7 @@ class ResourceQuota(ValidatingPlugin):
             return
         quotas = context.catalog[RESOURCE_QUOTAS]
         stored = [Stored(row, codec.decode(quotas, row)) for row in sorted(rows)]
-        charges = [(each, used) for each in stored if (used := _charge(attributes, resource.storage_name, each.object))]
+        charges = [(each, used) for each in stored if (used := _charge(attributes, resource, each.object))]
         if charges and attributes.operation is Operation.CREATE:
             taken = any_of(Query(resource.storage_name, attributes.namespace, attributes.name))
             if transaction.holds(taken):
@@ -80,10 +82,10 @@ def _leaves_pod_usage(attributes: Attributes) -> bool:
     return scopes.has_deadline(attributes.object) == scopes.has_deadline(attributes.old_object)
 
 
-def _charge(attributes: Attributes, resource: str, quota: Object) -> compute.Amounts:
+def _charge(attributes: Attributes, resource: Resource, quota: Object) -> compute.Amounts:
     """The new totals of whatever this write uses more of. What it frees is left to the controller."""
     spec, status, quota_name = quota["spec"], quota["status"], quota["metadata"]["name"]
-    names, now = sorted(name for name in status.get("hard", ()) if resource_of(name) == resource), meta.now()
+    names, now = sorted(name for name in status.get("hard", ()) if is_limited_by(resource, name)), meta.now()
     if not names or not (after := usage(spec, resource, attributes.object, now)):
         return {}
 

@@ -38,7 +38,7 @@ from resources.machinery.gates import Gate
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind, GroupVersionResource, ObjectKey
 from resources.machinery.selectors import Operator, Requirement, Selector, parse_fields
-from resources.registry import codec
+from resources.registry import actions, codec
 from resources.registry.access import Access
 from resources.registry.call import Call
 from resources.registry.columns import CREATED_AT, NAME
@@ -48,7 +48,7 @@ from resources.registry.execution import execute
 from resources.registry.list import Page, get_row, list_page
 from resources.registry.options import DeleteOptions, ListOptions, PatchType, WriteOptions
 from resources.registry.patch import patch
-from resources.registry.resource import Resource, Subresource
+from resources.registry.resource import ActionHook, Resource, Subresource
 from resources.registry.scale import SCALE, SCALE_COLUMNS
 from resources.registry.selection import Selection
 from resources.registry.update import Updated, update
@@ -144,8 +144,18 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         return self._reply(projection.read(obj) if projection else obj)
 
     def create(self, request: Request, **path: str) -> HttpResponse:
+        if self.subresource and self.subresource.hook:
+            return self._act(self.subresource.hook)
         document = self._document()
         return self._reply(self._execute(self._options("CreateOptions"), lambda call: create(call, document)), 201)
+
+    def _act(self, hook: ActionHook) -> HttpResponse:
+        self.request.parsers = TEXT_PARSERS
+        body, options = self._document().value if self.request.stream else {}, self._options("CreateOptions")
+        arguments = self._execute(options, lambda call: actions.admit(call, body))
+        return self._rendered(
+            actions.perform(self.context, self.resource, self.key, hook, arguments, bool(options.dry_run))
+        )
 
     def update(self, request: Request, **path: str) -> HttpResponse:
         document = self._document()

@@ -11,7 +11,7 @@ from resources.kinds.rbac.roles import EVERYTHING
 from resources.kinds.rbac.rules import rules_of
 from resources.machinery import meta
 from resources.machinery.meta import Object
-from resources.machinery.names import CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, GroupVersionResource
+from resources.machinery.names import CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, GroupVersionResource, ObjectKey
 from resources.registry.access import MASTERS
 
 AUTOUPDATE = "rbac.authorization.kubernetes.io/autoupdate"  # "false" keeps an object as its owner left it
@@ -109,6 +109,19 @@ _PLAIN: dict[str, tuple[list[Object], tuple[str, ...]]] = {
 def ensure_default_roles(client: Client) -> None:
     _ensure(client, CLUSTER_ROLES, _roles(), _top_up_role)
     _ensure(client, CLUSTER_ROLE_BINDINGS, list(_bindings()), _top_up_binding)
+
+
+def extend_default_role(client: Client, role: str, resource: str, rules: list[Object]) -> None:
+    """Make these the rules that `view` or `edit` has for a custom resource. Those above it get them too."""
+    key = ObjectKey("", f"controlplane:aggregate-to-{role}:{resource}")
+    stored = client.get_or_none(CLUSTER_ROLES, key)
+    if stored and meta.annotations(stored).get(AUTOUPDATE) == "false":
+        return
+    if rules:
+        kind = {"apiVersion": CLUSTER_ROLES.api_version, "kind": "ClusterRole"}
+        client.apply(CLUSTER_ROLES, kind | {"metadata": _metadata(key.name, role), "rules": rules}, force=True)
+    elif stored:
+        client.delete(CLUSTER_ROLES, key)
 
 
 def _part_of(aggregate: str) -> dict[str, str]:

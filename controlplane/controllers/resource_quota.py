@@ -15,13 +15,23 @@ from controlplane.workqueue.controller import Controller
 from controlplane.workqueue.pacing import paced
 from resources.client import Client
 from resources.kinds.core.pods.compute import Amounts
-from resources.kinds.core.quotas.usage import MEASURED, ZERO, is_countable, release_time, resource_of, usage
+from resources.kinds.core.quotas.usage import (
+    ZERO,
+    is_countable,
+    is_limited_by,
+    is_measured,
+    release_time,
+    resource_of,
+    usage,
+)
 from resources.kinds.core.resource_lists import amounts
 from resources.machinery import meta
 from resources.machinery.errors import NotFound
 from resources.machinery.meta import Object
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, PODS, RESOURCE_QUOTAS, ObjectKey
 from resources.machinery.quantity import Quantity
+from resources.registry import codec
+from resources.registry.resource import Resource
 from resources.storage import reads
 from resources.storage.query import Query, any_of
 from resources.storage.rows import Change, ChangeType, Row
@@ -34,20 +44,19 @@ class _Tally:
         self.spec, self._namespace, self._store = spec, namespace, client.store
         self.revision, self._now = reads.revision(client.store), meta.now()
         self.next_release = math.inf
-        catalog = client.catalog
-        countable = {
-            name: resource
-            for name in spec.get("hard", ())
-            if (resource := resource_of(name)) and (found := catalog.for_storage(resource)) and is_countable(found)
-        }
-        self.used: Amounts = dict.fromkeys(countable, ZERO)
-        self._resources = set(countable.values())
+        names, catalog = spec.get("hard", ()), client.catalog
+        candidates = {catalog.for_storage(resource_of(name) or "") for name in names}
+        if None in candidates:
+            candidates.update(each for each in catalog if each.usage and each.stored is each)
+        countable = [each for each in candidates if each and is_countable(each)]
+        self.used: Amounts = {name: ZERO for name in names if any(is_limited_by(each, name) for each in countable)}
+        self._resources = [each for each in countable if any(is_limited_by(each, name) for name in names)]
         for resource in self._resources:
-            snapshot = reads.Snapshot(client.store, resource, self.revision, namespace)
-            if resource in MEASURED:
+            snapshot = reads.Snapshot(client.store, resource.storage_name, self.revision, namespace)
+            if is_measured(resource):
                 for rows in snapshot.chunks("", reads.CHUNK_ROWS):
                     for row in rows:
-                        self._add_row(row, 1)
+                        self._add_row(resource, row, 1)
             else:
                 self._add(resource, {}, snapshot.count(""))
 
@@ -55,22 +64,22 @@ class _Tally:
         latest = reads.revision(self._store)
         for resource in self._resources:
             after = self.revision
-            while changes := reads.changes_of(self._store, resource, self._namespace, after, latest):
+            while changes := reads.changes_of(self._store, resource.storage_name, self._namespace, after, latest):
                 for change in changes:
                     if change.previous:
-                        self._add_row(change.previous, -1)
+                        self._add_row(resource, change.previous, -1)
                     if change.type is not ChangeType.DELETED:
-                        self._add_row(change.row, 1)
+                        self._add_row(resource, change.row, 1)
                 after = changes[-1].revision
         self.revision = latest
 
-    def _add_row(self, row: Row, times: int) -> None:
-        obj = row.parse() if row.resource in MEASURED else {}
-        self._add(row.resource, obj, times)
+    def _add_row(self, resource: Resource, row: Row, times: int) -> None:
+        obj = codec.decode(resource, row) if is_measured(resource) else {}
+        self._add(resource, obj, times)
         if row.resource == PODS.resource and (release := release_time(obj)) >= self._now.timestamp():
             self.next_release = min(self.next_release, release)
 
-    def _add(self, resource: str, obj: Object, times: int) -> None:
+    def _add(self, resource: Resource, obj: Object, times: int) -> None:
         for name, amount in usage(self.spec, resource, obj, self._now).items():
             if name in self.used:
                 self.used[name] += Quantity(amount.nanos * times, amount.format)
@@ -122,13 +131,22 @@ class _Interests:
     def keys_for_object(self, client: Client, change: Change) -> Iterable[ObjectKey]:
         if not self._specs:
             return ()
-        specs = self._specs.get(change.key.namespace, {}).get(change.resource, {})
-        return [key for key, spec in specs.items() if _may_change_usage(spec, change)]
+        by_resource = self._specs.get(change.key.namespace, {})
+        specs, of_extensions = by_resource.get(change.resource, {}), by_resource.get(None, {})
+        if not (specs or of_extensions) or not (resource := client.catalog.for_storage(change.resource)):
+            return list(specs)
+        if resource.usage:  # An extension's code may be slow, and must not run on the dispatcher's thread.
+            return list(specs | of_extensions)
+        return [key for key, spec in specs.items() if _may_change_usage(spec, resource, change)]
 
     def keys_for_definition(self, client: Client, change: Change) -> Iterable[ObjectKey]:
         """A quota may name a kind before it is defined."""
         with self._lock:
-            return [key for by_resource in self._specs.values() for key in by_resource.get(change.key.name, ())]
+            return [
+                key
+                for by_resource in self._specs.values()
+                for key in (*by_resource.get(change.key.name, ()), *by_resource.get(None, ()))
+            ]
 
     def _load(self, client: Client, namespace: str) -> list[ObjectKey]:
         with self._lock:
@@ -147,15 +165,15 @@ class _Interests:
         return list(map(meta.key_of, quotas))
 
 
-def _may_change_usage(spec: Object, change: Change) -> bool:
+def _may_change_usage(spec: Object, resource: Resource, change: Change) -> bool:
     if change.type is not ChangeType.MODIFIED:
         return True
-    if change.resource not in MEASURED:
+    if not is_measured(resource):
         return False
     if change.deletion or not change.old:  # a pod's deletion sets the time of its release
         return True
     now = meta.now()
-    return usage(spec, change.resource, change.old, now) != usage(spec, change.resource, change.object, now)
+    return usage(spec, resource, change.old, now) != usage(spec, resource, change.object, now)
 
 
 def controllers() -> list[Controller]:

@@ -1,8 +1,11 @@
 """The public API, for adding kinds, admission plugins and controllers. It imports without Django being set up.
 
-An extension is a module with any of the lists `KINDS`, `PLUGINS` and `CONTROLLERS`. What is public is the names
-below, and of their members those that docs/extending.md lists. Everything else, in this package too, may change.
+An extension is a module with subclasses of `Resource`, or any of the lists `KINDS`, `PLUGINS` and `CONTROLLERS`.
+What is public is the names below, and of their members those that the docs list. Everything else may change.
 """
+
+from importlib import import_module
+from typing import TYPE_CHECKING
 
 from admission.plugin import MutatingPlugin, ValidatingPlugin
 from controlplane.extensions.client import Client
@@ -16,24 +19,50 @@ from resources.registry.context import Attributes, Operation
 from resources.registry.strategy import Strategy
 from resources.storage.rows import Change
 
+if TYPE_CHECKING:
+    from controlplane.extensions.typed.client import TypedClient
+    from controlplane.extensions.typed.context import Context, TerminalError
+    from controlplane.extensions.typed.models import Column, Condition, Immutable, Metadata, Model, Status
+    from controlplane.extensions.typed.resource import Resource
+else:
+
+    def __getattr__(name: str) -> object:
+        """A server with no extension starts sooner without pydantic."""
+        if name in __all__:
+            for module in ("models", "resource", "client", "context"):
+                if found := getattr(import_module(f"{__name__}.typed.{module}"), name, None):
+                    return found
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
 __all__ = [
     "AlreadyExists",
     "Attributes",
     "Change",
     "Client",
+    "Column",
+    "Condition",
     "Conflict",
+    "Context",
     "Controller",
     "FieldError",
     "Forbidden",
     "GroupVersionResource",
+    "Immutable",
     "Kind",
+    "Metadata",
+    "Model",
     "MutatingPlugin",
     "NotFound",
     "Object",
     "ObjectKey",
     "Operation",
+    "Resource",
+    "Status",
     "StatusError",
     "Strategy",
+    "TerminalError",
+    "TypedClient",
     "ValidatingPlugin",
     "invalid",
     "owner_reference",

@@ -44,7 +44,7 @@ def apply_at_start(client: Client, extension: str, kind: Kind) -> None:
             return ""
         if stored and own in (past := _past(client.store, stored)) and past.index(own) < past.index(_digest(stored)):
             return f"has been superseded. To go back to it, run `{command}`"
-        if stored and (lost := losses(client.store, stored, kind.definition)):
+        if stored and (lost := losses(client.store, stored, kind)):
             return f"would lose data: {'; '.join(lost)}. To accept that, run `{command} {ALLOW_LOSS_FLAG}`"
         _apply(client, kind, stored)
         return ""
@@ -60,7 +60,7 @@ def losses_from(client: Client, kind: Kind) -> list[str]:
     stored = _read(client, kind.resource.group_resource)
     definition = _with_dropped_versions(kind.definition, stored) if stored else kind.definition
     client.apply(CUSTOM_RESOURCE_DEFINITIONS, definition, force=True, dry_run=True)
-    return losses(client.store, stored, kind.definition) if stored else []
+    return losses(client.store, stored, kind) if stored else []
 
 
 def replace(client: Client, kind: Kind) -> None:
@@ -68,7 +68,7 @@ def replace(client: Client, kind: Kind) -> None:
     name = kind.resource.group_resource
     stored = _read(client, name)
     if stored and (dropped := dropped_versions(stored, kind.definition)):
-        # A version cannot go while objects are stored in it. Any write moves an object to the storage version.
+        # A version cannot go while objects are stored in it.
         interim = Kind(_with_dropped_versions(kind.definition, stored))
         client.atomically(lambda client: _apply(client, interim, _read(client, name)))
         _rewrite_objects(client, name)
@@ -78,10 +78,33 @@ def replace(client: Client, kind: Kind) -> None:
     client.atomically(lambda client: _apply(client, kind, _read(client, name)))
 
 
-def _rewrite_objects(client: Client, name: str) -> None:
-    for outcome in client.each(client.keys(Query(name)), lambda client, target: bool(client.patch(*target, {}))):
+def migrate(client: Client, kind: Kind) -> int:
+    """Rewrite every object in the storage version, which then is the only stored one. Returns how many there are."""
+    name, version = kind.resource.group_resource, kind.resource.version
+    stored = _read(client, name)
+    if not stored or _digest(stored) != _own_digest(client, kind):
+        raise ImproperlyConfigured(
+            f"the stored definition of {name} is not this extension's; serve it, or run `definitions apply`"
+        )
+    count = _rewrite_objects(client, name)
+
+    def finish(client: Client) -> None:
+        if _digest(_read(client, name) or stored) != _digest(stored):
+            raise ImproperlyConfigured(f"the definition of {name} changed meanwhile; run this again")
+        status = {"status": {"storedVersions": [version]}}
+        client.patch(CUSTOM_RESOURCE_DEFINITIONS, ObjectKey("", name), status, subresource="status")
+
+    client.atomically(finish)
+    return count
+
+
+def _rewrite_objects(client: Client, name: str) -> int:
+    """Any write moves an object to the storage version."""
+    outcomes = client.each(client.keys(Query(name)), lambda client, target: bool(client.patch(*target, {})))
+    for outcome in outcomes:
         if isinstance(outcome, Exception) and not isinstance(outcome, NotFound):
             raise outcome
+    return outcomes.count(True)
 
 
 def _with_dropped_versions(definition: Object, stored: Object) -> Object:

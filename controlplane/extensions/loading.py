@@ -1,6 +1,7 @@
 """Finds the extensions and puts their parts in place. Every fault is one ImproperlyConfigured that names its source."""
 
 import inspect
+import logging
 import os
 import sys
 import traceback
@@ -19,13 +20,14 @@ from django.utils.module_loading import module_has_submodule
 from admission.chain import Addition
 from admission.plugin import MutatingPlugin, Plugin, ValidatingPlugin
 from controlplane import extensions
-from controlplane.extensions import definitions
+from controlplane.auth.default_roles import extend_default_role
+from controlplane.extensions import definitions, typed
 from controlplane.extensions.isolation import Isolator
 from controlplane.extensions.kind import Kind
 from controlplane.workqueue.controller import Controller
-from controlplane.workqueue.redaction import noting_secrets
+from controlplane.workqueue.noting_client import noting_secrets
 from resources.client import Client
-from resources.kinds.custom import extended
+from resources.kinds.custom.extended import Runner
 from resources.machinery import meta
 from resources.machinery.conditions import find_condition
 from resources.machinery.errors import Conflict, StatusError
@@ -34,6 +36,7 @@ from resources.registry.context import Operation
 
 if TYPE_CHECKING:
     from controlplane.app import ControlPlane
+    from controlplane.extensions.typed.resource import Resource
 
 ENTRY_POINT_GROUP = "controlplane.extensions"
 _NAMING_ATTEMPTS = 100
@@ -46,12 +49,15 @@ _LISTS: dict[str, tuple[str, Callable[[Any], bool]]] = {
     "CONTROLLERS": ("instances of Controller", lambda item: isinstance(item, Controller)),
 }
 
+logger = logging.getLogger(__name__)
+
 
 class Extension(NamedTuple):
     name: str
     kinds: Sequence[Kind]
     plugins: Sequence[type[Plugin]]
     controllers: Sequence[Controller]
+    classes: Sequence["type[Resource]"] = ()  # of typed kinds, which `_with_typed` adds to the kinds and controllers
 
 
 def load(plane: "ControlPlane") -> list[Addition]:
@@ -63,16 +69,16 @@ def load(plane: "ControlPlane") -> list[Addition]:
     def client_named(name: str) -> Client:
         return plane.system_client(name, manager=name)
 
-    found, definers = list(_find(plane.config.extensions)), dict[str, str]()
+    found, definers = _with_typed(list(_find(plane.config.extensions))), dict[str, str]()
     for extension in found:
         with _blaming(extension.name):
             for kind in extension.kinds:
                 if (name := kind.resource.group_resource) in definers:
                     raise ImproperlyConfigured(f"{name} is already defined by {definers[name]}")
                 definers[name] = extension.name
-                if kind.strategy:
-                    isolator = Isolator(client_named(extension.name), extension.name, f"the strategy of {name}")
-                    plane.custom_kinds.hooks[name] = extended.Hooks(kind.strategy, isolator.run)
+                _install_hooks(plane, extension.name, kind)
+                for warning in kind.warnings():
+                    logger.warning("In the extension %s, %s.", extension.name, warning)
             _register(plane, extension.controllers)
     for extension in found:
         with _blaming(extension.name):
@@ -81,10 +87,22 @@ def load(plane: "ControlPlane") -> list[Addition]:
     return [_addition(each.name, plugin, client_named(plugin.name)) for each in found for plugin in each.plugins]
 
 
-def kinds_of(name: str) -> Sequence[Kind]:
-    """Import one extension, and put nothing of it in place."""
+def kinds_of(plane: "ControlPlane", name: str) -> Sequence[Kind]:
+    """Import one extension, and put nothing in place but the code that reads and writes its kinds' objects."""
     with _blaming(name):
-        return _read(name, _sources([name])[name]()).kinds
+        extension = _read(name, _sources([name])[name]())
+    kinds = _with_typed([extension])[0].kinds
+    for kind in kinds:
+        _install_hooks(plane, name, kind)
+    return kinds
+
+
+def _install_hooks(plane: "ControlPlane", extension: str, kind: Kind) -> None:
+    def parts(name: str, title: str) -> tuple[Client, Runner]:
+        isolator = Isolator(plane.system_client(extension, manager=extension), extension, title)
+        return noting_secrets(plane.system_client(name, manager=name)), isolator.run
+
+    plane.custom_kinds.hooks[kind.resource.group_resource] = kind.hooks(parts)
 
 
 def modules_of_apps() -> list[str]:
@@ -138,16 +156,33 @@ def _find(modules: Sequence[str]) -> Iterator[Extension]:
 
 
 def _read(name: str, module: object, *, may_be_empty: bool = False) -> Extension:
-    if not may_be_empty and not any(hasattr(module, title) for title in _LISTS):
-        raise ImproperlyConfigured(f"it has none of the lists {', '.join(_LISTS)}")
+    classes = typed.classes_in(module)
+    if not (may_be_empty or classes or any(hasattr(module, title) for title in _LISTS)):
+        raise ImproperlyConfigured(f"it has no subclass of Resource, and none of the lists {', '.join(_LISTS)}")
     for title, (wanted, fits) in _LISTS.items():
         items = getattr(module, title, ())
         if not isinstance(items, list | tuple) or not all(map(fits, items)):
             raise ImproperlyConfigured(f"{title} must be a list of {wanted}")
-    extension = Extension(name, *(getattr(module, title, ()) for title in _LISTS))
+    extension = Extension(name, *(getattr(module, title, ()) for title in _LISTS))._replace(classes=classes)
     for plugin in extension.plugins:
         _check_plugin(plugin)
     return extension
+
+
+def _with_typed(found: list[Extension]) -> list[Extension]:
+    """One extension may add to another's class, so this follows all the imports. A class is served once."""
+    owners = {cls: each.name for each in reversed(found) for cls in each.classes}
+    owners |= {cls: cls.__module__ for cls in owners if any(each.name == cls.__module__ for each in found)}
+    completed = []
+    for extension in found:
+        with _blaming(extension.name):
+            kinds, controllers = typed.parts_of([cls for cls in extension.classes if owners[cls] == extension.name])
+        all_kinds, all_controllers = (
+            [*extension.kinds, *kinds],
+            [*map(typed.taking_classes, extension.controllers), *controllers],
+        )
+        completed.append(extension._replace(kinds=all_kinds, controllers=all_controllers))
+    return completed
 
 
 def _check_plugin(plugin: type[Plugin]) -> None:
@@ -175,6 +210,8 @@ def _serve(extension: str, kind: Kind, client: Client) -> None:
 
     name = kind.resource.group_resource
     definitions.apply_at_start(client, extension, kind)
+    for role, rules in kind.roles.items():
+        extend_default_role(client, role, name, rules)
     # The controllers have yet to start, and the kind must be served by the time the server is ready.
     for _ in range(_NAMING_ATTEMPTS):
         with suppress(Conflict):  # The controller of a server that is already running may be doing the same.
@@ -187,7 +224,9 @@ def _serve(extension: str, kind: Kind, client: Client) -> None:
 
 def _addition(extension: str, plugin: type[Plugin], client: Client) -> Addition:
     isolator = Isolator(client, plugin.name, f"the admission plugin {plugin.name}")
-    return Addition(plugin, noting_secrets(client), isolator.plugin_hook, partial(_blaming, extension))
+    return Addition(
+        plugin, typed.client_taking_classes(noting_secrets(client)), isolator.plugin_hook, partial(_blaming, extension)
+    )
 
 
 def _public(client: Client) -> extensions.Client:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from controlplane.extensions.kind import Kind
 from resources.machinery import meta
 from resources.machinery.field import show
 from resources.machinery.meta import Object
@@ -23,14 +24,13 @@ def dropped_versions(stored: Object, new: Object) -> list[str]:
     return [name for name in stored["status"]["storedVersions"] if name not in kept]
 
 
-def losses(store: Store, stored: Object, new: Object) -> list[str]:
+def losses(store: Store, stored: Object, kind: Kind) -> list[str]:
     """A phrase for each stored version that would be dropped, and for each field that would be pruned."""
+    new = kind.definition
     if _shapes(stored) == _shapes(new):
         return []
     before, after = _schemas(stored), _schemas(new)
     storage = next(version["name"] for version in new["spec"]["versions"] if version.get("storage"))
-    # A webhook may move a field to another place, so the storage version's schema then says nothing of the others.
-    converts = meta.dig(new, "spec", "conversion", "webhook") is not None
     versions, fields = Counter[str](), Counter[str]()
     for rows in reads.Snapshot(store, stored["metadata"]["name"], reads.revision(store), None).chunks(
         "", reads.CHUNK_ROWS
@@ -39,7 +39,8 @@ def losses(store: Store, stored: Object, new: Object) -> list[str]:
             version = split_api_version(row.api_version)[1]
             versions[version] += 1
             kept = shown = _pruned(before.get(version), row.parse())
-            for name in {version} if converts else {version, storage}:
+            # A conversion may move a field, so the storage version's schema then says nothing of the others.
+            for name in {version} if kind.converts else {version, storage}:
                 kept = _pruned(after.get(name), kept)
             fields.update(set(_missing(shown, kept, "")))
     phrases = [

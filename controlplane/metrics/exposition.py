@@ -37,6 +37,18 @@ class _Server(Collector):
         for labels, (count,) in _named(recording.RECONCILE_ERRORS, counts).items():
             errors.add_metric(labels, count)
         yield errors
+        durations = HistogramMetricFamily(
+            "controlplane_reconcile_duration_seconds", "Time that one run of a controller took.", labels=["controller"]
+        )
+        for labels, (*buckets, seconds) in _named(recording.RECONCILES, counts).items():
+            durations.add_metric(labels, list(zip(_BOUNDS, accumulate(buckets), strict=True)), seconds)
+        yield durations
+        prefix = recording.QUEUE_DEPTH
+        depths = {name.removeprefix(prefix): depth for name, depth in levels.items() if name.startswith(prefix)}
+        waiting = GaugeMetricFamily("workqueue_depth", "Keys that wait for one controller.", labels=["name"])
+        for name, depth in sorted(depths.items()):
+            waiting.add_metric([name], depth)
+        yield waiting
         for name, text, value in (
             ("watchers", "Open watches.", levels.get(recording.WATCHERS, 0)),
             (
@@ -44,7 +56,7 @@ class _Server(Collector):
                 "1 if the controllers run, and otherwise 0.",
                 int(not self._plane.manager.monitor.fault()),
             ),
-            ("queue_depth", "Keys that wait for a controller.", levels.get(recording.QUEUE_DEPTH, 0)),
+            ("queue_depth", "Keys that wait for a controller.", sum(depths.values())),
             (
                 "compaction_lag_seconds",
                 "How long the oldest change has outlived its retention.",

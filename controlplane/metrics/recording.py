@@ -1,6 +1,7 @@
 """Takes the measurements. A label holds only what the server itself knows, never a client's text."""
 
 from bisect import bisect_left
+from collections.abc import Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,7 +12,8 @@ from resources.machinery.names import GroupVersionResource
 if TYPE_CHECKING:
     from resources.registry.context import Context
 
-REQUESTS, RECONCILE_ERRORS, WATCHERS, QUEUE_DEPTH = "requests", "reconcile_errors", "watchers", "queue_depth"
+REQUESTS, RECONCILES, RECONCILE_ERRORS, WATCHERS = "requests", "reconciles", "reconcile_errors", "watchers"
+QUEUE_DEPTH = "queue_depth/"  # A controller's name follows.
 BUCKET_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0)
 MOST_SERIES = 2000  # in a process: definitions may come and go without end
 
@@ -60,8 +62,15 @@ class Metrics:
         self.ledger.counts.setdefault((RECONCILE_ERRORS, controller), [0])[0] += 1
         self.ledger.changed()
 
-    def queue_depth(self, n: int) -> None:
-        """How many keys wait for a controller. A dispatcher that stops says 0."""
-        if self.ledger.levels.get(QUEUE_DEPTH) != n:
-            self.ledger.levels[QUEUE_DEPTH] = n
+    def reconciled(self, controller: str, seconds: float) -> None:
+        values = self.ledger.counts.setdefault((RECONCILES, controller), [0] * (len(BUCKET_SECONDS) + 2))
+        values[bisect_left(BUCKET_SECONDS, seconds)] += 1
+        values[-1] += seconds
+        self.ledger.changed()
+
+    def queue_depths(self, by_controller: Mapping[str, int]) -> None:
+        """How many keys wait for each controller. A dispatcher that stops says 0."""
+        levels = {QUEUE_DEPTH + name: depth for name, depth in by_controller.items()}
+        if not levels.items() <= self.ledger.levels.items():
+            self.ledger.levels.update(levels)
             self.ledger.changed()

@@ -9,8 +9,10 @@ import inspect
 import math
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING
 
+from controlplane.workqueue.queue import SLOTS_PER_CONTROLLER
 from resources.machinery import meta, syntax
 from resources.machinery.errors import NotFound
 from resources.machinery.meta import Object
@@ -43,6 +45,9 @@ class Controller:
     # It is added before an object is first reconciled, and holds the deleted object until `clean_up` returns None.
     finalizer: str = ""
     clean_up: CleanUp | None = None
+    concurrency: int = SLOTS_PER_CONTROLLER  # how many of its keys may run at once
+    # The keys for a change to `resource`. By default every change brings the object's own key.
+    own_keys: KeysForChange | None = None
     # The keys for a change to any resource. It runs for every write.
     watches_all: KeysForChange | None = None
     # Every key that may have work left: by default, every object of `resource`. It runs at start-up and on a timer,
@@ -65,6 +70,8 @@ class Controller:
             yield "needs both a finalizer and a clean_up, or neither"
         if self.finalizer and ("/" not in self.finalizer or syntax.qualified_name(self.finalizer)):
             yield f"needs a finalizer like example.com/name, not {self.finalizer!r}"
+        if type(self.concurrency) is not int or self.concurrency < 1:
+            yield f"needs a concurrency of 1 or more, not {self.concurrency!r}"
         functions = (self.reconcile, self.clean_up or self.reconcile, *self.watches.values())
         if not all(callable(each) and not inspect.iscoroutinefunction(each) for each in functions):
             yield "needs plain functions, with no `async`"
@@ -76,9 +83,9 @@ class Controller:
 
     def triggers(self) -> Iterator[tuple[GroupVersionResource, KeysForChange]]:
         yield from self.watches.items()
-        yield from ((owned, self._owners) for owned in self.owns)
         if self.resource:
-            yield self.resource, own_key
+            yield from ((owned, partial(owner_keys, self.resource)) for owned in self.owns)
+            yield self.resource, self.own_keys or own_key
             yield CUSTOM_RESOURCE_DEFINITIONS, self._keys_for_definition
 
     def all_keys(self, client: "Client") -> Iterable[ObjectKey]:
@@ -89,11 +96,11 @@ class Controller:
     def run(self, client: "Client", key: ObjectKey) -> float | None:
         """One turn of a key."""
         if not self.resource:
-            return _delay(self.reconcile(client, key))
+            return checked_delay(self.reconcile(client, key))
         itself = Query(self.resource.group_resource, *key)
         existed = client.exists(itself)
         try:
-            return _delay(self._finalizing(client, self.resource, key))
+            return checked_delay(self._finalizing(client, self.resource, key))
         except Exception as error:
             if (existed or isinstance(error, NotFound)) and not client.exists(itself):
                 return None
@@ -117,21 +124,13 @@ class Controller:
                 client.update(resource, obj)
         return again_after
 
-    def _owners(self, client: "Client", change: Change) -> Iterator[ObjectKey]:
-        """The former ones too, since they have lost something."""
-        references = [each for obj in (change.object, change.old) if obj for each in meta.owner_references(obj)]
-        if references and self.resource and (owner := client.catalog.for_storage(self.resource.group_resource)):
-            for each in references:
-                if (split_api_version(each["apiVersion"])[0], each["kind"]) == (owner.kind.group, owner.kind.kind):
-                    yield ObjectKey(change.key.namespace if owner.namespaced else "", each["name"])
-
     def _keys_for_definition(self, client: "Client", change: Change) -> Iterable[ObjectKey]:
         """What could not be done without a kind, or without one of its versions, may be possible now."""
         concerned = any(each.group_resource == change.key.name for each in self.resources)
         return self.all_keys(client) if concerned else ()
 
 
-def _delay(returned: object) -> float | None:
+def checked_delay(returned: object) -> float | None:
     if returned is None:
         return None
     if isinstance(returned, bool) or not isinstance(returned, int | float) or not math.isfinite(returned):
@@ -143,6 +142,15 @@ def owner_reference(owner: Object) -> Object:
     """The entry for `metadata.ownerReferences` that makes an object this one's dependent."""
     identity = {name: owner["metadata"][name] for name in ("name", "uid")}
     return {"apiVersion": owner["apiVersion"], "kind": owner["kind"], **identity, "controller": True}
+
+
+def owner_keys(resource: GroupVersionResource, client: "Client", change: Change) -> Iterator[ObjectKey]:
+    """The owners in this resource of the object that changed. The former ones too, since they have lost something."""
+    references = [each for obj in (change.object, change.old) if obj for each in meta.owner_references(obj)]
+    if references and (owner := client.catalog.for_storage(resource.group_resource)):
+        for each in references:
+            if (split_api_version(each["apiVersion"])[0], each["kind"]) == (owner.kind.group, owner.kind.kind):
+                yield ObjectKey(change.key.namespace if owner.namespaced else "", each["name"])
 
 
 def own_key(client: "Client", change: Change) -> Iterable[ObjectKey]:

@@ -8,7 +8,7 @@ import logging
 import threading
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from queue import SimpleQueue
@@ -16,10 +16,10 @@ from typing import TYPE_CHECKING
 
 from django.db import close_old_connections
 
-from controlplane.workqueue import events, failures, outages
+from controlplane.workqueue import events, failures, outages, redaction
 from controlplane.workqueue.controller import KeysForChange
+from controlplane.workqueue.noting_client import NotingClient, noting_secrets
 from controlplane.workqueue.queue import Job, Result, Work, WorkQueue
-from controlplane.workqueue.redaction import Redactor, noting_secrets
 from controlplane.workqueue.settling import MOST_KEYS_REPORTED, Answerer, Progress
 from resources.client import Client
 from resources.machinery.names import SECRETS, ObjectKey
@@ -36,7 +36,7 @@ logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class _BatchClient(Client):
+class _BatchClient(NotingClient):
     """For mapping one batch of changes. They are all committed, so an answer that is good for one is good for all."""
 
     _answers: dict[Query, bool] = field(default_factory=dict)
@@ -54,7 +54,7 @@ class Dispatcher:
         self._controllers = controllers
         self._send = send
         self._client = noting_secrets(plane.system_client("dispatcher"))
-        self._keys = WorkQueue()
+        self._keys = WorkQueue(slots={name: each.concurrency for name, each in controllers.items()})
         self._sweeps = WorkQueue()  # one key for each controller
         self._backlog: SimpleQueue[list[Change] | None] = SimpleQueue()
         self._subscribed_at = self._received = self._backlogged = self._mapped = 0  # revisions
@@ -86,10 +86,12 @@ class Dispatcher:
     def finish(self, job: Job, outcome: Result) -> None:
         if outcome.failures > job.failures:  # counted here, as the worker may be on another machine
             self._plane.metrics.reconcile_errors(job.work.controller)
+        if outcome.seconds is not None:
+            self._plane.metrics.reconciled(job.work.controller, outcome.seconds)
         self._keys.finish(job, outcome)
 
-    def queue_depth(self) -> int:
-        return self._keys.depth()
+    def queue_depths(self) -> dict[str, int]:
+        return self._keys.depths()
 
     def fault(self) -> str:
         """Says so if changes were waiting at the previous call, and none has been turned into keys since."""
@@ -131,25 +133,31 @@ class Dispatcher:
             close_old_connections()
 
     def _keys_for(self, changes: list[Change]) -> dict[Work, str]:
-        causes, client = {}, _BatchClient(self._plane, cache(self._client.new_context))
+        causes, client = dict[Work, str](), _BatchClient(self._plane, cache(self._client.new_context))
         for change in changes:
             watching = self._watching.get(change.resource)
             if watching is None or events.is_about_failure(change):
                 watching = self._watching_all
-            redactor = Redactor(change.resource == SECRETS.group_resource)
-            for name, keys_for in watching:
-                try:
-                    for key in keys_for(client, change):
-                        if not isinstance(key, ObjectKey) or not all(isinstance(part, str) for part in key):
-                            raise TypeError("each key must be an ObjectKey of two strings")
-                        causes[Work(name, key)] = change.cause
-                except BaseException as error:
-                    if outages.is_of_store(self._plane.store, error):
-                        outages.note("the database", error)
-                    else:
-                        self._report(name, change, redactor.shown(error))
-                    self._request_sweep([name])
+            secrets = (change.object, change.old or {}) if change.resource == SECRETS.group_resource else ()
+            with redaction.remembering(*secrets):
+                for name, keys_for in watching:
+                    causes.update(
+                        (Work(name, key), change.cause) for key in self._keys_of(name, keys_for, client, change)
+                    )
         return causes
+
+    def _keys_of(self, name: str, keys_for: KeysForChange, client: Client, change: Change) -> Iterator[ObjectKey]:
+        try:
+            for key in keys_for(client, change):
+                if not isinstance(key, ObjectKey) or not all(isinstance(part, str) for part in key):
+                    raise TypeError("each key must be an ObjectKey of two strings")
+                yield key
+        except BaseException as error:
+            if outages.is_of_store(self._plane.store, error):
+                outages.note("the database", error)
+            else:
+                self._report(name, change, redaction.shown(error))
+            self._request_sweep([name])
 
     def _report(self, name: str, change: Change, error: BaseException) -> None:
         logger.error("%s failed on a change to %s %r", name, change.resource, str(change.key), exc_info=error)

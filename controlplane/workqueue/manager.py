@@ -82,12 +82,12 @@ class Manager:
             term.callback(dispatcher.stop)
             prober.start()
             term.callback(prober.stop)
-            term.callback(plane.metrics.queue_depth, 0)
+            term.callback(plane.metrics.queue_depths, dict.fromkeys(plane.controllers, 0))
             close_old_connections()
             while not self._stopped.is_set() and lock.is_held():
                 if works_too:
                     self._worker.keep_running()
-                plane.metrics.queue_depth(dispatcher.queue_depth())
+                plane.metrics.queue_depths(dispatcher.queue_depths())
                 self._stopped.wait(LOOK_SECONDS)
         if self._stopped.is_set() and works_too:
             # The lock is kept meanwhile, or the next dispatcher could run a key that is still running here.

@@ -9,13 +9,13 @@ import itertools
 import threading
 import time
 from collections import Counter, OrderedDict, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from resources.machinery.names import ObjectKey
 
-SLOTS_PER_CONTROLLER = 4
+SLOTS_PER_CONTROLLER = 4  # unless it sets its own concurrency
 RESEND_SECONDS = 5.0
 FIRST_BACKOFF_SECONDS = 0.05
 LONGEST_BACKOFF_SECONDS = 300.0
@@ -49,6 +49,7 @@ class Result(NamedTuple):
     again_after: float | None = None
     postponed: bool = False  # whether the delay puts off work that is already due
     refusal: str = ""  # why the worker is unfit for this dispatcher's jobs
+    seconds: float | None = None  # how long the reconciler took, if it ran
 
     @classmethod
     def failure_of(cls, job: Job) -> "Result":
@@ -64,8 +65,8 @@ class _Out:
 
 
 class WorkQueue:
-    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
-        self._clock = clock
+    def __init__(self, clock: Callable[[], float] = time.monotonic, slots: Mapping[str, int] | None = None) -> None:
+        self._clock, self._slots = clock, slots or {}
         self._changed = threading.Condition()
         self._closed = False
         self._tickets = itertools.count(time.time_ns())  # so as not to repeat those of an earlier queue
@@ -123,7 +124,7 @@ class WorkQueue:
                 if self._timers.get(work) is timer:
                     self._add(work, cause)
             for controller, waiting in self._waiting.items():
-                if waiting and self._slots_taken[controller] < SLOTS_PER_CONTROLLER:
+                if waiting and self._slots_taken[controller] < self._slots.get(controller, SLOTS_PER_CONTROLLER):
                     work, cause = waiting.popitem(last=False)
                     job = Job(work, cause, self._failures.get(work, 0), next(self._tickets))
                     self._out[work] = _Out(job, now + RESEND_SECONDS)
@@ -151,10 +152,10 @@ class WorkQueue:
             pending = itertools.chain(self._out, *self._waiting.values(), self._postponed)
             return list(itertools.islice(pending, most)), dict(self._failures)
 
-    def depth(self) -> int:
-        """How many keys are running or waiting."""
+    def depths(self) -> dict[str, int]:
+        """How many keys of each controller are running or waiting."""
         with self._changed:
-            return len(self._out) + sum(map(len, self._waiting.values()))
+            return {name: self._slots_taken[name] + len(waiting) for name, waiting in self._waiting.items()}
 
     def retry_failing(self) -> None:
         with self._changed:

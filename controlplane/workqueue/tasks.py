@@ -1,20 +1,21 @@
 """The Celery tasks that run a reconciler and answer a probe. Each outcome leaves by the coordinator."""
 
 import logging
+import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from django.db import Error, close_old_connections
 from kombu.exceptions import OperationalError
 
-from controlplane.workqueue import events, failures, health, outages
+from controlplane.workqueue import events, failures, health, outages, redaction
 from controlplane.workqueue.celery_app import new_app
 from controlplane.workqueue.coordination import BrokerDown, Coordinator, LocalCoordinator
+from controlplane.workqueue.noting_client import noting_secrets
 from controlplane.workqueue.pacing import Rest
 from controlplane.workqueue.queue import Job, Result, Work
-from controlplane.workqueue.redaction import Redactor, noting_secrets
 from resources.machinery.errors import Conflict
-from resources.machinery.names import SECRETS, ObjectKey
+from resources.machinery.names import ObjectKey
 from resources.storage.backends import Unavailable
 
 if TYPE_CHECKING:
@@ -31,6 +32,7 @@ _FOREIGN = (
 )
 
 logger = logging.getLogger(__name__)
+outcomes = logging.getLogger("controlplane.reconciles")  # at the level DEBUG
 
 
 class Tasks:
@@ -110,7 +112,26 @@ def _run(plane: "ControlPlane", job: Job) -> Result:
     if refusal := _refusal(plane, job.dispatcher, [job.work.controller]):
         # The key is not at fault, and another worker may be fit for it.
         return Result(job.failures, outages.RETRY_SECONDS, postponed=True, refusal=refusal)
-    redactor = Redactor(SECRETS in plane.controllers[job.work.controller].resources)
+    began = time.monotonic()
+    with redaction.remembering():
+        outcome = _outcome(plane, job)._replace(seconds=time.monotonic() - began)
+    if not outcome.failures:
+        again = "" if outcome.again_after is None else f", and runs again in {outcome.again_after:.3g} s"
+        outcomes.getChild("extension" if _is_of_extension(plane, job) else "built_in").debug(
+            "%s reconciled %r in %.0f ms%s",
+            job.work.controller,
+            str(job.work.key),
+            1000 * (outcome.seconds or 0),
+            again,
+        )
+    return outcome
+
+
+def _is_of_extension(plane: "ControlPlane", job: Job) -> bool:
+    return plane.controllers[job.work.controller].manager == job.work.controller
+
+
+def _outcome(plane: "ControlPlane", job: Job) -> Result:
     try:
         again_after = _retry_conflicts(plane, job)
         if job.failures:
@@ -122,16 +143,14 @@ def _run(plane: "ControlPlane", job: Job) -> Result:
             close_old_connections()
             return outages.postponed(job, error)
         outcome = Result.failure_of(job)
-        _report(plane, job, redactor.shown(error), outcome)
+        _report(plane, job, redaction.shown(error), outcome)
         return outcome
 
 
 def _retry_conflicts(plane: "ControlPlane", job: Job) -> float | None:
     name, key = job.work
     controller = plane.controllers[name]
-    client = plane.system_client(name, job.cause, controller.manager)
-    if controller.resource:  # Its failures become Events.
-        client = noting_secrets(client)
+    client = noting_secrets(plane.system_client(name, job.cause, controller.manager))
     for _ in range(CONFLICT_RETRIES):
         with suppress(Conflict):
             return controller.run(client, key)

@@ -8,12 +8,13 @@ from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
+from urllib.parse import quote
 
+import orjson
 from django.utils.functional import cached_property
 
 from resources.machinery import meta
 from resources.machinery.errors import StatusError
-from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.registry.context import Context
 
@@ -39,7 +40,7 @@ def without_message(error: Exception) -> Exception:
 @contextmanager
 def discreet(context: Context, *secrets: Object) -> Iterator[None]:
     """Redact the error, the warnings and the audit annotations that the block gives rise to."""
-    warned, annotated, redactor = len(context.warnings), dict(context.annotations), _Redactor(secrets)
+    warned, annotated, redactor = len(context.warnings), dict(context.annotations), Redactor(secrets)
     try:
         yield
     except StatusError as error:
@@ -54,9 +55,10 @@ def discreet(context: Context, *secrets: Object) -> Iterator[None]:
             context.annotations[name] = redactor.text(text)
 
 
-class _Redactor:
-    def __init__(self, secrets: Sequence[Object]) -> None:
-        self._secrets = secrets
+class Redactor:
+    def __init__(self, secrets: Sequence[Object], *, short_values_too: bool = False) -> None:
+        """A short value is recognised only where it is a whole word."""
+        self._secrets, self._shortest = secrets, 1 if short_values_too else _SHORTEST
         self._first_values = list(self._values())  # a mutating plugin may take a value away, and quote it too
         # A value such as `postgres` is often a part of the Secret's name, which messages need and which is no secret.
         self._public = " ".join(str(meta.dig(one, "metadata", key)) for one in secrets for key in ("namespace", "name"))
@@ -68,13 +70,27 @@ class _Redactor:
             return list(map(self.value, said))
         return self.text(said) if isinstance(said, str) else said
 
+    def finds_any(self, said: str) -> bool:
+        return any(sign in said for sign in self._signs)
+
     def text(self, said: str) -> str:
         kept, at = [], 0
         while at < min(len(said), _LONGEST_TEXT):
-            length = next((length for length in self._lengths if said[at : at + length] in self._signs), 0)
+            length = self._quoted_length(said, at)
             kept.append(WITHHELD if length else said[at])
-            at = len(said) if length == _TELLING else at + (length or 1)
+            at += length or 1
         return "".join(kept)
+
+    def _quoted_length(self, said: str, at: int) -> int:
+        for length in self._lengths:
+            if wholes := self._signs.get(said[at : at + length]):
+                if length < _SHORTEST and (
+                    said[at - 1 : at].isalnum() or said[at + length : at + length + 1].isalnum()
+                ):
+                    continue
+                # Where a quote that was cut short or changed ends cannot be known, so the rest of the text goes too.
+                return max((len(whole) for whole in wholes if said.startswith(whole, at)), default=len(said))
+        return 0
 
     def _values(self) -> Iterator[str]:
         for secret in self._secrets:
@@ -82,9 +98,13 @@ class _Redactor:
                 yield from (value for value in data.values() if isinstance(value, str))
 
     @cached_property
-    def _signs(self) -> set[str]:
-        starts = (text[:_TELLING] for value in {*self._first_values, *self._values()} for text in _spellings(value))
-        return {start for start in starts if len(start) >= _SHORTEST and start not in self._public}
+    def _signs(self) -> dict[str, set[str]]:
+        """Each spelling of each value, by its start."""
+        signs: dict[str, set[str]] = {}
+        for text in {text for value in {*self._first_values, *self._values()} for text in _spellings(value)}:
+            if len(text) >= self._shortest and text[:_TELLING] not in self._public:
+                signs.setdefault(text[:_TELLING], set()).add(text)
+        return signs
 
     @cached_property
     def _lengths(self) -> list[int]:
@@ -92,8 +112,9 @@ class _Redactor:
 
 
 def _spellings(encoded: str) -> Iterator[str]:
-    yield encoded
+    """As it is stored, as text, and as JSON, Python and a URL quote it. No text that is shown can hold a longer one."""
+    yield encoded[: 2 * _LONGEST_TEXT]
     with suppress(ValueError):
-        plain = b64decode(encoded[: 8 * _TELLING]).decode(errors="replace").strip()
-        yield plain
-        yield show(plain[:_TELLING])[1:-1]
+        raw = b64decode(encoded[: 2 * _LONGEST_TEXT]).strip()
+        plain = raw.decode(errors="replace")
+        yield from (plain, orjson.dumps(plain).decode()[1:-1], repr(plain)[1:-1], repr(raw)[2:-1], quote(raw, safe=""))

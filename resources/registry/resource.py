@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import orjson
 
 from resources.machinery.meta import Object
-from resources.machinery.names import GroupVersionKind, GroupVersionResource
+from resources.machinery.names import GroupVersionKind, GroupVersionResource, ObjectKey
+from resources.machinery.quantity import Quantity
 from resources.registry.columns import Column
 from resources.registry.options import PatchType
 from resources.registry.strategy import Strategy
@@ -16,6 +17,7 @@ from resources.schema.base import Schema
 
 if TYPE_CHECKING:
     from resources.registry.call import Call
+    from resources.registry.context import Context
 
 # What a create-only route does with its admitted body. It returns the reply.
 Action = Callable[["Call", Object], Object]
@@ -38,7 +40,7 @@ class Conversion(Protocol):
 
     @property
     def is_remote(self) -> bool:
-        """Whether it calls another server, and so must stay off the event loop."""
+        """Whether it calls another server or an extension, and so must stay off the event loop."""
 
     def to_storage(self, obj: Object) -> Object: ...
 
@@ -56,6 +58,16 @@ class Definition:
     load: Callable[[], Object]  # parses it afresh, as it was at that revision
 
 
+class ActionHook(NamedTuple):
+    """An extension's function behind a subresource. Its body is plain JSON, and no object."""
+
+    description: str
+    arguments: Object  # the schema of the request's body
+    result: Object | None  # the schema of the reply, or None if the reply is a Status
+    # Given the request, the object's key, the body, and whether only to check it. It raises Invalid for a wrong body.
+    perform: Callable[["Context", ObjectKey, Object, bool], Object | None]
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Subresource:
     name: str
@@ -65,6 +77,7 @@ class Subresource:
     strategy: Strategy | None = None  # in place of the resource's own
     projection: Projection | None = None
     action: Action | None = None
+    hook: ActionHook | None = None
     checks_name: bool = False  # its action, and not the verb, compares the body's name with the path's
 
 
@@ -84,6 +97,7 @@ class Resource:
     action: Action | None = None  # for a resource that stores nothing
     stored_as: "Resource | None" = None  # the resource whose objects this one serves in another form
     conversion: Conversion | None = None
+    usage: Callable[[Object], Mapping[str, Quantity]] | None = None  # of a quota, as an extension measures it
     patch_types: tuple[PatchType, ...] = tuple(PatchType)
     warning: str = ""  # sent with every reply
     definition: Definition | None = None

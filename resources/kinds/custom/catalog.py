@@ -10,7 +10,7 @@ import orjson
 
 from resources.kinds.apiextensions.printer_columns import printer_columns
 from resources.kinds.custom.conversion import CustomConversion
-from resources.kinds.custom.extended import ExtendedStrategy, Hooks
+from resources.kinds.custom.extended import ExtendedStrategy, Hooks, converted, measured
 from resources.kinds.custom.strategy import CustomStatusStrategy, CustomStrategy
 from resources.machinery import meta
 from resources.machinery.conditions import find_condition
@@ -92,7 +92,7 @@ def _resources(kinds: CustomKinds, definition: Definition, stored: Object) -> It
         for position, version in enumerate(versions)
     }
     hooks = kinds.hooks.get(definition.name)
-    new_strategy = partial(ExtendedStrategy, hooks) if hooks else CustomStrategy
+    new_strategy = partial(ExtendedStrategy, hooks) if hooks and hooks.strategy else CustomStrategy
     storage: Resource | None = None
     for version in sorted(versions, key=lambda version: not version["storage"]):
         name = GroupVersionResource(group, version["name"], spec["names"]["plural"])
@@ -109,7 +109,9 @@ def _resources(kinds: CustomKinds, definition: Definition, stored: Object) -> It
             schema=schema,
             strategy=strategy,
             columns=printer_columns(version),
-            subresources={part.name: part for part in _subresources(version, kind, schema, strategy)},
+            subresources={
+                part.name: part for part in (*_subresources(version, kind, schema, strategy), *_actions(kind, hooks))
+            },
             stored_as=storage,
             conversion=CustomConversion(
                 schemas=schemas,
@@ -117,7 +119,9 @@ def _resources(kinds: CustomKinds, definition: Definition, stored: Object) -> It
                 storage=(storage.name if storage else name).api_version,
                 webhook=meta.dig(spec, "conversion", "webhook"),
                 webhook_services=kinds.webhook_services,
+                in_process=partial(converted, hooks, name) if hooks and hooks.convert else None,
             ),
+            usage=partial(measured, hooks, name) if hooks and hooks.usage else None,
             patch_types=_PATCH_TYPES,
             definition=definition,
             served=version["served"],
@@ -139,6 +143,13 @@ def _subresources(
         selector = reads(paths.get("labelSelectorPath", "").removeprefix("."))
         scale = Scale(paths["specReplicasPath"], paths["statusReplicasPath"], selector)
         yield Subresource(name="scale", kind=SCALE, schema=for_kind(SCALE), verbs=_SUBRESOURCE_VERBS, projection=scale)
+
+
+def _actions(kind: GroupVersionKind, hooks: Hooks | None) -> Iterator[Subresource]:
+    for name, hook in hooks.actions.items() if hooks else ():
+        own_kind = kind._replace(kind=kind.kind + name.title().replace("-", ""))
+        schema = CustomSchema(partial(dict, type="object", properties={"spec": hook.arguments}))
+        yield Subresource(name=name, kind=own_kind, schema=schema, verbs=("create",), hook=hook)
 
 
 def _deprecation_warning(kind: GroupVersionKind, version: Object, versions: list[Object]) -> str:

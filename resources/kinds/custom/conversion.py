@@ -1,6 +1,6 @@
 """Between the versions of a custom kind, and from an older schema of one version to its present one."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from resources.kinds.custom import webhook_conversion
@@ -19,10 +19,11 @@ class CustomConversion:
     storage: str
     webhook: Object | None
     webhook_services: Mapping[str, str]
+    in_process: Callable[[list[Object], str], list[Object]] | None = None  # an extension's functions
 
     @property
     def is_remote(self) -> bool:
-        return self.webhook is not None
+        return self.webhook is not None or self.in_process is not None
 
     def to_storage(self, obj: Object) -> Object:
         (converted,) = self._convert([obj], self.storage)
@@ -41,6 +42,8 @@ class CustomConversion:
         return objects
 
     def _convert(self, objects: list[Object], api_version: str) -> list[Object]:
+        if self.in_process:
+            return self.in_process(objects, api_version)
         if self.webhook:
             return webhook_conversion.convert(self.webhook_services, self.webhook, objects, api_version)
         return [obj | {"apiVersion": api_version} for obj in objects]

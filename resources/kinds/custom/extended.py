@@ -1,31 +1,69 @@
-"""A custom kind for which an extension has a `Strategy`. Its hooks add to the schema, and never get round it."""
+"""A custom kind for which an extension has code. Its hooks add to the schema, and never get round it."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
+from resources.kinds.core.quotas.usage import resource_of
 from resources.kinds.custom.strategy import CustomStrategy
 from resources.machinery import field, meta
 from resources.machinery.errors import raise_if_invalid
 from resources.machinery.field import FieldError
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind, GroupVersionResource, ObjectKey
+from resources.machinery.quantity import Quantity
+from resources.registry.resource import ActionHook
 from resources.registry.strategy import Strategy
 
 T = TypeVar("T")
+
+# The members of a `Strategy` that an extension's has any effect through.
+HOOKS = (
+    *("default", "prepare_for_create", "prepare_for_update"),
+    *("validate", "validate_update", "validate_status", "warnings_on_create", "warnings_on_update"),
+)
 
 # Does some work for an object of a resource, and answers for whatever it raises.
 Runner = Callable[[GroupVersionResource, ObjectKey, Callable[[], Any]], Any]
 
 
 class Hooks(NamedTuple):
-    strategy: Strategy
+    """An extension's code for one kind. The server calls all of it through `run`."""
+
     run: Runner
+    strategy: Strategy | None = None
+    restates_schema: bool = False  # The strategy finds the schema's faults too, and each should be reported once.
+    convert: Callable[[Object, str], Object] | None = None  # to the apiVersion that is given
+    usage: Callable[[Object], Mapping[str, int | str]] | None = None  # of a quota, for an object in any version
+    actions: Mapping[str, ActionHook] = {}
+
+
+def converted(hooks: Hooks, resource: GroupVersionResource, objects: list[Object], api_version: str) -> list[Object]:
+    def work() -> list[Object]:
+        assert hooks.convert
+        return [hooks.convert(obj, api_version) for obj in objects]
+
+    result: list[Object] = hooks.run(resource, meta.key_of(objects[0]), work)
+    return result
+
+
+def measured(hooks: Hooks, resource: GroupVersionResource, obj: Object) -> dict[str, Quantity]:
+    def work() -> dict[str, Quantity]:
+        assert hooks.usage
+        amounts = {name: Quantity.parse(amount) for name, amount in hooks.usage(obj).items()}
+        for name, amount in amounts.items():
+            if "/" not in name or resource_of(name) or amount < Quantity():
+                raise ValueError(f"usage must be 0 or more, under a name like example.com/things, not {name}={amount}")
+        return amounts
+
+    result: dict[str, Quantity] = hooks.run(resource, meta.key_of(obj), work)
+    return result
 
 
 class ExtendedStrategy(CustomStrategy):
     def __init__(self, hooks: Hooks, *arguments: Any) -> None:
         super().__init__(*arguments)
-        self._hooks, self._runner = hooks
+        self._hooks, self._runner = hooks.strategy or Strategy(), hooks.run
+        self._restates_schema = hooks.restates_schema
 
     def prepare_for_create(self, obj: Object) -> None:
         self._prepare(obj, None, self._hooks.prepare_for_create)
@@ -89,7 +127,15 @@ class ExtendedStrategy(CustomStrategy):
                     return []
                 raise
 
-        return errors + self._run(objects[0], work)
+        added = self._run(objects[0], work)
+        if self._restates_schema and (faulty := {_steps(error) for error in _refusals(errors)}):
+            added = [each for each in added if _steps(each) not in faulty]
+        return errors + added
+
+
+def _steps(error: FieldError) -> str:
+    """A map's key may be written after a dot or in brackets."""
+    return error.path.text.replace("[", ".").replace("]", "")
 
 
 def _chosen_by_users(obj: Object) -> Object:

@@ -56,15 +56,28 @@ def is_countable(resource: Resource) -> bool:
     return resource.namespaced and not resource.action and resource.storage_name != EVENTS.group_resource
 
 
-def usage(spec: Object, resource: str, obj: Object, now: datetime) -> Amounts:
+def is_measured(resource: Resource) -> bool:
+    """The objects of any other resource are only counted, so they need not be read."""
+    return resource.storage_name in _MEASURES or resource.usage is not None
+
+
+def is_limited_by(resource: Resource, name: str) -> bool:
+    """An extension's kind may use any name with a domain that no built-in kind uses."""
+    if (user := resource_of(name)) is None:
+        return resource.usage is not None and "/" in name
+    return user == resource.storage_name
+
+
+def usage(spec: Object, resource: Resource, obj: Object, now: datetime) -> Amounts:
     """What an object uses of the quota with this spec: nothing at all if it lies outside the scopes."""
-    if not scopes.covers(spec, resource, obj):
+    name = resource.storage_name
+    if not scopes.covers(spec, name, obj):
         return {}
-    used = {_COUNT + resource: ONE}
-    if resource in _COUNTED_BY_OWN_NAME:
-        used[resource] = ONE
-    if resource in MEASURED and not (resource == PODS and _is_over(obj, now)):
-        used |= MEASURED[resource](obj)
+    used = {_COUNT + name: ONE}
+    if name in _COUNTED_BY_OWN_NAME:
+        used[name] = ONE
+    if (measure := resource.usage or _MEASURES.get(name)) and not (name == PODS and _is_over(obj, now)):
+        used.update(measure(obj))
     return used
 
 
@@ -162,8 +175,7 @@ def _device_usage(claim: Object) -> Amounts:
     return {device_class + _DEVICES: Quantity.parse(count) for device_class, count in total.items()}
 
 
-# The objects of any other resource are only counted, so they need not be read.
-MEASURED: dict[str, Callable[[Object], Amounts]] = {
+_MEASURES: dict[str, Callable[[Object], Amounts]] = {
     PODS: _pod_usage,
     SERVICES: _service_usage,
     CLAIMS: _claim_usage,

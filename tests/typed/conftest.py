@@ -1,0 +1,16 @@
+import pytest
+
+from tests.support.server import Server
+
+
+@pytest.fixture(scope="package")
+def journal(tmp_path_factory):
+    return tmp_path_factory.mktemp("journal")
+
+
+@pytest.fixture(scope="package")
+def server(tmp_path_factory, journal):
+    """In this package, `api`, `namespace` and `kubectl` reach a server with the typed extension."""
+    folder, env = tmp_path_factory.mktemp("typed"), {"TYPED_JOURNAL": str(journal)}
+    with Server(folder, "--workers", "2", "--extension", "tests.typed.kinds", env=env) as running:
+        yield running
