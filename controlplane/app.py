@@ -117,6 +117,12 @@ class ControlPlane:
             raise
         self.is_started = True
 
+    def close(self) -> None:
+        """Stop the controllers, and let go of the threads and files, in a process that goes on without them."""
+        self.manager.stop()
+        self.store.follower.stop()
+        self.store.close()
+
     def catalog(self) -> Catalog:
         """What is served at this moment. Every request begins here, which brings all object caches up to date."""
         self._refresh()

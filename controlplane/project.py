@@ -24,11 +24,14 @@ class Project:
         self._plane: ControlPlane | None = None
         self._test: tuple[object, ControlPlane] | None = None  # the transaction of a test, and its control plane
         self._test_folder: TemporaryDirectory[str] | None = None
+        self.of_fixture: ControlPlane | None = None  # set by the pytest fixture, for the time of one test
         post_migrate.connect(self._forget_test)  # Django sends it after emptying the tables, too.
 
     def plane(self) -> ControlPlane:
         """It may have yet to be started."""
         with self._lock:
+            if self.of_fixture:
+                return self.of_fixture
             if _is_under_test():
                 return self._for_test()
             if self._plane is None:
@@ -81,10 +84,14 @@ def _is_under_test() -> bool:
     return bool(connection.is_in_memory_db()) if connection.vendor == "sqlite" else name.startswith("test_")
 
 
+def current() -> Project:
+    project: Project = apps.get_app_config("controlplane").project  # type: ignore[attr-defined]
+    return project
+
+
 def plane() -> ControlPlane:
     """The project's control plane, which may have yet to be started."""
-    project: Project = apps.get_app_config("controlplane").project  # type: ignore[attr-defined]
-    return project.plane()
+    return current().plane()
 
 
 def started() -> ControlPlane:

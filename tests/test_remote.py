@@ -6,9 +6,9 @@ import pytest
 import yaml
 
 from controlplane.remote import kubeconfig
-from controlplane.remote.client import Client
 from controlplane.remote.discovery import Discovery
 from controlplane.remote.transport import ApiError, Transport
+from controlplane.testing.client import Client
 
 
 @pytest.fixture

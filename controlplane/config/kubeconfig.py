@@ -30,7 +30,7 @@ contexts:
   context:
     cluster: controlplane
     user: {user}
-    namespace: default
+    namespace: {namespace}
 """
 
 
@@ -40,10 +40,10 @@ def authority(config: Config) -> bytes:
     return file.read_bytes() if file and file.exists() else b""
 
 
-def render(url: str, authority: bytes, token: str, user: str) -> str:
+def render(url: str, authority: bytes, token: str, user: str, namespace: str = "default") -> str:
     quoted = {"token": json.dumps(token), "user": json.dumps(user, ensure_ascii=False)}
     trust = f"    certificate-authority-data: {base64.b64encode(authority).decode()}\n" if authority else ""
-    return _TEMPLATE.format(url=url, trust=trust, **quoted)
+    return _TEMPLATE.format(url=url, trust=trust, namespace=namespace, **quoted)
 
 
 def write(path: Path, url: str, authority: bytes, token: str) -> None:

@@ -75,6 +75,11 @@ class ApiHandler:
         while self.running:
             await asyncio.sleep(0.01)
 
+    def close(self) -> None:
+        """Let its threads end. Call it after `drain`."""
+        self._pool.shutdown(wait=False)
+        self._probe_pool.shutdown(wait=False)
+
     async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
         self.running += 1
         try:

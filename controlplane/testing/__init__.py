@@ -17,8 +17,8 @@ def prepare_imports() -> None:
 
 
 if TYPE_CHECKING:
-    from controlplane.remote.client import Client
     from controlplane.remote.transport import ApiError
+    from controlplane.testing.client import Client
     from controlplane.testing.handle import ControlPlane, NotSettled
 else:
 

@@ -2,22 +2,26 @@
 
 import math
 import os
+import threading
 import time
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from controlplane.remote import kubeconfig
-from controlplane.remote.client import Client
 from controlplane.remote.discovery import Discovery
 from controlplane.remote.transport import ApiError, Transport
 from controlplane.testing import definitions
+from controlplane.testing.client import Client
 from resources.machinery import documents
 from resources.machinery.meta import Object
 
 _PATIENCE_SECONDS = 30
 _LONGEST_QUESTION_SECONDS = 30  # within the server's limit for one request
 _SET_BY_SERVER = ("resourceVersion", "uid", "managedFields")  # present in what `kubectl get` has saved
+
+debugged = threading.Event()  # set once pytest's debugger has been entered
 
 
 class NotSettled(AssertionError):
@@ -48,10 +52,10 @@ class ControlPlane:
         """Return once the server's controllers have done all that the writes so far call for."""
         __tracebackhide__ = True
         deadline = time.monotonic() + timeout
-        while (report := self._ask(deadline - time.monotonic()))["state"] != "Settled":
+        while (report := self._ask(1 if debugged.is_set() else deadline - time.monotonic()))["state"] != "Settled":
             if report["state"] == "Failing":
                 raise NotSettled(_describe("the controllers keep failing", report))
-            if time.monotonic() >= deadline:
+            if time.monotonic() >= deadline and not debugged.is_set():
                 raise NotSettled(_describe(f"the controllers have not settled after {timeout} s", report))
 
     def _ask(self, seconds: float) -> Object:
@@ -87,6 +91,28 @@ def _is_served(definition: Object) -> bool:
 def _describe(problem: str, report: Object) -> str:
     lines = [f"  {key['controller']} {key['key']}: {key.get('error', 'queued or running')}" for key in report["keys"]]
     return "\n".join((f"{problem}:", *(lines or ["  they have not caught up with the latest write"])))
+
+
+def run_finalizers(control_plane: ControlPlane, kinds: Iterable[tuple[str, str]], *, always_wait: bool = False) -> None:
+    """Delete every object of these kinds, and wait, so that what their controllers made elsewhere is cleaned up."""
+    client, deleted = control_plane.client, False
+    try:
+        for api_version, kind in kinds:
+            for obj in client.list(api_version, kind, all_namespaces=True):
+                deleted = True
+                try:
+                    client.delete(
+                        api_version, kind, obj["metadata"]["name"], namespace=obj["metadata"].get("namespace")
+                    )
+                except ApiError as error:
+                    if error.code != 404:
+                        warnings.warn(
+                            f"the finalizers of {kind} {obj['metadata']['name']} cannot run: {error}", stacklevel=1
+                        )
+        if deleted or always_wait:
+            control_plane.settle()
+    except (ApiError, NotSettled) as error:
+        warnings.warn(f"some finalizers may not have run, since {error}", stacklevel=1)
 
 
 @contextmanager

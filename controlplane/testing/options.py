@@ -1,38 +1,53 @@
-"""Turns the ini settings and a test's markers into flags of `controlplane serve`, which judges their values."""
+"""The ini settings and a test's markers, as options of its server. The server judges their values."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import pytest
 
 
-def flags_for(test: pytest.Item) -> tuple[str, ...]:
+class Options(NamedTuple):
+    """One that is empty was not given."""
+
+    simulate_nodes: str
+    extensions: tuple[str, ...]
+    feature_gates: str
+    profile: str
+    in_process: bool
+
+    def flags(self) -> tuple[str, ...]:
+        """For `controlplane serve`."""
+        named = {"profile": self.profile, "simulate-nodes": self.simulate_nodes, "feature-gates": self.feature_gates}
+        usual = ("", "0", "kubernetes")  # Tests that differ only in these share a server.
+        given = (f"--{name}={value}" for name, value in named.items() if value not in usual)
+        return (*(f"--extension={module}" for module in self.extensions), *given)
+
+    def settings(self, project: Mapping[str, Any]) -> dict[str, Any]:
+        """The keys that they change in a project's setting CONTROLPLANE."""
+        nodes = int(self.simulate_nodes) if self.simulate_nodes.isdecimal() else self.simulate_nodes
+        named = {"PROFILE": self.profile, "SIMULATED_NODES": nodes, "FEATURE_GATES": self.feature_gates}
+        extensions = list(dict.fromkeys([*(project.get("EXTENSIONS") or ()), *self.extensions]))
+        return {key: value for key, value in named.items() if value != ""} | {"EXTENSIONS": extensions}
+
+
+def of(test: pytest.Item) -> Options:
     """Each option comes from the closest marker that gives it, or else from the settings."""
-    setting = test.config.getini
-    gates = filter(None, ",".join(setting("controlplane_feature_gates")).split(","))
-    options: dict[str, Any] = {
-        "simulate_nodes": setting("controlplane_simulate_nodes"),
-        "extensions": setting("controlplane_extensions"),
-        "feature_gates": dict(gate.partition("=")[::2] for gate in gates),
-        "profile": setting("controlplane_profile"),
-    }
+    given = {name: test.config.getini(f"controlplane_{name}") for name in Options._fields}
+    given["feature_gates"] = dict(
+        each.partition("=")[::2] for each in ",".join(given["feature_gates"]).split(",") if each
+    )
     for marker in reversed(list(test.iter_markers("controlplane"))):
-        if marker.args or marker.kwargs.keys() - options.keys():
-            pytest.fail(f"the marker controlplane takes only the keywords {', '.join(options)}", pytrace=False)
-        options |= marker.kwargs
-    return _flags(**options)
-
-
-def _flags(profile: object, simulate_nodes: object, extensions: object, feature_gates: object) -> tuple[str, ...]:
-    if not isinstance(extensions, list | tuple):
+        if marker.args or marker.kwargs.keys() - given.keys():
+            pytest.fail(f"the marker controlplane takes only the keywords {', '.join(given)}", pytrace=False)
+        given |= marker.kwargs
+    if not isinstance(extensions := given["extensions"], list | tuple):
         pytest.fail(f"extensions must be a list of module names, not {extensions!r}", pytrace=False)
-    if not isinstance(feature_gates, Mapping):
-        pytest.fail(f"feature_gates must map names to True or False, not {feature_gates!r}", pytrace=False)
-    flags = [f"--extension={module}" for module in extensions]
-    if profile != "kubernetes":
-        flags.append(f"--profile={profile}")
-    if str(simulate_nodes) != "0":
-        flags.append(f"--simulate-nodes={simulate_nodes}")
-    if gates := sorted(f"{name}={str(value).lower()}" for name, value in feature_gates.items()):
-        flags.append(f"--feature-gates={','.join(gates)}")
-    return tuple(flags)
+    if not isinstance(gates := given["feature_gates"], Mapping):
+        pytest.fail(f"feature_gates must map names to True or False, not {gates!r}", pytrace=False)
+    return Options(
+        simulate_nodes=str(given["simulate_nodes"]),
+        extensions=tuple(map(str, extensions)),
+        feature_gates=",".join(sorted(f"{name}={str(value).lower()}" for name, value in gates.items())),
+        profile=str(given["profile"]),
+        in_process=bool(given["in_process"]),
+    )

@@ -6,12 +6,16 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from importlib.metadata import entry_points
 from pathlib import Path
 
 import pytest
 
+from controlplane.testing import definitions, handle
+
 START_SECONDS = 120
+_GROUP = "controlplane.extensions"  # of entry points
 # These belong to the project under test, and would point the server at its settings, database or broker.
 _FOREIGN_PREFIXES = ("DJANGO_", "CONTROLPLANE_", "CELERY_")
 _FOREIGN_NAMES = ("DATABASE_URL", "REDIS_URL")
@@ -29,6 +33,7 @@ def _environment() -> dict[str, str]:
 
 class Server:
     def __init__(self, folder: Path, flags: tuple[str, ...]) -> None:
+        self._is_extended = any(each.startswith("--extension") for each in flags) or bool(entry_points(group=_GROUP))
         self._data_dir, self._log = folder / "data", folder / "serve.log"
         self.kubeconfig = self._data_dir / "kubeconfig"
         tethered = (sys.executable, "-P", "-m", "controlplane.tether", str(os.getpid()))
@@ -54,6 +59,17 @@ class Server:
             return
         pytest.fail(f"controlplane serve {problem}:\n{self._log.read_text(errors='replace')}", pytrace=False)
 
+    def run_finalizers(self) -> None:
+        """Each test's namespace is being deleted already. This adds the custom objects that are elsewhere."""
+        if self._is_extended and self._process.poll() is None and self.kubeconfig.exists():
+            control_plane = handle.ControlPlane(self.kubeconfig)
+            specs = [each["spec"] for each in control_plane.client.list("apiextensions.k8s.io/v1", definitions.KIND)]
+            served = [(spec, next((each for each in spec["versions"] if each["served"]), None)) for spec in specs]
+            kinds = [
+                (f"{spec['group']}/{version['name']}", spec["names"]["kind"]) for spec, version in served if version
+            ]
+            handle.run_finalizers(control_plane, kinds, always_wait=True)
+
     def stop(self) -> None:
         """Its data is of no further use, so there is nothing to shut down gently."""
         if self._process.returncode is None:  # Otherwise the id may be another's by now.
@@ -75,5 +91,7 @@ class Servers:
         return self._by_flags[flags]
 
     def stop(self) -> None:
-        for server in self._by_flags.values():
-            server.stop()
+        with ExitStack() as stack:
+            for server in self._by_flags.values():
+                stack.callback(server.stop)
+                stack.callback(server.run_finalizers)

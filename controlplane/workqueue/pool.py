@@ -14,6 +14,7 @@ from queue import SimpleQueue
 from typing import Any
 
 from celery.concurrency.base import BasePool, apply_target
+from django.db import connections
 
 Call = Callable[[], object]
 
@@ -28,15 +29,18 @@ class DaemonPool(BasePool):
         super().__init__(*args, **options)
         self._lock = threading.Lock()
         self._waiting: deque[Call] = deque()
-        self._idle: list[SimpleQueue[Call]] = []  # the inbox of each thread that has nothing to do
+        self._idle: list[SimpleQueue[Call | None]] = []  # the inbox of each thread that has nothing to do
         self._threads = 0
         self._refusing = False
 
     def refuse_jobs(self) -> None:
-        """Drop every job that has not begun, from now on. The dispatcher sends them again."""
+        """Drop every job that has not begun, from now on. The dispatcher sends them again. Idle threads end."""
         with self._lock:
             self._refusing = True
             self._waiting.clear()
+            while self._idle:
+                self._idle.pop().put(None)
+                self._threads -= 1
 
     def running(self) -> int:
         with self._lock:
@@ -58,9 +62,9 @@ class DaemonPool(BasePool):
             else:
                 self._waiting.append(call)
 
-    def _serve(self, call: Call) -> None:
-        inbox: SimpleQueue[Call] = SimpleQueue()
-        while True:
+    def _serve(self, call: Call | None) -> None:
+        inbox: SimpleQueue[Call | None] = SimpleQueue()
+        while call:
             try:
                 call()
             except BaseException:  # A thread that ended would count as busy for good.
@@ -68,6 +72,10 @@ class DaemonPool(BasePool):
             with self._lock:
                 if self._waiting:
                     inbox.put(self._waiting.popleft())
+                elif self._refusing:
+                    inbox.put(None)
+                    self._threads -= 1
                 else:
                     self._idle.append(inbox)
             call = inbox.get()
+        connections.close_all()

@@ -42,6 +42,7 @@ class Prober:
 
     def stop(self) -> None:
         self._stopped.set()
+        self._answered.set()
 
     def receive(self, job: Job, outcome: Result) -> None:
         """Passes each outcome on. Any of them proves the path, which matters when a probe waits behind other jobs."""

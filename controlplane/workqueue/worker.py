@@ -5,6 +5,8 @@ import threading
 import time
 from typing import TYPE_CHECKING, Any
 
+from celery import bootsteps
+
 from controlplane.workqueue.celery_app import QUEUE
 from controlplane.workqueue.pool import DaemonPool
 
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
     from controlplane.app import ControlPlane
 
 _EVERY_SLOT = 4096  # The work queue's slots already bound the tasks in flight.
-_LOOK_SECONDS = 0.05
+_LOOK_SECONDS = 0.005
 
 logger = logging.getLogger(__name__)
 
@@ -49,6 +51,8 @@ class Worker:
             pool.refuse_jobs()
         if self._consumer and self._plane.config.redis_url:  # Leave the messages to other workers.
             self._consumer.call_soon(self._consumer.cancel_task_queue, QUEUE)
+        elif self._consumer:  # Its thread ends when it next wakes.
+            self._consumer.blueprint.state = bootsteps.CLOSE
         while running := sum(pool.running() for pool in self._pools):
             if time.monotonic() >= deadline:
                 logger.warning("The time allowed at shutdown is over. Unfinished jobs will run again: %d", running)

@@ -104,6 +104,9 @@ class Pool(Executor):
         self._start_next(freed=0)
         return future
 
+    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
+        self._threads.shutdown(wait, cancel_futures=cancel_futures)
+
     def _start_next(self, freed: int = 1) -> None:
         with self._lock:
             self._free += freed

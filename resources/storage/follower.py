@@ -30,6 +30,8 @@ class Follower:
         # Called when a new generation is seen, before any change that was committed in it is delivered.
         self.generation_listeners: list[Callable[[], None]] = []
         self._generation = 0
+        self._thread: threading.Thread | None = None
+        self._stopped = False
 
     @property
     def revision(self) -> int:
@@ -41,7 +43,10 @@ class Follower:
         with self._lock:
             if self._revision is None:
                 listener, self._revision = self._store.backend.listen(), self._store.revision()
-                threading.Thread(target=self._follow, args=(listener, self._revision), name="log", daemon=True).start()
+                self._thread = threading.Thread(
+                    target=self._follow, args=(listener, self._revision), name="log", daemon=True
+                )
+                self._thread.start()
             self._callbacks += (callback,)
             return self._revision
 
@@ -49,8 +54,15 @@ class Follower:
         with self._lock:
             self._callbacks = tuple(other for other in self._callbacks if other != callback)
 
+    def stop(self) -> None:
+        """For good. Returns once its thread has ended."""
+        self._stopped = True
+        if self._thread:
+            self._store.backend.notify()
+            self._thread.join()
+
     def _follow(self, listener: Listener, revision: int) -> None:
-        while True:
+        while not self._stopped:
             changes: list[Change] = []
             try:
                 try:
@@ -66,6 +78,7 @@ class Follower:
                 logger.exception("The log could not be read")
             if len(changes) < reads.CHUNK_ROWS:
                 listener.wait(POLL_SECONDS)
+        listener.close()
 
     def _announce_generation(self) -> None:
         if self.generation_listeners and (generation := self._store.refresh()) != self._generation:

@@ -67,6 +67,8 @@ class Listener(Protocol):
     def wait(self, seconds: float) -> None:
         """Return once something may have been committed. It is only a hint, and never raises."""
 
+    def close(self) -> None: ...
+
 
 class Backend(Reader, Protocol):
     """Any thread may `fetch`. Every failure is an Unavailable."""

@@ -33,6 +33,10 @@ class Listener:
         elif self._poll.poll(seconds * 1000):
             os.read(self._pipe, 65_536)
 
+    def close(self) -> None:
+        if self._pipe is not None:
+            os.close(self._pipe)
+
 
 def _open_pipe(folder: Path) -> int:
     folder.mkdir(mode=0o700, exist_ok=True)
@@ -59,6 +63,11 @@ class Notifier:
             for name in names:
                 if not name.startswith("."):
                     self._wake(name)
+
+    def close(self) -> None:
+        with self._lock:
+            while self._pipes:
+                os.close(self._pipes.popitem()[1])
 
     def _wake(self, name: str) -> None:
         try:

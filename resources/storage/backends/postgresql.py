@@ -237,10 +237,13 @@ class _Listener:
             else:
                 list(self._raw.notifies(timeout=seconds, stop_after=1))
         except psycopg.Error:
-            raw, self._raw = self._raw, None
-            if raw:
-                raw.close()
+            self.close()
             time.sleep(min(seconds, 0.25))
+
+    def close(self) -> None:
+        raw, self._raw = self._raw, None
+        if raw:
+            raw.close()
 
 
 class PostgreSql:

@@ -147,7 +147,11 @@ class Sqlite:
         self._lock_file, self._pipes = folder / "write.lock", folder / "wakeups"
         self._reserve = Reserve(folder)
         self._reader, self._notifier = _ConnectionPerThread(alias, self._reserve), Notifier(self._pipes)
-        self.fetch, self.close, self.notify = self._reader.fetch, self._reader.close, self._notifier.notify
+        self.fetch, self.notify = self._reader.fetch, self._notifier.notify
+
+    def close(self) -> None:
+        self._reader.close()
+        self._notifier.close()
 
     def run_on(self, connection: Any, sql: str, parameters: Sequence[Any]) -> list[Any]:
         try:

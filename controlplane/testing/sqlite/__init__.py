@@ -1,0 +1,1 @@
+"""The database engine of a control plane that runs inside pytest."""
