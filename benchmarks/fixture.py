@@ -1,4 +1,4 @@
-"""Times the pytest fixture in process: from a test's start until its first reply, and then its clean-up."""
+"""Times the pytest fixture in process: from a test's start until it has created an object, and then its clean-up."""
 
 import statistics
 import subprocess
@@ -28,7 +28,7 @@ from kinds import Disk
 @pytest.mark.controlplane(in_process=True, extensions=["kinds"])
 @pytest.mark.parametrize("number", range({TESTS}))
 def test_it(controlplane, number):
-    assert controlplane.client.list(Disk) == []
+    controlplane.client.create(Disk(name="a", spec={{}}))
 """
 _REPORTER = """
 def pytest_runtest_logreport(report):

@@ -8,9 +8,9 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from django.apps import apps
@@ -138,11 +138,15 @@ def _describe(name: str, error: BaseException) -> str:
     return f"{type(error).__name__}: {text}{''.join(places[-1:])}"
 
 
+@cache
+def _installed() -> list[EntryPoint]:
+    return sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name)
+
+
 def _sources(modules: Sequence[str]) -> dict[str, Callable[[], object]]:
     if modules and os.getcwd() not in sys.path:
         sys.path.append(os.getcwd())  # last, so that no file there takes the place of a library
-    installed = sorted(entry_points(group=ENTRY_POINT_GROUP), key=lambda point: point.name)
-    sources: dict[str, Callable[[], object]] = {point.value: point.load for point in installed}
+    sources: dict[str, Callable[[], object]] = {point.value: point.load for point in _installed()}
     return sources | {name: partial(import_module, name) for name in modules if name not in sources}
 
 

@@ -14,7 +14,7 @@ from controlplane.remote.discovery import Discovery
 from controlplane.remote.transport import ApiError, Transport
 from controlplane.testing import definitions
 from controlplane.testing.client import Client
-from resources.machinery import documents
+from resources.machinery import documents, meta
 from resources.machinery.meta import Object
 
 _PATIENCE_SECONDS = 30
@@ -95,24 +95,24 @@ def _describe(problem: str, report: Object) -> str:
 
 def run_finalizers(control_plane: ControlPlane, kinds: Iterable[tuple[str, str]], *, always_wait: bool = False) -> None:
     """Delete every object of these kinds, and wait, so that what their controllers made elsewhere is cleaned up."""
-    client, deleted = control_plane.client, False
-    try:
-        for api_version, kind in kinds:
-            for obj in client.list(api_version, kind, all_namespaces=True):
-                deleted = True
-                try:
-                    client.delete(
-                        api_version, kind, obj["metadata"]["name"], namespace=obj["metadata"].get("namespace")
-                    )
-                except ApiError as error:
-                    if error.code != 404:
-                        warnings.warn(
-                            f"the finalizers of {kind} {obj['metadata']['name']} cannot run: {error}", stacklevel=1
-                        )
-        if deleted or always_wait:
+    client = control_plane.client
+    with _warning_of_failure():
+        left = [obj for each in kinds for obj in client.list(*each, all_namespaces=True)]
+        for obj in left:
+            namespace, name = meta.key_of(obj)
+            with _warning_of_failure():
+                client.delete(obj["apiVersion"], obj["kind"], name, namespace=namespace)
+        if left or always_wait:
             control_plane.settle()
+
+
+@contextmanager
+def _warning_of_failure() -> Iterator[None]:
+    try:
+        yield
     except (ApiError, NotSettled) as error:
-        warnings.warn(f"some finalizers may not have run, since {error}", stacklevel=1)
+        if getattr(error, "code", 0) != 404:
+            warnings.warn(f"some finalizers may not have run: {error}", stacklevel=1)
 
 
 @contextmanager

@@ -1,7 +1,8 @@
 """A new control plane for each test, inside pytest's process, behind one HTTPS listener that outlives them.
 
 Each has a SQLite file of its own, under an alias that exists only for that test. The file is copied from one that was
-prepared for the same options, which spares every test but the first the tables and the first objects.
+prepared for the same options, which spares every test but the first the tables, the first objects and the built-in
+controllers' work on those.
 """
 
 import asyncio
@@ -31,12 +32,15 @@ from controlplane.server.tls import TlsFiles
 from controlplane.server.worker import HttpServer
 from controlplane.testing import handle
 from controlplane.testing.options import Options
+from controlplane.workqueue import settling
 from resources.machinery.names import NAMESPACES
 from resources.storage.backends.sqlite import Sqlite
 
 T = TypeVar("T")
 
-_FILE = "db.sqlite3"
+_FILE, _TEMPLATE = "db.sqlite3", "template.sqlite3"
+_PATIENCE_SECONDS = 30
+_USING_THE_STORE = ("controllers", "dispatcher", "health")  # threads, which must end before the alias does
 _GRACE_SECONDS = 5  # for a job that is still running when its test has ended
 
 
@@ -50,20 +54,13 @@ class ControlPlanes:
     def fresh(self, options: Options) -> Iterator[handle.ControlPlane]:
         """Raises ImproperlyConfigured."""
         template, folder = self._template(options), self._new_folder()
-        shutil.copy(template / _FILE, folder)
+        shutil.copy(template, folder / _FILE)
         with self._plane(folder, options) as plane, self._listener.serving(plane):
+            if not plane.config.simulated_nodes:  # which need their timers
+                plane.manager.unswept = _built_in_controllers(plane)
+            _start_controllers(plane)
             created = plane.system_client("pytest").create(NAMESPACES, {"metadata": {"generateName": "test-"}})
-            plane.manager.start()
-            text = kubeconfig.render(
-                self._listener.url,
-                self._listener.authority,
-                plane.keys.admin_token,
-                "admin",
-                created["metadata"]["name"],
-            )
-            (path := folder / "kubeconfig").touch(0o600)
-            path.write_text(text)
-            control_plane = handle.ControlPlane(path)
+            control_plane = handle.ControlPlane(self._listener.kubeconfig(plane, created["metadata"]["name"]))
             yield control_plane
             finalized = {each.resource for each in plane.controllers.values() if each.finalizer and each.resource}
             kinds = [each.kind for each in plane.catalog() if each.name in finalized]
@@ -80,8 +77,13 @@ class ControlPlanes:
     def _template(self, options: Options) -> Path:
         if options not in self._templates:
             with self._plane(folder := self._new_folder(), options, is_empty=True) as plane:
-                plane.store.fetch("PRAGMA wal_checkpoint(TRUNCATE)")
-            self._templates[options] = folder
+                # The extensions' controllers must not run outside a test, with none of its mocks.
+                plane.controllers = {name: plane.controllers[name] for name in _built_in_controllers(plane)}
+                _start_controllers(plane)
+                settling.ask(plane.store, _PATIENCE_SECONDS)
+                plane.manager.stop()
+                plane.store.fetch("VACUUM INTO ?", [str(folder / _TEMPLATE)])
+            self._templates[options] = folder / _TEMPLATE
         return self._templates[options]
 
     @contextmanager
@@ -92,6 +94,7 @@ class ControlPlanes:
         given = given_settings()
         config = Config.of(given | options.settings(given) | own | {"SHUTDOWN_GRACE_SECONDS": _GRACE_SECONDS})
         with _database(alias, folder / _FILE):
+            earlier = set(threading.enumerate())
             plane = project.current().of_fixture = ControlPlane(config, Sqlite(alias, folder))
             try:
                 if is_empty:
@@ -100,7 +103,20 @@ class ControlPlanes:
                 yield plane
             finally:
                 plane.close()
+                for thread in set(threading.enumerate()) - earlier:
+                    if thread.name.startswith(_USING_THE_STORE):
+                        thread.join(_GRACE_SECONDS)
                 project.current().of_fixture = None
+
+
+def _built_in_controllers(plane: ControlPlane) -> list[str]:
+    return [name for name, controller in plane.controllers.items() if controller.manager != name]
+
+
+def _start_controllers(plane: ControlPlane) -> None:
+    plane.manager.start()
+    if not plane.manager.has_led.wait(_PATIENCE_SECONDS):
+        pytest.fail("the controllers did not start; the log has the cause", pytrace=False)
 
 
 @contextmanager
@@ -133,7 +149,7 @@ class _Listener:
         files, listener = TlsFiles(folder), socket.create_server(("127.0.0.1", 0))
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         pair = certificates.issue(files, ["127.0.0.1", "localhost"])
-        self.url, self.authority = f"https://127.0.0.1:{listener.getsockname()[1]}", files.authority.read_bytes()
+        self._url, self._authority = f"https://127.0.0.1:{listener.getsockname()[1]}", files.authority.read_bytes()
         self._handler: ApiHandler | None = None
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="controlplane-listener", daemon=True).start()
@@ -156,6 +172,11 @@ class _Listener:
                 pytest.fail("a request to the control plane was still running after the test", pytrace=False)
             finally:
                 handler.close()
+
+    def kubeconfig(self, plane: ControlPlane, namespace: str) -> Path:
+        (path := plane.config.data_dir / "kubeconfig").touch(0o600)
+        path.write_text(kubeconfig.render(self._url, self._authority, plane.keys.admin_token, "admin", namespace))
+        return path
 
     def close(self) -> None:
         self._server.close()

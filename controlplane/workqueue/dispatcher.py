@@ -8,7 +8,7 @@ import logging
 import threading
 import uuid
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
 from queue import SimpleQueue
@@ -66,12 +66,12 @@ class Dispatcher:
             for resource, keys_for in controller.triggers():
                 self._watching[resource.group_resource].append((name, keys_for))
 
-    def start(self) -> None:
+    def start(self, unswept: Collection[str] = ()) -> None:
         for work, count in failures.resume(self._plane.store, self._controllers).items():
             self._keys.add_failing(work, count)
         # Subscribe first, so that no change falls between the sweep and the log.
         self._subscribed_at = self._plane.store.follower.subscribe(self._receive)
-        self._request_sweep(self._controllers)
+        self._request_sweep(name for name in self._controllers if name not in unswept)
         for loop in (self._map_changes, self._run_sweeps, self._send_jobs):
             threading.Thread(target=loop, name=f"dispatcher{loop.__name__}", daemon=True).start()
         self._answerer.start()

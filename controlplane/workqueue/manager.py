@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Collection
 from contextlib import ExitStack
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -24,6 +25,8 @@ class Manager:
     def __init__(self, plane: "ControlPlane") -> None:
         self._plane = plane
         self.monitor = health.Monitor(plane.store)
+        self.has_led = threading.Event()  # From then on, no write here escapes the controllers.
+        self.unswept: Collection[str] = ()  # Controllers that are known to have no work left need no sweep at start.
         self._started = threading.Lock()
         self._stopped = threading.Event()
         self._elected = threading.Lock()  # held from an election until the leader's lock is released
@@ -78,7 +81,8 @@ class Manager:
         with ExitStack() as term:
             term.enter_context(self.tasks.coordinator.receiving(dispatcher.id, prober.receive))
             prober.announce()
-            dispatcher.start()
+            dispatcher.start(self.unswept)
+            self.has_led.set()
             term.callback(dispatcher.stop)
             prober.start()
             term.callback(prober.stop)

@@ -55,9 +55,9 @@ class Prober:
         while not self._stopped.is_set():
             began = time.monotonic()
             try:
-                fault = self._probe() or self._dispatcher.fault()
+                fault = self._probe()
                 if not self._stopped.is_set() and self._is_elected():  # The report may be a successor's by now.
-                    health.report(self._plane.store, self._dispatcher.id, fault)
+                    health.report(self._plane.store, self._dispatcher.id, fault or self._dispatcher.fault())
             except outages.DATABASE_ERRORS as error:
                 outages.note("the database", error)
                 close_old_connections()
