@@ -52,7 +52,7 @@ class Worker:
         if self._consumer and self._plane.config.redis_url:  # Leave the messages to other workers.
             self._consumer.call_soon(self._consumer.cancel_task_queue, QUEUE)
         elif self._consumer:  # Its thread ends when it next wakes.
-            self._consumer.blueprint.state = bootsteps.CLOSE
+            self._consumer.blueprint.state = bootsteps.CLOSE  # type: ignore[attr-defined]
         while running := sum(pool.running() for pool in self._pools):
             if time.monotonic() >= deadline:
                 logger.warning("The time allowed at shutdown is over. Unfinished jobs will run again: %d", running)

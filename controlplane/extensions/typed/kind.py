@@ -7,8 +7,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import orjson
-from pydantic import ValidationError
-from pydantic_core import to_jsonable_python
+from pydantic import TypeAdapter, ValidationError
 
 from controlplane.extensions.kind import Kind, Parts
 from controlplane.extensions.typed.context import Context, TerminalError
@@ -31,6 +30,7 @@ if TYPE_CHECKING:
 
 _READY = {"name": "Ready", "type": "string", "jsonPath": '.status.conditions[?(@.type=="Ready")].status'}
 _AGE = {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}
+_ANY: TypeAdapter[Any] = TypeAdapter(Any)
 _NO_BOOKKEEPING = {"metadata": None, "status": None}
 _KEPT_BY_SERVER = ("conditions", "observedGeneration", "lastScheduleTimes", "terminalDigest")
 
@@ -240,7 +240,7 @@ def _perform(
             raise Invalid(str(redaction.shown(error)), about(hub.resource, key.name)) from None
         with suppress(NotFound):  # The action may have deleted the object.
             writer.write()
-        reply: Object | None = to_jsonable_python(result, by_alias=True)
+        reply: Object | None = _ANY.dump_python(result, mode="json", by_alias=True)
         return reply
 
     result: Object | None = run(hub.resource, key, work)
