@@ -7,12 +7,13 @@ from controlplane.config import packages
 from controlplane.version import VERSION_LINE
 
 _REMOTE = ("why", "preview", "history", "restore", "apply", "find")
-_OWN = ("serve", "demo", "worker", "encryption", "user", "token", "backup", "load", "definitions", "openapi")
+_OWN = ("serve", "dev", "demo", "worker", "encryption", "user", "token", "backup", "load", "definitions", "openapi")
 _USAGE = """\
 usage: controlplane COMMAND [--help]
 
 Run a server:
   serve        serve the API over HTTPS, and write a kubeconfig for it
+  dev          serve while you write an extension: reload, log and debug
   demo         serve a throwaway example, to try the web admin
   worker       run the controllers in a process of their own
 

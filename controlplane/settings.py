@@ -4,7 +4,7 @@ from functools import cache
 
 from django.utils.functional import lazy
 
-from controlplane.config import database_url, variables
+from controlplane.config import database_url, logs, variables
 from controlplane.config.keys import Keys
 from controlplane.config.options import Config
 from controlplane.version import KUBERNETES_RELEASE
@@ -78,20 +78,4 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 USE_I18N = False
 TIME_ZONE = "UTC"
 
-LOGGING = {
-    "version": 1,
-    "disable_existing_loggers": False,
-    "formatters": {
-        "json": {"class": "controlplane.config.logs.JsonFormatter"},
-        "text": {
-            "class": "controlplane.config.logs.Formatter",
-            "format": "%(asctime)s %(levelname)s %(name)s: %(message)s",
-        },
-    },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": variables.log_format()}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
-    "loggers": {
-        "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},  # A 4xx is an ordinary answer here.
-    },
-}
+LOGGING = logs.configuration(variables.log_format(), variables.log_level())

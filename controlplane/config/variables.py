@@ -21,6 +21,7 @@ class Variable(StrEnum):
     AUDIT_LOG = "CONTROLPLANE_AUDIT_LOG"
     CERTIFICATE_SECONDS = "CONTROLPLANE_CERTIFICATE_SECONDS"
     DATA_DIR = "CONTROLPLANE_DATA_DIR"
+    DEV_PORT_FILE = "CONTROLPLANE_DEV_PORT_FILE"  # `dev` sets it for the servers that it starts.
     DISABLE_ADMISSION_PLUGINS = "CONTROLPLANE_DISABLE_ADMISSION_PLUGINS"
     EVENT_TTL_SECONDS = "CONTROLPLANE_EVENT_TTL_SECONDS"
     EXTENSIONS = "CONTROLPLANE_EXTENSIONS"
@@ -29,6 +30,7 @@ class Variable(StrEnum):
     HISTORY_SECONDS = "CONTROLPLANE_HISTORY_SECONDS"
     KEYS_DIR = "CONTROLPLANE_KEYS_DIR"
     LOG_FORMAT = "CONTROLPLANE_LOG_FORMAT"
+    LOG_LEVEL = "CONTROLPLANE_LOG_LEVEL"
     PROFILE = "CONTROLPLANE_PROFILE"
     SHUTDOWN_GRACE_SECONDS = "CONTROLPLANE_SHUTDOWN_GRACE_SECONDS"
     SIMULATE_NODES = "CONTROLPLANE_SIMULATE_NODES"
@@ -107,6 +109,12 @@ def log_format() -> str:
     if (name := Variable.LOG_FORMAT.text or "text") not in ("text", "json"):
         raise ImproperlyConfigured(f"{Variable.LOG_FORMAT.flag} must be text or json, not {name!r}")
     return name
+
+
+def log_level() -> str:
+    if (name := Variable.LOG_LEVEL.text or "warning").lower() not in ("debug", "info", "warning", "error"):
+        raise ImproperlyConfigured(f"{Variable.LOG_LEVEL.flag} must be debug, info, warning or error, not {name!r}")
+    return name.upper()
 
 
 def _simulated_nodes(variable: Variable) -> int:

@@ -11,6 +11,7 @@ import shlex
 import orjson
 from django.core.exceptions import ImproperlyConfigured
 
+from controlplane.config.variables import Variable
 from controlplane.extensions.kind import Kind
 from controlplane.extensions.losses import dropped_versions, losses
 from resources.client import Client
@@ -42,7 +43,9 @@ def apply_at_start(client: Client, extension: str, kind: Kind) -> None:
         if stored and _digest(stored) == own:
             client.apply(CUSTOM_RESOURCE_DEFINITIONS, kind.definition, force=True)  # Its labels may have changed.
             return ""
-        if stored and own in (past := _past(client.store, stored)) and past.index(own) < past.index(_digest(stored)):
+        # Under `dev`, an earlier definition is an edit that was undone.
+        past = _past(client.store, stored) if stored and not Variable.DEV_PORT_FILE.text else []
+        if stored and own in past and past.index(own) < past.index(_digest(stored)):
             return f"has been superseded. To go back to it, run `{command}`"
         if stored and (lost := losses(client.store, stored, kind)):
             return f"would lose data: {'; '.join(lost)}. To accept that, run `{command} {ALLOW_LOSS_FLAG}`"

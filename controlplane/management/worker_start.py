@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import django
 from django.core.exceptions import ImproperlyConfigured
 
+from controlplane.config import logs
 from controlplane.config.options import Config
 
 if TYPE_CHECKING:
@@ -31,6 +32,8 @@ def prepare() -> "ControlPlane":
     if config.standalone:
         os.umask(0o077)
     django.setup(set_prefix=False)
+    if not config.standalone:
+        logs.apply_level_to_project()
     from controlplane import project  # It imports models, which needs Django to be set up.
 
     plane, said = project.plane(), ""

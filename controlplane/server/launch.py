@@ -15,7 +15,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db import connections
 from django.utils.module_loading import import_string
 
-from controlplane.config import folder, kubeconfig
+from controlplane.config import folder, kubeconfig, logs
 from controlplane.config.options import Config, asgi_application, is_standalone
 from controlplane.server import address, tls
 from controlplane.server.imports import import_drf_without_extras
@@ -79,6 +79,8 @@ def _load() -> "Application":
     plane = project.started()
     plane.metrics.ledger.reset()
     application = Application(plane, _pages())
+    if not plane.config.standalone:  # Importing its ASGI application has set up its logging again.
+        logs.apply_level_to_project()
     application.is_drained_by_server = True
     get_resolver().url_patterns  # noqa: B018 (Django imports the views on first use.)
     plane.store.close()  # A connection must not cross a fork.

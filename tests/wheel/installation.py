@@ -55,13 +55,17 @@ class Installation:
         return _output(self.bin / "python", "-c", program, *arguments, **self._options({}))
 
     @contextmanager
-    def running(self, name: str, *, until: str, env: Env | None = None) -> Iterator[str]:
+    def running(self, name: str, *flags: str, until: str, env: Env | None = None) -> Iterator[str]:
         """Run a command that does not end by itself. Gives its output, once that holds `until`."""
         self.commands_run.add(name)
         log = self.folder / f"{name}.log"
         with log.open("wb") as output:
             process = subprocess.Popen(
-                [self.bin / "controlplane", name], stdout=output, stderr=output, process_group=0, **self._options(env)
+                [self.bin / "controlplane", name, *flags],
+                stdout=output,
+                stderr=output,
+                process_group=0,
+                **self._options(env),
             )
         try:
             eventually(lambda: until in log.read_text() or process.poll() is not None, 90)

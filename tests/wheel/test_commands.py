@@ -74,6 +74,14 @@ def test_the_demo_runs_its_own_controllers_on_sqlite(installation):
     assert sorted(budget["status"]["disruptionsAllowed"] for budget in budgets) == [0, 1]
 
 
+def test_dev_serves(installation, tmp_path):
+    with (
+        installation.running("dev", "--port", "0", "--data-dir", str(tmp_path), until="#code="),
+        Api(tmp_path / "kubeconfig") as api,
+    ):
+        assert api.get("/api/v1/namespaces/default").code == 200
+
+
 def test_openapi_describes_a_definition(installation):
     document = json.loads(installation.run("openapi", ROOT / "controlplane/demo/definitions.yaml"))
 

@@ -1,9 +1,10 @@
 """The controllers of a typed kind: one for its reconciler and finalizer, and one for each schedule."""
 
 import hashlib
+import logging
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 import orjson
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
     from resources.client import Client
 
 _UNTIL_CHANGED = 3600.0  # seconds. A clean-up that has given up cannot return None, which would let the object go.
+
+logger = logging.getLogger(__name__)
 
 
 def controllers(declaration: Declaration) -> Iterator[Controller]:
@@ -121,6 +124,7 @@ def _fail(client: "Client", writer: StatusWriter[Resource], context: Context, st
     writer.write()
     if not is_terminal:
         raise error
+    logger.info("Gave up on the %s %r until it changes: %s", stored["kind"], str(meta.key_of(stored)), message)
     context.event("TerminalError", message, warning=True)
 
 
@@ -150,12 +154,24 @@ class _Scheduling:
         # Of several times that were missed, only the latest is made up for.
         due = times.before(meta.now().replace(microsecond=0) + timedelta(seconds=1))
         if due and due > meta.parse_timestamp(served):
-            writer, context = StatusWriter(client, self.cls, stored), Context(client, stored, scheduled_time=due)
-            try:
-                self.schedule.function(writer.object, context)
-            except TerminalError as error:
-                context.event("TerminalError", f"{self.name}: {redaction.shown(error)}", warning=True)
-            writer.status.last_schedule_times = (writer.status.last_schedule_times or {}) | {self.name: due}
-            writer.write()
+            self._fire(client, stored, due)
         following = times.after(due or meta.now())
         return max((following - meta.now()).total_seconds(), 0) if following else None
+
+    def _fire(self, client: "Client", stored: Object, due: datetime) -> None:
+        """The time is recorded first. Of two processes that try, as at a fail-over, the second gets a Conflict."""
+        status = stored.get("status", {})
+        before = status.get("lastScheduleTimes", {})
+        times = before | {self.name: f"{due.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"}
+        claim = stored | {"status": status | {"lastScheduleTimes": times}}
+        claimed = client.update(self.cls.resource, claim, subresource="status")
+        writer, context = StatusWriter(client, self.cls, claimed), Context(client, claimed, scheduled_time=due)
+        try:
+            self.schedule.function(writer.object, context)
+        except TerminalError as error:
+            context.event("TerminalError", f"{self.name}: {redaction.shown(error)}", warning=True)
+        except Exception:  # Give the time back, so that it is tried again.
+            undo = {"status": {"lastScheduleTimes": {self.name: before.get(self.name)}}}
+            client.patch(self.cls.resource, meta.key_of(stored), undo, subresource="status")
+            raise
+        writer.write()

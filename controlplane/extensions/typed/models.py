@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Annotated, Any, Literal, dataclass_transform
+from typing import TYPE_CHECKING, Annotated, Any, Literal, dataclass_transform
 
 import orjson
 from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, SerializerFunctionWrapHandler, model_serializer
@@ -18,8 +18,19 @@ _LONGEST_MESSAGE = 32768  # of a condition, as in Kubernetes
 
 
 # Type checkers do not see the default in `Field(1)`, unless they are told that `Field` is nothing special.
+# mypy takes that from the class, and pyright from its metaclass.
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+
+    @dataclass_transform(kw_only_default=True)
+    class _Metaclass(ModelMetaclass): ...
+
+else:
+    _Metaclass = type(BaseModel)
+
+
 @dataclass_transform(kw_only_default=True)
-class Model(BaseModel):
+class Model(BaseModel, metaclass=_Metaclass):
     model_config = ConfigDict(
         alias_generator=to_camel,
         validate_by_name=True,

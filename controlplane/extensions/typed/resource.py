@@ -32,7 +32,10 @@ class Resource(_Base):
     declaration: ClassVar[Declaration]  # not public
 
     metadata: Metadata = Metadata()
-    status: Status = Status()
+    if TYPE_CHECKING:
+        status: Status | Any  # With `Status` alone, pyright would not let a subclass narrow it.
+    else:
+        status: Status = Status()
 
     def __init_subclass__(
         cls,

@@ -24,6 +24,7 @@ SETTING_FLAGS = {
     Variable.TLS_CA_FILE: ("FILE", "its authority, for kubeconfigs (default: clients trust their system's)"),
     Variable.AUDIT_LOG: ("FILE", "append a JSON line to this file for each request (default: no audit log)"),
     Variable.LOG_FORMAT: ("text|json", "the form of the server's own log (default: text)"),
+    Variable.LOG_LEVEL: ("LEVEL", "debug, info, warning or error; debug shows each reconcile (default: warning)"),
     Variable.SHUTDOWN_GRACE_SECONDS: ("N", "how long requests and jobs may take to finish at SIGTERM (default: 25)"),
     Variable.FEATURE_GATES: ("NAME=BOOL,...", "switch features, as in DryRun=false (default: all on)"),
     Variable.DISABLE_ADMISSION_PLUGINS: ("NAME,...", "admission plugins to switch off"),
@@ -35,41 +36,34 @@ SETTING_FLAGS = {
 
 class Command(PlainCommand):
     help = "Serve the API over HTTPS, run the controllers, and write DIR/kubeconfig once it answers."
+    has_process_flags = True
+    setting_flags = SETTING_FLAGS
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("--host", default="127.0.0.1", help="the address to listen on (default: %(default)s)")
         parser.add_argument(
             "--port", type=between(0, 65535), default=6443, metavar="N", help="0 picks a free one (default: 6443)"
         )
-        parser.add_argument(
-            "--workers",
-            type=between(1, MAX_WORKERS),
-            default=default_workers(),
-            metavar="N",
-            help="processes that serve (default: one per core, up to four)",
-        )
-        parser.add_argument(
-            "--shutdown-delay-seconds",
-            type=between(0, 3600),
-            default=0,
-            metavar="N",
-            help="how long to go on serving after SIGTERM while /readyz fails, for a load balancer (default: 0)",
-        )
+        if self.has_process_flags:
+            _add_process_flags(parser)
         parser.add_argument(
             "--extension", action="append", metavar="MODULE", help="add a module's kinds, plugins and controllers"
         )
         parser.add_argument(
             "--tls-san", action="append", metavar="NAME", help="add a host name or address to the issued certificate"
         )
-        for variable, (metavar, text) in SETTING_FLAGS.items():
+        for variable, (metavar, text) in self.setting_flags.items():
             parser.add_argument(variable.flag, dest=variable.value, metavar=metavar, help=text)
 
-    def handle(self, *args: str, **options: Any) -> None:
+    def export_flags(self, options: dict[str, Any]) -> None:
         os.environ.update({name: options[name] for name in SETTING_FLAGS if options[name] is not None})
         if options["extension"]:
             os.environ[Variable.EXTENSIONS] = ",".join(options["extension"])
         if options["tls_san"]:
             os.environ[Variable.TLS_SAN] = ",".join(options["tls_san"])
+
+    def handle(self, *args: str, **options: Any) -> None:
+        self.export_flags(options)
         launch.serve(
             options["host"], options["port"], options["workers"], self._announce, options["shutdown_delay_seconds"]
         )
@@ -77,6 +71,23 @@ class Command(PlainCommand):
     def _announce(self, address: Address, kubeconfig: Path) -> None:
         self.stdout.write(greeting(address, kubeconfig))
         self.stdout.flush()
+
+
+def _add_process_flags(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--workers",
+        type=between(1, MAX_WORKERS),
+        default=default_workers(),
+        metavar="N",
+        help="processes that serve (default: one per core, up to four)",
+    )
+    parser.add_argument(
+        "--shutdown-delay-seconds",
+        type=between(0, 3600),
+        default=0,
+        metavar="N",
+        help="how long to go on serving after SIGTERM while /readyz fails, for a load balancer (default: 0)",
+    )
 
 
 def greeting(address: Address, kubeconfig: Path) -> str:

@@ -20,6 +20,7 @@ _SHARED_WITH_SERVE = {
     "--feature-gates",
     "--keys-dir",
     "--log-format",
+    "--log-level",
     "--profile",
     "--shutdown-grace-seconds",
     "--simulate-nodes",
