@@ -88,7 +88,7 @@ class Structure:
     def _union(self, choices: list[Object], rest: Object, path: str, within: tuple[str, ...]) -> Object:
         others = [each for each in choices if each.get("type") != "null"]
         if len(others) < len(choices) and rest.get("default", "") is not None:
-            nullable = self._union(others, rest, path, within) | {"nullable": True}
+            nullable: Object = self._union(others, rest, path, within) | {"nullable": True}
             return nullable | ({"enum": [*nullable["enum"], None]} if "enum" in nullable else {})
         types = {each.get("type") for each in others}
         if len(others) == 1:
