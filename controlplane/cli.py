@@ -33,7 +33,7 @@ Look after a store:
   migrate      bring the database up to this release
 
 Without a server:
-  openapi      print the OpenAPI document of the definitions in some files
+  openapi      print the OpenAPI document of the kinds in files or extensions
   version      print the version of controlplane
 """
 

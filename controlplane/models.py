@@ -75,6 +75,17 @@ class Token(models.Model):
         return self.expires is not None and self.expires <= datetime.now(UTC)
 
 
+class ActionRun(models.Model):
+    """A form of the web admin that has run its action, and so must not run it again."""
+
+    id = models.TextField(primary_key=True)
+    started = UtcDateTimeField()
+    outcome = models.TextField(default="")  # sealed, and empty until the action has ended
+
+    def __str__(self) -> str:
+        return self.id
+
+
 class SettleQuestion(models.Model):
     """Asks the dispatcher to say when the controllers have nothing left to do. The row goes once it is answered."""
 

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 # These describe running processes, or the keys folder beside them, and mean nothing to another store.
 TRANSIENT = {
     "resources.KeysFolder",
+    "controlplane.ActionRun",
     "controlplane.DispatcherReport",
     "controlplane.FailingKey",
     "controlplane.SettleQuestion",

@@ -8,6 +8,7 @@ from functools import cache
 
 import orjson
 
+from controlplane.openapi.clients import for_clients
 from resources.machinery.meta import Object
 
 SCHEME = "BearerToken"  # as the builder's documents name it
@@ -36,4 +37,4 @@ def joined_with_routes(encoded: bytes, title: str, prefix: str) -> Object:
     for section, entries in resources.get("components", {}).items():
         joined["components"][section] = entries | joined["components"].get(section, {})
     joined["info"]["title"] = title
-    return joined | {"security": [{SCHEME: []}]} | ({"servers": [{"url": prefix}]} if prefix else {})
+    return for_clients(joined) | {"security": [{SCHEME: []}]} | ({"servers": [{"url": prefix}]} if prefix else {})

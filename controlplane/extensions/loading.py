@@ -97,6 +97,11 @@ def kinds_of(plane: "ControlPlane", name: str) -> Sequence[Kind]:
     return kinds
 
 
+def declared_kinds(modules: Sequence[str]) -> list[Kind]:
+    """Those that a server with these extensions would serve. Nothing is put in place, and no database is opened."""
+    return [kind for extension in _with_typed(list(_find(modules))) for kind in extension.kinds]
+
+
 def _install_hooks(plane: "ControlPlane", extension: str, kind: Kind) -> None:
     def parts(name: str, title: str) -> tuple[Client, Runner]:
         isolator = Isolator(plane.system_client(extension, manager=extension), extension, title)

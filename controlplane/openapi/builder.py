@@ -1,6 +1,6 @@
 """Builds the OpenAPI document of a CustomResourceDefinition. It reads nothing but its arguments, and changes none."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -41,6 +41,14 @@ class Options:
         return self.v2 and not self.skip_lowering
 
 
+class Action(NamedTuple):
+    """What a document says of an extension's action, which its definition does not mention."""
+
+    description: str
+    arguments: Object
+    result: Object | None  # None if the reply is a Status
+
+
 class Part(NamedTuple):
     """What some resources add to a document."""
 
@@ -78,7 +86,7 @@ def routes_part(operations: Iterable[Operation], dialect: Dialect) -> Part:
     return Part(dialect.paths(listed), {}, frozenset(name for name in named if name in table("schemas")))
 
 
-def definition_part(definition: Object, version: str, options: Options) -> Part:
+def definition_part(definition: Object, version: str, options: Options, actions: Mapping[str, Action] = {}) -> Part:
     spec = definition["spec"]
     entry = next((entry for entry in spec["versions"] if entry["name"] == version), None)
     if entry is None:
@@ -107,9 +115,18 @@ def definition_part(definition: Object, version: str, options: Options) -> Part:
         if selectable := entry.get("selectableFields"):
             paths = (field.get("jsonPath", "").removeprefix(".") for field in selectable)
             schema["x-kubernetes-selectable-fields"] = [{"fieldPath": path} for path in paths]
-    part = routes_part(routes.operations(api, options.gates_off), options.dialect)
+    operations = list(routes.operations(api, options.gates_off))
+    named = {_schema_name(owner): schema for owner, schema in own.items()}
+    for name, action in actions.items():
+        stem = f"{_schema_name(kind)}.{name.title().replace('-', '')}"
+        arguments, result = f"{stem}Arguments", routes.STATUS if action.result is None else f"{stem}Result"
+        operations.append(routes.action(api, Endpoint(name, kind, arguments, ()), action.description, result))
+        for title, given in ((arguments, action.arguments), (result, action.result)):
+            if given is not None:
+                named[title] = _published(schemas.publishable(given), options)
+    part = routes_part(operations, options.dialect)
     return part._replace(
-        schemas={_schema_name(owner): schema for owner, schema in own.items()},
+        schemas=named,
         builtin_types=part.builtin_types | {f"{META}ObjectMeta", f"{META}ListMeta"},
     )
 
@@ -124,6 +141,12 @@ def _kind_schema(spec: Object, entry: Object, options: Options) -> Object:
     # With any property listed, even `metadata`, kubectl would refuse all the others.
     if schema is None or (options.lowered and (PRESERVE in schema or spec.get("preserveUnknownFields"))):
         return {"type": "object"}
+    _add_envelope(_published(schema, options), "ObjectMeta", options.dialect)
+    return schema
+
+
+def _published(schema: Object, options: Options) -> Object:
+    """Changes the schema, and returns it."""
 
     def complete_embedded(node: Object) -> None:
         if EMBEDDED in node and not (options.lowered and PRESERVE in node):
@@ -140,7 +163,6 @@ def _kind_schema(spec: Object, entry: Object, options: Options) -> Object:
     ):
         if wanted:
             schemas.visit(schema, step)
-    _add_envelope(schema, "ObjectMeta", options.dialect)
     return schema
 
 

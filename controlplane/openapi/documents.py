@@ -108,7 +108,7 @@ def documents(gates: FeatureGates, catalog: Catalog) -> dict[str, Document]:
     for resource in catalog:
         group, version, _ = resource.name
         if resource.definition:
-            sources[routes.prefix(group, version)].append(_definition_source(resource.definition, version))
+            sources[routes.prefix(group, version)].append(_definition_source(resource.definition, resource))
         else:
             builtins[routes.prefix(group, version)].append(resource)
     for path, resources in builtins.items():
@@ -128,10 +128,18 @@ def _document(sources: Iterable[_Source], form: Format) -> Document:
     return Document(tuple(sorted(sources, key=attrgetter("key"))), form)
 
 
-def _definition_source(definition: Definition, version: str) -> _Source:
+def _definition_source(definition: Definition, resource: Resource) -> _Source:
+    version = resource.name.version
+    actions = {
+        name: builder.Action(hook.description, hook.arguments, hook.result)
+        for name, subresource in resource.subresources.items()
+        if (hook := subresource.hook)
+    }
     key = f"{definition.name} {version} {definition.digest}"
+    if actions:  # They come from code, and so may change while the definition does not.
+        key += f" {hashlib.sha256(repr(actions).encode()).hexdigest()}"
     return _definition_sources.get(key) or _definition_sources.setdefault(
-        key, _Source(key, lambda options: builder.definition_part(definition.load(), version, options))
+        key, _Source(key, lambda options: builder.definition_part(definition.load(), version, options, actions))
     )
 
 

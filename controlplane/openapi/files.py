@@ -37,12 +37,12 @@ def read_definitions(paths: Iterable[Path]) -> list[Object]:
 def _definitions(objects: list[Object]) -> Iterator[Object]:
     for obj in objects:
         if obj.get("kind") == _KIND.kind:
-            yield _decoded(obj)
+            yield decoded(obj)
         elif not obj.get("kind"):
             raise WrongShape("an object has no kind")
 
 
-def _decoded(obj: Object) -> Object:
+def decoded(obj: Object) -> Object:
     if obj.get("apiVersion") != _KIND.api_version:
         raise WrongShape(f"a definition's apiVersion must be {_KIND.api_version}, not {show(obj.get('apiVersion'))}")
     metadata = obj.get("metadata")

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from controlplane.openapi.parameters import DELETE, LIST, WATCH, WRITE
@@ -11,6 +11,7 @@ from resources.machinery.names import GroupVersionKind, GroupVersionResource
 from resources.schema.types import META
 
 REPLY_TYPES = ("application/json", "application/yaml")
+STATUS = f"{META}Status"
 _APPLY_TYPE = "application/apply-patch+yaml"
 
 
@@ -113,6 +114,20 @@ def operations(api: ResourceApi, gates_off: frozenset[Gate]) -> Iterator[Operati
         yield from (_operation(api, endpoint, verb, gates_off) for verb in _VERBS if verb in endpoint.verbs)
 
 
+def action(api: ResourceApi, endpoint: Endpoint, description: str, reply: str) -> Operation:
+    """Its id starts with `run`, since `create` would give the action `backup` of Database the id of DatabaseBackup."""
+    created = _operation(api, endpoint, "create", frozenset())
+    return replace(
+        created,
+        id="run" + created.id.removeprefix("create"),
+        description=description or f"Run the action {endpoint.subresource} on {with_article(api.main.kind.kind)}.",
+        query=("dryRun",),
+        reply=reply,
+        produces=("application/json",),
+        codes=(200,),
+    )
+
+
 def _operation(
     api: ResourceApi, endpoint: Endpoint, verb: str, gates_off: frozenset[Gate], all_namespaces: bool = False
 ) -> Operation:
@@ -168,7 +183,7 @@ def _body(api: ResourceApi, endpoint: Endpoint, verb: str) -> str:
 
 def _reply(api: ResourceApi, endpoint: Endpoint, verb: str) -> str:
     if verb == "deletecollection" or (verb == "delete" and not api.return_deleted_object):
-        return f"{META}Status"
+        return STATUS
     return api.list_schema if verb == "list" else endpoint.schema
 
 

@@ -6,14 +6,14 @@ from resources.machinery.meta import Object
 from resources.schema.structural import EXTENSIONS, INT_OR_STRING, PRESERVE
 
 _ALTERNATIVES = ("allOf", "anyOf", "oneOf")
-_JUNCTORS = (*_ALTERNATIVES, "not")
+JUNCTORS = (*_ALTERNATIVES, "not")
 _BOUNDS = (
     *("maximum", "minimum", "multipleOf"),
     *("maxLength", "minLength", "maxItems", "minItems", "maxProperties", "minProperties"),
 )
 _VALUE_VALIDATION = frozenset(
     (
-        *_JUNCTORS,
+        *JUNCTORS,
         *_BOUNDS,
         "format",
         "pattern",
@@ -89,7 +89,7 @@ def lower(node: Object) -> None:
 
     kubectl takes listed properties to be the only ones, a null for a missing field, and needs items for an array.
     """
-    _drop(node, "default", *_JUNCTORS)
+    _drop(node, "default", *JUNCTORS)
     if node.pop("nullable", False):
         _drop(node, "type", "items", "properties")
     if PRESERVE in node:

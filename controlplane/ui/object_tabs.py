@@ -30,6 +30,7 @@ def render(
     """`obj` is None for an object that is gone."""
     resource, key = target
     listed = visit.may("list", resource, key._replace(name=""))
+    actions = [name for name, subresource in resource.subresources.items() if subresource.hook]
     heading = {
         "target": target,
         "object": obj,
@@ -39,6 +40,7 @@ def render(
         "terminating": obj and meta.is_terminating(obj),
         "protected": obj and is_protected(obj),
         "may": {verb: verb in resource.verbs and visit.may(verb, resource, key) for verb in ("update", "delete")},
+        "actions": [name for name in actions if visit.may("create", resource, key, name)],
         "may_look_back": all(visit.may(verb, resource, key) for verb in past.VERBS),
     }
     return visit.render(f"object/{template}", status, section=links.to_kind(resource.name), **heading, **values)

@@ -25,12 +25,12 @@ COOKIE = "__Host-controlplane"
 SECONDS = 12 * 3600
 
 
-def _seal(plane: ControlPlane) -> Fernet:
-    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(f"session:{plane.keys.secret_key}".encode()).digest()))
+def seal(plane: ControlPlane, purpose: str = "session") -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(hashlib.sha256(f"{purpose}:{plane.keys.secret_key}".encode()).digest()))
 
 
 def begin(plane: ControlPlane, response: HttpResponseBase, token: str) -> None:
-    sealed = _seal(plane).encrypt(token.encode()).decode()
+    sealed = seal(plane).encrypt(token.encode()).decode()
     response.set_cookie(COOKIE, sealed, max_age=SECONDS, secure=True, httponly=True, samesite="Lax")
 
 
@@ -40,7 +40,7 @@ def end(response: HttpResponseBase) -> None:
 
 def token_of(request: HttpRequest) -> str:
     try:
-        return _seal(plane_of(request)).decrypt(request.COOKIES.get(COOKIE, "").encode(), ttl=SECONDS).decode()
+        return seal(plane_of(request)).decrypt(request.COOKIES.get(COOKIE, "").encode(), ttl=SECONDS).decode()
     except InvalidToken:
         return ""
 

@@ -23,11 +23,11 @@ def run(tmp_path):
 @pytest.mark.parametrize(
     ("flags", "options"),
     [
-        ("", Options()),
+        ("--as-served", Options()),
         ("--v2 --strip-nullable", Options(v2=True, strip_nullable=True)),
         ("--v2 --skip-lowering", Options(v2=True, skip_lowering=True)),
-        ("--strip-value-validation", Options(strip_value_validation=True)),
-        ("--feature-gates ServerSideApply=false", Options(gates_off=frozenset({Gate.SERVER_SIDE_APPLY}))),
+        ("--as-served --strip-value-validation", Options(strip_value_validation=True)),
+        ("--as-served --feature-gates ServerSideApply=false", Options(gates_off=frozenset({Gate.SERVER_SIDE_APPLY}))),
     ],
 )
 def test_it_prints_the_builders_document_and_writes_nothing(run, tmp_path, flags, options):
@@ -54,6 +54,16 @@ def test_the_output_is_utf_8_in_any_locale(tmp_path):
     )
 
     assert "Zoë".encode() in printed
+
+
+@pytest.mark.parametrize(
+    ("flags", "said"), [((), "there is no kind to publish"), (("--extension", "absent"), "cannot load the extension")]
+)
+def test_a_missing_extension_is_one_line_and_nothing_is_written(run, tmp_path, flags, said):
+    [line] = run(*flags).stderr.splitlines()
+
+    assert line.startswith(f"error: {said}")
+    assert list(tmp_path.iterdir()) == []
 
 
 def test_an_error_is_one_line_and_nothing_is_printed(run):

@@ -1,5 +1,6 @@
 """An installed app's `kinds` module is an extension, and may use the project's models and tasks."""
 
+import json
 import sys
 from contextlib import ExitStack
 from types import SimpleNamespace
@@ -87,6 +88,10 @@ def project(tmp_path_factory):
     project.add("broken/kinds.py", "import absent_library")
     project.migrate().python("from members.models import Member; Member.objects.create(email='ann@example.com')")
     return project
+
+
+def test_openapi_prints_the_kinds_of_the_apps(project):
+    assert "/apis/example.com/v1/desks" in json.loads(project.manage("openapi"))["paths"]
 
 
 @pytest.mark.parametrize("runner", ["server", pytest.param("worker", marks=pytest.mark.slow)])

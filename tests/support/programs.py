@@ -18,6 +18,8 @@ _WHAT_TO_INSTALL = {
     "kube-controller-manager": "Kubernetes 1.34's server programs (https://kubernetes.io/releases/download/)",
     "kube-scheduler": "Kubernetes 1.34's server programs (https://kubernetes.io/releases/download/)",
     "kubectl": "kubectl 1.34 (https://kubernetes.io/docs/tasks/tools/)",
+    "node": "Node.js 18 or later (https://nodejs.org/en/download)",
+    "npm": "npm, which comes with Node.js (https://nodejs.org/en/download)",
     "postgres": "PostgreSQL 14 or later (https://www.postgresql.org/download/)",
     "redis-server": "Redis (https://redis.io/downloads/)",
     "ps": "procps",

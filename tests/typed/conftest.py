@@ -12,5 +12,6 @@ def journal(tmp_path_factory):
 def server(tmp_path_factory, journal):
     """In this package, `api`, `namespace` and `kubectl` reach a server with the typed extension."""
     folder, env = tmp_path_factory.mktemp("typed"), {"TYPED_JOURNAL": str(journal)}
-    with Server(folder, "--workers", "2", "--extension", "tests.typed.kinds", env=env) as running:
+    audit = ("--audit-log", str(journal / "audit.log"))
+    with Server(folder, "--workers", "2", "--extension", "tests.typed.kinds", *audit, env=env) as running:
         yield running

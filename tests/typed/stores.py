@@ -1,5 +1,7 @@
 """Requests for the kinds of `tests.typed.kinds`."""
 
+import json
+
 from tests.support.waiting import eventually
 
 
@@ -27,3 +29,9 @@ def ready(api, namespace, name="a"):
 def runs(journal, namespace, name="a"):
     file = journal / f"{namespace}.{name}"
     return file.read_text().splitlines() if file.exists() else []
+
+
+def audited(journal, namespace, subresource):
+    events = map(json.loads, (journal / "audit.log").read_text().split("\n")[:-1])
+    wanted = {"namespace": namespace, "subresource": subresource}
+    return [event for event in events if event.get("objectRef", {}).items() >= wanted.items()]

@@ -65,7 +65,7 @@ class Editor(ABC):
     def page(self, found: list[Fault] | None = None, **values: Any) -> HttpResponse:
         if self.in_form and not self._form:
             with suppress(Faulty):
-                self._form = Form(self.resource, drafts.read(self.text), self.is_new)
+                self._form = Form.of_object(self.resource, drafts.read(self.text), self.is_new)
         form, found = self._form, found or []
         self.in_form = form is not None
         placed = form.show(found) if form else [(fault, "") for fault in faults.located(found, self.text)]
@@ -102,7 +102,7 @@ class Editor(ABC):
         draft = drafts.read(self.text)
         if not self.in_form:
             return draft
-        self._form = Form(self.resource, draft, self.is_new)
+        self._form = Form.of_object(self.resource, draft, self.is_new)
         filled = self._form.filled(self.posted)
         self._form = None
         if not meta.same(filled, draft):  # or else the text keeps its comments and its order

@@ -32,11 +32,14 @@ class Faulty(Exception):
         self.faults = list(faults)
 
 
+def of_causes(error: StatusError) -> list[Fault]:
+    causes = (error.details or {}).get("causes") or () if isinstance(error, Invalid) else ()
+    return [Fault(cause.get("message", error.message), cause.get("field", "").replace("<nil>", "")) for cause in causes]
+
+
 def of_refusal(error: StatusError, resource: Resource, obj: Object) -> list[Fault]:
-    if isinstance(error, Invalid) and (causes := (error.details or {}).get("causes")):
-        return [
-            Fault(cause.get("message", error.message), cause.get("field", "").replace("<nil>", "")) for cause in causes
-        ]
+    if found := of_causes(error):
+        return found
     if isinstance(error, BadRequest):
         try:
             unknown = resource.schema.decode(obj)[1]

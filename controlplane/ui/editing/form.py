@@ -1,4 +1,4 @@
-"""A form for a custom object, made from its schema.
+"""A form for a custom object or an action's arguments, made from its schema.
 
 The form is a view of a draft. A control whose text comes back as it was shown changes nothing, so whatever the person
 did not touch, or the form cannot show, stays exactly as it is.
@@ -101,16 +101,20 @@ class Control:
 
 
 class Form:
-    def __init__(self, resource: Resource, draft: Object, is_new: bool) -> None:
+    def __init__(self, schema: Object, draft: Object) -> None:
         self._draft, self._left = draft, _MOST_CONTROLS
+        self.description = schema.get("description", "")
+        self.controls = self._members((), {"properties": {}} | schema, draft)
+
+    @classmethod
+    def of_object(cls, resource: Resource, draft: Object, is_new: bool) -> "Form":
         schema = schema_of(resource)
         fixed = {"apiVersion", "kind", "metadata", *({"status"} & resource.subresources.keys())}
         identity = ["name", "namespace"][: 1 + resource.namespaced] if is_new else []
         own = {name: _METADATA[name] for name in (*identity, "labels", "annotations")}
         properties = {"metadata": {"properties": own, "required": identity}}
         properties |= {name: member for name, member in schema.get("properties", {}).items() if name not in fixed}
-        self.description = schema.get("description", "")
-        self.controls = self._members((), schema | {"properties": properties}, draft)
+        return cls(schema | {"properties": properties}, draft)
 
     def filled(self, posted: Mapping[str, Any]) -> Object:
         """The draft with what was typed. The controls keep that text, even if this raises Faulty."""

@@ -1,0 +1,18 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("controlplane", "0001_squashed_0002_restores_and_reports"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="ActionRun",
+            fields=[
+                ("id", models.TextField(primary_key=True, serialize=False)),
+                ("started", models.DateTimeField()),
+                ("outcome", models.TextField(default="")),
+            ],
+        ),
+    ]
