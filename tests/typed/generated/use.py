@@ -4,10 +4,10 @@ import ssl
 import sys
 
 from stores import AuthenticatedClient, models
-from stores.api.typed_dev_v1 import create_typed_dev_v1_namespaced_store as create
-from stores.api.typed_dev_v1 import delete_typed_dev_v1_namespaced_store as delete
-from stores.api.typed_dev_v1 import read_typed_dev_v1_namespaced_store as read
-from stores.api.typed_dev_v1 import run_typed_dev_v1_namespaced_store_move_away as move
+from stores.api.typed_dev_v_1 import create_typed_dev_v1_namespaced_store as create
+from stores.api.typed_dev_v_1 import delete_typed_dev_v1_namespaced_store as delete
+from stores.api.typed_dev_v_1 import read_typed_dev_v1_namespaced_store as read
+from stores.api.typed_dev_v_1 import run_typed_dev_v1_namespaced_store_move_away as move
 from stores.models import IoK8SApimachineryPkgApisMetaV1ObjectMeta as ObjectMeta
 from stores.models import IoK8SApimachineryPkgApisMetaV1Status as Status
 
