@@ -5,7 +5,7 @@ import subprocess
 import sys
 import tomllib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from tests.support.server import ROOT, Server, environment
@@ -54,19 +54,16 @@ class Installation:
     def python(self, program: str, *arguments: str) -> str:
         return _output(self.bin / "python", "-c", program, *arguments, **self._options({}))
 
-    @contextmanager
-    def running(self, name: str, *flags: str, until: str, env: Env | None = None) -> Iterator[str]:
+    def running(self, name: str, *flags: str, until: str, env: Env | None = None) -> AbstractContextManager[str]:
         """Run a command that does not end by itself. Gives its output, once that holds `until`."""
         self.commands_run.add(name)
-        log = self.folder / f"{name}.log"
+        return self.running_program([self.bin / "controlplane", name, *flags], until=until, cwd=self.folder, env=env)
+
+    @contextmanager
+    def running_program(self, command: list, *, until: str, cwd: Path, env: Env | None) -> Iterator[str]:
+        log, options = cwd / f"{command[1]}.log", self._options(env) | {"cwd": cwd}
         with log.open("wb") as output:
-            process = subprocess.Popen(
-                [self.bin / "controlplane", name, *flags],
-                stdout=output,
-                stderr=output,
-                process_group=0,
-                **self._options(env),
-            )
+            process = subprocess.Popen(command, stdout=output, stderr=output, process_group=0, **options)
         try:
             eventually(lambda: until in log.read_text() or process.poll() is not None, 90)
             assert process.poll() is None, log.read_text()
