@@ -19,6 +19,7 @@ from tests.support.server import MANAGE, ROOT, Server, environment
 from tests.support.waiting import eventually
 
 GUIDE = (ROOT / "docs/extending.md").read_text()
+TUTORIAL, WITH_DICTS = (GUIDE.split(f"\n## {title}\n")[1].split("\n## ")[0] for title in ("A first kind", "With dicts"))
 CORE = "/api/v1/namespaces/default"
 BUCKETS = "/apis/example.com/v1/namespaces/default/buckets"
 GREETINGS = "/apis/example.com/v1/namespaces/default/greetings"
@@ -26,8 +27,8 @@ WIDGETS = "/apis/test.dev/v1/namespaces/default/widgets"
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
 
 
-def block(language):
-    return re.search(rf"```{language}\n(.*?)```", GUIDE, re.DOTALL)[1]
+def blocks(language, text):
+    return re.findall(rf"```{language}\n(.*?)```", text, re.DOTALL)
 
 
 def made(kind, name, group="test.dev/v1", labels=None, **rest):
@@ -49,16 +50,22 @@ def runs(server, name):
 
 @pytest.fixture(scope="module")
 def extended(tmp_path_factory):
-    """The guide's module lies in the current folder, and the scripted one is found by its entry point."""
+    """The modules of the guide and the README lie in the current folder, and the scripted one is found by its entry point."""
     folder = tmp_path_factory.mktemp("extended")
-    (folder / "greetings.py").write_text(block("python"))
+    modules = {
+        "sites": "\n\n".join(blocks("python", TUTORIAL)),
+        "greetings": blocks("python", WITH_DICTS)[0],
+        "pages": blocks("python", (ROOT / "README.md").read_text())[0],
+    }
+    for name, code in modules.items():
+        (folder / f"{name}.py").write_text(code)
     package = folder / "site/scripted-1.dist-info"
     package.mkdir(parents=True)
     (package / "METADATA").write_text("Name: scripted\nVersion: 1\n")
     (package / "entry_points.txt").write_text("[controlplane.extensions]\nscripted = tests.scripted_extension\n")
     env = {"BUCKETS_ROOT": str(folder / "buckets"), "PYTHONPATH": str(package.parent)}
     with chdir(folder):
-        server = Server(folder, "--extension", "greetings", "--extension", "examples.buckets", env=env)
+        server = Server(folder, *(f"--extension={name}" for name in (*modules, "examples.buckets")), env=env)
     with server:
         server.first_answers = [server.api.get(path).code for path in (BUCKETS, GREETINGS, WIDGETS)]
         server.buckets = folder.resolve() / "buckets/default"
@@ -87,14 +94,22 @@ def test_kinds_are_served_when_the_server_says_that_it_is_ready(extended):
     assert extended.first_answers == [200, 200, 200]
 
 
-def test_the_guides_commands_print_what_it_shows(extended, tmp_path):
+@pytest.mark.parametrize("section", [TUTORIAL, WITH_DICTS], ids=["classes", "dicts"])
+def test_the_guides_commands_print_what_it_shows(extended, tmp_path, section):
     require("kubectl")
     env = {"PATH": os.environ["PATH"], "HOME": str(tmp_path), "KUBECONFIG": str(extended.kubeconfig)}
 
-    for step in block("console").split("$ ")[1:]:
+    for step in "".join(blocks("console", section)).split("$ ")[1:]:
         command, _, shown = step.partition("\n")
         result = subprocess.run(command, shell=True, cwd=tmp_path, env=env, capture_output=True, text=True, timeout=60)
         assert (result.stdout + result.stderr).strip() == shown.strip()
+
+
+def test_the_readmes_kind_has_a_controller(api):
+    page = made("Page", "home", "example.com/v1", spec={"text": "Hello"})
+    api.must("POST", "/apis/example.com/v1/namespaces/default/pages", page)
+
+    eventually(lambda: api.get(f"{CORE}/configmaps/home").body.get("data") == {"text": "Hello"})
 
 
 def test_an_owned_object_is_written_under_the_controllers_name_and_put_back(api):

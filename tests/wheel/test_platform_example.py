@@ -50,7 +50,7 @@ def test_its_tests_pass_and_leave_no_database(project, env, postgres_url, tmp_pa
     # In a folder of their own, so that the wheel's environment still holds nothing else.
     tools = re.findall(r"^pytest(?:-django)?==.*", (ROOT / "requirements-dev.txt").read_text(), re.MULTILINE)
     pip = [sys.executable, "-m", "pip", "--quiet", "install", "--target", tmp_path / "tools"]
-    subprocess.run([*pip, "pytest-django", *tools], check=True)
+    subprocess.run([*pip, *tools], check=True)
 
     output = shell("python -m pytest", project, env | {"PYTHONPATH": str(tmp_path / "tools")})
 

@@ -18,15 +18,13 @@ ROTATED = "db.example.com/rotated-at"
 class DatabaseSpec(Model):
     storage_gb: Annotated[int, Column("Storage")] = Field(1, gt=0, le=500, title="Storage (GB)")
     """How much of your team's quota to set aside for it."""
-    connections: int = Field(20, gt=0, le=100, title="Connections")
-    """How many clients may be connected at once."""
+    connections: int = Field(20, gt=0, le=100, title="Connections", description="How many may be open at once.")
 
 
 class DatabaseStatus(Status):
     secret_name: Annotated[str | None, Column("Secret")] = Field(None, title="Credentials")
     """The Secret that holds the host, port, dbname, user and password."""
-    last_backup: str | None = Field(None, title="Last backup")
-    """The file of the latest backup."""
+    last_backup: str | None = Field(None, title="Last backup", description="Its file, in the folder of backups.")
 
 
 class Database(Resource, group="db.example.com", version="v1", short_names=["db"]):
@@ -69,9 +67,8 @@ def provision(database: Database, context: Context) -> None:
     login = postgres.address() | {"dbname": database.sql_name, "user": database.sql_name, "password": password}
     data = {key: b64encode(value.encode()).decode() for key, value in login.items()}
     metadata = {"name": name, "annotations": {ROTATED: rotated}}
-    # The Secret comes first, so that a crash never leaves a password that nobody knows.
     context.own({"apiVersion": "v1", "kind": "Secret", "metadata": metadata, "data": data})
-    postgres.ensure(database.sql_name, password, database.spec.connections)
+    postgres.ensure(database.sql_name, password, database.spec.connections)  # last, so a crash loses no password
     database.status.secret_name = name
 
 
@@ -93,7 +90,6 @@ def back_up(database: Database, context: Context) -> None:
 def rotate(database: Database, context: Context) -> None:
     """Replace the password. Clients that are connected stay connected."""
     context.client.patch(Database, database.key, {"metadata": {"annotations": {ROTATED: str(datetime.now(UTC))}}})
-    context.event("Rotating", f"{context.user and context.user.name} asked for a new password")
 
 
 class OnlyTeams(extensions.ValidatingPlugin):

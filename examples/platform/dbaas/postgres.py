@@ -1,5 +1,3 @@
-"""Each database belongs to a role of the same name. Every function is safe to repeat, also after a crash."""
-
 import os
 import subprocess
 from pathlib import Path
@@ -20,6 +18,7 @@ def address() -> dict[str, str]:
 
 
 def ensure(name: str, password: str, connections: int) -> None:
+    """A database that only the role of the same name may enter. It is safe to repeat, also after a crash."""
     with connect() as server:
         role, hashed = Identifier(name), server.pgconn.encrypt_password(password.encode(), name.encode()).decode()
         if not server.execute("SELECT FROM pg_roles WHERE rolname = %s", [name]).rowcount:
@@ -27,8 +26,9 @@ def ensure(name: str, password: str, connections: int) -> None:
         server.execute(SQL("ALTER ROLE {} PASSWORD {} CONNECTION LIMIT {}").format(role, hashed, connections))
         if not server.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
             server.execute(SQL("CREATE DATABASE {0} OWNER {0} ALLOW_CONNECTIONS false").format(role))
-        server.execute(SQL("REVOKE ALL ON DATABASE {} FROM PUBLIC").format(role))
-        server.execute(SQL("ALTER DATABASE {} ALLOW_CONNECTIONS true").format(role))
+        server.execute(
+            SQL("REVOKE ALL ON DATABASE {0} FROM PUBLIC; ALTER DATABASE {0} ALLOW_CONNECTIONS true").format(role)
+        )
 
 
 def drop(name: str) -> None:

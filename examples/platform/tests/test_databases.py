@@ -6,19 +6,19 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 import pytest
+from dbaas import postgres
+from dbaas.kinds import AlphaDatabase, AlphaSpec, Database, DatabaseSpec
+from dbaas.models import Team
 from django.contrib.auth.models import User
 from django.core.management import call_command
 
 from controlplane.client import client_for
 from controlplane.extensions import Forbidden
 from controlplane.testing import ApiError
-from dbaas import postgres
-from dbaas.kinds import AlphaDatabase, AlphaSpec, Database, DatabaseSpec
-from dbaas.models import Team
 
 
 @pytest.fixture
-def api(transactional_db, settings, monkeypatch, tmp_path, controlplane):
+def api(transactional_db, settings, tmp_path, controlplane):
     """A client in the namespace of a team that has 10 GB."""
     settings.DBAAS_BACKUP_DIR = tmp_path
     Team.objects.create(slug=controlplane.namespace, storage_gb=10)

@@ -1,12 +1,11 @@
 import secrets
 
 import psycopg
+from dbaas import postgres
+from dbaas.models import Team
 from django.contrib.auth.models import User
 from django.core.exceptions import ValidationError
 from django.core.management import BaseCommand, CommandError, call_command
-
-from dbaas import postgres
-from dbaas.models import Team
 
 
 class Command(BaseCommand):
