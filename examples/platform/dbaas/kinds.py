@@ -22,8 +22,7 @@ class DatabaseSpec(Model):
 
 
 class DatabaseStatus(Status):
-    secret_name: Annotated[str | None, Column("Secret")] = Field(None, title="Credentials")
-    """The Secret that holds the host, port, dbname, user and password."""
+    secret_name: Annotated[str | None, Column("Secret")] = Field(None, title="Secret", description="Holds the login.")
     last_backup: str | None = Field(None, title="Last backup", description="Its file, in the folder of backups.")
 
 

@@ -26,9 +26,8 @@ def ensure(name: str, password: str, connections: int) -> None:
         server.execute(SQL("ALTER ROLE {} PASSWORD {} CONNECTION LIMIT {}").format(role, hashed, connections))
         if not server.execute("SELECT FROM pg_database WHERE datname = %s", [name]).rowcount:
             server.execute(SQL("CREATE DATABASE {0} OWNER {0} ALLOW_CONNECTIONS false").format(role))
-        server.execute(
-            SQL("REVOKE ALL ON DATABASE {0} FROM PUBLIC; ALTER DATABASE {0} ALLOW_CONNECTIONS true").format(role)
-        )
+        server.execute(SQL("REVOKE ALL ON DATABASE {} FROM PUBLIC").format(role))
+        server.execute(SQL("ALTER DATABASE {} ALLOW_CONNECTIONS true").format(role))
 
 
 def drop(name: str) -> None:
