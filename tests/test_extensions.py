@@ -50,7 +50,7 @@ def runs(server, name):
 
 @pytest.fixture(scope="module")
 def extended(tmp_path_factory):
-    """The modules of the guide and the README lie in the current folder, and the scripted one is found by its entry point."""
+    """The modules in the docs lie in the current folder, and the scripted one is found by its entry point."""
     folder = tmp_path_factory.mktemp("extended")
     modules = {
         "sites": "\n\n".join(blocks("python", TUTORIAL)),
