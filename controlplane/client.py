@@ -97,16 +97,17 @@ class _ProjectClient:
         # These import models, which needs Django to be set up.
         from controlplane import audit
         from controlplane.auth import people
+        from controlplane.workqueue.noting_client import noting_secrets
         from resources import client
 
         plane = _plane_for_call(writes=access.verb not in ("get", "list"))
         if self._person is None:
-            return work(plane.system_client(_FIELD_MANAGER, manager=_FIELD_MANAGER))
+            return work(noting_secrets(plane.system_client(_FIELD_MANAGER, manager=_FIELD_MANAGER)))
         if not (user := people.as_api_user(plane, self._person)):
             raise Forbidden("forbidden: the user is anonymous, inactive or deleted", {})
         context = plane.new_context(user, manager=_FIELD_MANAGER)
         with audit.recorded(context, access):
-            return work(client.Client.of(context))
+            return work(noting_secrets(client.Client.of(context)))
 
 
 def _plane_for_call(*, writes: bool) -> "ControlPlane":

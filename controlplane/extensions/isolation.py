@@ -18,7 +18,7 @@ from resources.client import Client
 from resources.concurrency.event_loop import off_loop
 from resources.concurrency.slots import Bulkhead
 from resources.machinery import meta
-from resources.machinery.errors import Forbidden, Invalid
+from resources.machinery.errors import BadRequest, Forbidden, Invalid
 from resources.machinery.meta import Object
 from resources.machinery.names import SECRETS, GroupVersionResource, ObjectKey
 from resources.registry.context import Attributes
@@ -68,8 +68,8 @@ class Isolator:
         with redaction.remembering(*secrets):
             try:
                 return work()
-            except (Forbidden, Invalid):
-                raise
+            except (Forbidden, Invalid, BadRequest) as refusal:
+                raise redaction.shown_to_caller(refusal) from None
             except (Exception, SystemExit) as raised:
                 error = redaction.shown(raised)
         message = f"{self._title} failed: {type(error).__name__}: {error}"[: events.LONGEST_MESSAGE]

@@ -54,7 +54,7 @@ class Client:
     def apply(self, obj: Object, *, field_manager: str = ..., force: bool = False) -> Object: ...
     def apply(self, obj: Any, *, field_manager: str = "controlplane", force: bool = False) -> Any:
         """Server-side apply."""
-        body, identity = _taken_apart(obj)
+        body, identity = _taken_apart(obj if isinstance(obj, dict) else obj._to_apply())
         query, media_type = {"fieldManager": field_manager, "force": "true" if force else None}, "apply-patch+yaml"
         path = self._path(*identity)
         return _read(obj, self._request("PATCH", path, body, query=query, content_type=f"application/{media_type}"))

@@ -21,7 +21,7 @@ _PATIENCE_SECONDS = 30
 _LONGEST_QUESTION_SECONDS = 30  # within the server's limit for one request
 _SET_BY_SERVER = ("resourceVersion", "uid", "managedFields")  # present in what `kubectl get` has saved
 
-debugged = threading.Event()  # set once pytest's debugger has been entered
+debugged = threading.Event()  # set once pytest's debugger has been entered in this test
 
 
 class NotSettled(AssertionError):
@@ -112,7 +112,9 @@ def _warning_of_failure() -> Iterator[None]:
         yield
     except (ApiError, NotSettled) as error:
         if getattr(error, "code", 0) != 404:
-            warnings.warn(f"some finalizers may not have run: {error}", stacklevel=1)
+            with warnings.catch_warnings():  # The tests have passed, so `-W error` must not fail them for this.
+                warnings.simplefilter("always")
+                warnings.warn(f"some finalizers may not have run: {error}", stacklevel=1)
 
 
 @contextmanager

@@ -61,6 +61,7 @@ def controlplane(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPa
     from controlplane.testing import handle, options
 
     with ExitStack() as stack:
+        handle.debugged.clear()
         if (chosen := options.of(request.node)).in_process:
             yield _in_process(request, chosen, stack)
         else:

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from typing import TypeVar
 
 from resources.machinery import meta
+from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
 from resources.machinery.names import SECRETS, GroupVersionResource
 from resources.registry.redaction import Redactor
@@ -46,6 +47,13 @@ def shown(error: BaseException) -> BaseException:
     if not redactor.finds_any("".join(traceback.format_exception(error))):
         return error
     return _stand_in(error, redactor, _MOST_CAUSES)
+
+
+def shown_to_caller(error: StatusError) -> StatusError:
+    """The caller may have no right to the Secrets that the code has read."""
+    if _in_hand.secrets:
+        Redactor(_in_hand.secrets).rewrite(error)
+    return error
 
 
 def _stand_in(error: BaseException, redactor: Redactor, causes: int) -> BaseException:

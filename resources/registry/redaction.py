@@ -4,11 +4,12 @@ The server's own messages name paths and never values. But a webhook or a policy
 patch may copy a value into a field whose faults are quoted.
 """
 
+import re
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, unquote
 
 import orjson
 from django.utils.functional import cached_property
@@ -23,6 +24,7 @@ WITHHELD = "[withheld]"
 # A shorter value cannot be told from an ordinary word. A longer one is known by its start, as a quote may be cut short.
 _SHORTEST, _TELLING = 6, 32
 _LONGEST_TEXT = 4096
+_URL_PASSWORD = re.compile(r"://[^\s/:@]*:([^\s/@]+)@")
 
 
 class Withheld(Exception):
@@ -44,8 +46,7 @@ def discreet(context: Context, *secrets: Object) -> Iterator[None]:
     try:
         yield
     except StatusError as error:
-        error.message, error.details = redactor.text(error.message), redactor.value(error.details)
-        error.args = (error.message,)
+        redactor.rewrite(error)
         raise error from None
     except Exception as error:
         raise without_message(error) from None
@@ -62,6 +63,10 @@ class Redactor:
         self._first_values = list(self._values())  # a mutating plugin may take a value away, and quote it too
         # A value such as `postgres` is often a part of the Secret's name, which messages need and which is no secret.
         self._public = " ".join(str(meta.dig(one, "metadata", key)) for one in secrets for key in ("namespace", "name"))
+
+    def rewrite(self, error: StatusError) -> None:
+        error.message, error.details = self.text(error.message), self.value(error.details)
+        error.args = (error.message,)
 
     def value(self, said: Any) -> Any:
         if isinstance(said, dict):
@@ -118,3 +123,5 @@ def _spellings(encoded: str) -> Iterator[str]:
         raw = b64decode(encoded[: 2 * _LONGEST_TEXT]).strip()
         plain = raw.decode(errors="replace")
         yield from (plain, orjson.dumps(plain).decode()[1:-1], repr(plain)[1:-1], repr(raw)[2:-1], quote(raw, safe=""))
+        for password in _URL_PASSWORD.findall(plain):  # A driver's error may quote only this part of a URL.
+            yield from (password, unquote(password))

@@ -75,7 +75,10 @@ class TypedClient:
     ) -> Object: ...
     def apply(self, resource: Any, config: Any = None, *, force: bool = False, subresource: str = "") -> Any:
         """Server-side apply, which creates the object if it is missing."""
-        return _read(resource, self._client.apply(*self._body(resource, config), force=force, subresource=subresource))
+        return _read(
+            resource,
+            self._client.apply(*self._body(resource, config, applied=True), force=force, subresource=subresource),
+        )
 
     @overload
     def patch(self, resource: type[R], key: Key, body: Object, *, subresource: str = "") -> R: ...
@@ -108,10 +111,12 @@ class TypedClient:
                 key = key._replace(namespace=self._namespace)
         return name, key
 
-    def _body(self, resource: GroupVersionResource | Resource, obj: Object) -> tuple[GroupVersionResource, Object]:
+    def _body(
+        self, resource: GroupVersionResource | Resource, obj: Object, applied: bool = False
+    ) -> tuple[GroupVersionResource, Object]:
         if not isinstance(resource, Resource):
             return resource, obj
-        obj = resource.to_dict()
+        obj = resource._to_apply() if applied else resource.to_dict()
         if resource.declaration.hub.namespaced:
             obj["metadata"].setdefault("namespace", self._namespace)
         return resource.resource, obj

@@ -42,7 +42,7 @@ class Context:
     def own(self, obj: Object) -> Object: ...
     def own(self, obj: Any) -> Any:
         """Apply an object as a dependent of this one, in the same namespace unless it names another."""
-        config = obj.to_dict() if isinstance(obj, Resource) else meta.clone(obj)
+        config = obj._to_apply() if isinstance(obj, Resource) else meta.clone(obj)
         match config:
             case {"apiVersion": str(api_version), "kind": str(kind), "metadata": {"name": str(name)}} if name:
                 served = self._client.catalog.for_kind(api_version, kind)

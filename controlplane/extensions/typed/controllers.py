@@ -88,7 +88,8 @@ class _Reconciling:
         writer, context = StatusWriter(client, self.declaration.cls, stored), Context(client, stored)
         try:
             delay = checked_delay(reconciler.function(writer.object, context))
-            context._delete_undeclared()
+            if delay is None:  # One that asks to run again may have returned before it declared everything.
+                context._delete_undeclared()
         except Exception as error:
             writer.status.observed_generation = stored["metadata"]["generation"]
             _fail(client, writer, context, stored, error)

@@ -11,6 +11,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from controlplane.extensions.kind import Kind, Parts
 from controlplane.extensions.typed.context import Context, TerminalError
+from controlplane.extensions.typed.conversion import convert
 from controlplane.extensions.typed.declaration import Action, Declaration
 from controlplane.extensions.typed.resource import Resource
 from controlplane.extensions.typed.status import StatusWriter
@@ -32,7 +33,6 @@ _READY = {"name": "Ready", "type": "string", "jsonPath": '.status.conditions[?(@
 _AGE = {"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}
 _ANY: TypeAdapter[Any] = TypeAdapter(Any)
 _NO_BOOKKEEPING = {"metadata": None, "status": None}
-_KEPT_BY_SERVER = ("conditions", "observedGeneration", "lastScheduleTimes", "terminalDigest")
 
 
 class TypedKind(Kind):
@@ -73,6 +73,7 @@ class TypedKind(Kind):
             run=super().hooks(parts).run,
             strategy=self.strategy,
             restates_schema=True,
+            versions=hub.versions,
             convert=partial(_convert_or_refuse, hub) if self.converts else None,
             usage=partial(_usage, hub) if hub.cls.usage is not Resource.usage else None,
             actions=actions,
@@ -137,7 +138,7 @@ class _TypedStrategy(Strategy):
             if version is self._hub:
                 version.cls.from_dict(obj)
             elif version:
-                self._hub.cls.from_dict(_convert(self._hub, obj, self._hub.resource.api_version))
+                self._hub.cls.from_dict(convert(self._hub, obj, self._hub.resource.api_version))
         except ValidationError as error:
             return list(_field_errors(error, obj))
         return ()
@@ -178,29 +179,10 @@ def _field_errors(error: ValidationError, obj: Object) -> Iterator[FieldError]:
             yield field.invalid(path, field.OMITTED if isinstance(value, dict) else value, message)
 
 
-def _convert(hub: Declaration, obj: Object, api_version: str) -> Object:
-    """The functions give the spec. The metadata is carried over, and so is the status unless they give one."""
-    source, target = hub.versions.get(obj["apiVersion"]), hub.versions[api_version]
-    if source is None or source is target:  # The objects of a version that was dropped are taken as they are.
-        return obj | {"apiVersion": api_version}
-    if hub not in (source, target):
-        return _convert(hub, _convert(hub, obj, hub.resource.api_version), api_version)
-    given: Any = source.cls.from_dict(obj)
-    result = given.to_hub() if target is hub else target.cls.from_hub(given)  # type: ignore[attr-defined]
-    if type(result) is not target.cls:
-        function = f"{source.cls.__name__}.to_hub" if target is hub else f"{target.cls.__name__}.from_hub"
-        raise TypeError(f"{function} must return a {target.cls.__name__}, not {type(result).__name__}")
-    converted, status = result.to_dict(), obj.get("status")
-    if status is not None and result.status.model_fields_set:
-        status = converted["status"] | {name: status[name] for name in _KEPT_BY_SERVER if name in status}
-    meta.put(converted, "status", status)
-    return converted | {"metadata": obj["metadata"]}
-
-
 def _convert_or_refuse(hub: Declaration, obj: Object, api_version: str) -> Object:
     """A mutating plugin is shown a request in its own version before that request has been validated."""
     try:
-        return _convert(hub, obj, api_version)
+        return convert(hub, obj, api_version)
     except ValidationError as error:
         raise _invalid(hub, meta.key_of(obj), error, obj) from None
 
@@ -210,7 +192,11 @@ def _invalid(hub: Declaration, key: ObjectKey, error: ValidationError, obj: Obje
 
 
 def _usage(hub: Declaration, obj: Object) -> Mapping[str, int | str]:
-    return hub.cls.from_dict(_convert(hub, obj, hub.resource.api_version)).usage()
+    try:
+        parsed = hub.cls.from_dict(convert(hub, obj, hub.resource.api_version))
+    except ValidationError:  # The class has become stricter. The object counts again once it is mended.
+        return {}
+    return parsed.usage()
 
 
 def _perform(

@@ -142,3 +142,20 @@ def to_json(model: BaseModel) -> Object:
     """The model as the API holds it."""
     dumped: Object = orjson.loads(model.model_dump_json(by_alias=True, round_trip=True))
     return dumped
+
+
+def drop_drawn_defaults(value: object, dumped: Any) -> None:
+    """Take out of a model's JSON what its factories drew, such as a random name, which each apply would change."""
+    if isinstance(value, BaseModel) and isinstance(dumped, dict):
+        for name, field in type(value).model_fields.items():
+            key, factory = field.alias or name, field.default_factory
+            if factory and not isinstance(factory, type) and name not in value.model_fields_set:
+                dumped.pop(key, None)
+            elif key in dumped:
+                drop_drawn_defaults(getattr(value, name), dumped[key])
+    elif isinstance(value, dict) and isinstance(dumped, dict):
+        for pair in zip(value.values(), dumped.values(), strict=False):
+            drop_drawn_defaults(*pair)
+    elif isinstance(value, list) and isinstance(dumped, list):
+        for pair in zip(value, dumped, strict=False):
+            drop_drawn_defaults(*pair)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, overload
 import orjson
 
 from controlplane.extensions.typed.declaration import Declaration
-from controlplane.extensions.typed.models import Metadata, Model, Status, to_json
+from controlplane.extensions.typed.models import Metadata, Model, Status, drop_drawn_defaults, to_json
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionResource, ObjectKey
 
@@ -88,6 +88,10 @@ class Resource(_Base):
     def to_dict(self) -> Object:
         obj = {"apiVersion": self.resource.api_version, "kind": self.declaration.kind, **to_json(self)}  # type: ignore[arg-type]
         return obj | {"metadata": {key: value for key, value in obj["metadata"].items() if value}}
+
+    def _to_apply(self) -> Object:
+        drop_drawn_defaults(self, obj := self.to_dict())
+        return obj
 
     def usage(self) -> Mapping[str, int | str]:
         """What the object uses of a ResourceQuota, by names with a domain. A string is a quantity, such as "5Gi"."""

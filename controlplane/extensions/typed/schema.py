@@ -46,7 +46,7 @@ class _Generator(GenerateJsonSchema):
 
 
 class Structure:
-    """Raises Inexpressible. `fields` maps the JSON name of each field to its schema."""
+    """Raises Inexpressible."""
 
     def __init__(self, model: type[BaseModel], leaving_out: tuple[str, ...] = ()) -> None:
         generated = model.model_json_schema(schema_generator=_Generator)

@@ -10,13 +10,14 @@ import orjson
 
 from resources.kinds.apiextensions.printer_columns import printer_columns
 from resources.kinds.custom.conversion import CustomConversion
-from resources.kinds.custom.extended import ExtendedStrategy, Hooks, converted, measured
+from resources.kinds.custom.extended import ExtendedStrategy, Hooks, converted, measured, refuse_conversion
 from resources.kinds.custom.strategy import CustomStatusStrategy, CustomStrategy
 from resources.machinery import meta
 from resources.machinery.conditions import find_condition
 from resources.machinery.meta import Object
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, GroupVersionKind, GroupVersionResource
 from resources.machinery.versions import priority
+from resources.registry import codec
 from resources.registry.options import PatchType
 from resources.registry.resource import Definition, Resource, Subresource
 from resources.registry.scale import SCALE, Scale
@@ -93,6 +94,10 @@ def _resources(kinds: CustomKinds, definition: Definition, stored: Object) -> It
     }
     hooks = kinds.hooks.get(definition.name)
     new_strategy = partial(ExtendedStrategy, hooks) if hooks and hooks.strategy else CustomStrategy
+    stored_version = next(f"{group}/{version['name']}" for version in versions if version["storage"])
+    in_process = partial(converted, hooks) if hooks and hooks.convert else None
+    if hooks and hooks.versions and stored_version not in hooks.versions:
+        in_process = partial(refuse_conversion)
     storage: Resource | None = None
     for version in sorted(versions, key=lambda version: not version["storage"]):
         name = GroupVersionResource(group, version["name"], spec["names"]["plural"])
@@ -116,10 +121,10 @@ def _resources(kinds: CustomKinds, definition: Definition, stored: Object) -> It
             conversion=CustomConversion(
                 schemas=schemas,
                 served=name.api_version,
-                storage=(storage.name if storage else name).api_version,
+                storage=stored_version,
                 webhook=meta.dig(spec, "conversion", "webhook"),
                 webhook_services=kinds.webhook_services,
-                in_process=partial(converted, hooks, name) if hooks and hooks.convert else None,
+                in_process=in_process and partial(in_process, name),
             ),
             usage=partial(measured, hooks, name) if hooks and hooks.usage else None,
             patch_types=_PATCH_TYPES,
@@ -128,6 +133,8 @@ def _resources(kinds: CustomKinds, definition: Definition, stored: Object) -> It
             schema_digest=_digest(version["schema"]),
             warning=_deprecation_warning(kind, version, versions),
         )
+        if storage and in_process and isinstance(strategy, ExtendedStrategy):
+            strategy.stored = partial(codec.to_storage, resource), schemas[stored_version]
         storage = storage or resource
         yield resource
 

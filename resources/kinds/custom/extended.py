@@ -1,18 +1,20 @@
 """A custom kind for which an extension has code. Its hooks add to the schema, and never get round it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from resources.kinds.core.quotas.usage import resource_of
 from resources.kinds.custom.strategy import CustomStrategy
 from resources.machinery import field, meta
-from resources.machinery.errors import raise_if_invalid
+from resources.machinery.errors import Invalid, ServiceUnavailable, raise_if_invalid
 from resources.machinery.field import FieldError
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind, GroupVersionResource, ObjectKey
 from resources.machinery.quantity import Quantity
 from resources.registry.resource import ActionHook
 from resources.registry.strategy import Strategy
+from resources.schema.custom import CustomSchema
 
 T = TypeVar("T")
 
@@ -32,6 +34,7 @@ class Hooks(NamedTuple):
     run: Runner
     strategy: Strategy | None = None
     restates_schema: bool = False  # The strategy finds the schema's faults too, and each should be reported once.
+    versions: Collection[str] = ()  # the apiVersions that it knows, if its code depends on them
     convert: Callable[[Object, str], Object] | None = None  # to the apiVersion that is given
     usage: Callable[[Object], Mapping[str, int | str]] | None = None  # of a quota, for an object in any version
     actions: Mapping[str, ActionHook] = {}
@@ -44,6 +47,13 @@ def converted(hooks: Hooks, resource: GroupVersionResource, objects: list[Object
 
     result: list[Object] = hooks.run(resource, meta.key_of(objects[0]), work)
     return result
+
+
+def refuse_conversion(resource: GroupVersionResource, objects: list[Object], api_version: str) -> list[Object]:
+    """Taken as they are, a later release's objects would read as defaults, and the controllers would act on those."""
+    raise ServiceUnavailable(
+        f"{resource.group_resource} are stored in a version that this process has no class for; run the later release"
+    )
 
 
 def measured(hooks: Hooks, resource: GroupVersionResource, obj: Object) -> dict[str, Quantity]:
@@ -64,6 +74,14 @@ class ExtendedStrategy(CustomStrategy):
         super().__init__(*arguments)
         self._hooks, self._runner = hooks.strategy or Strategy(), hooks.run
         self._restates_schema = hooks.restates_schema
+        # In any version but the stored one: the conversion to that, and its schema.
+        self.stored: tuple[Callable[[Object], Object], CustomSchema] | None = None
+
+    def changes_generation(self, obj: Object, old: Object) -> bool:
+        if self.stored and meta.annotations(obj) != meta.annotations(old):  # They may carry other fields.
+            with suppress(Invalid):  # Validation reports it.
+                return super().changes_generation(self.stored[0](obj), self.stored[0](old))
+        return super().changes_generation(obj, old)
 
     def prepare_for_create(self, obj: Object) -> None:
         self._prepare(obj, None, self._hooks.prepare_for_create)
@@ -78,7 +96,11 @@ class ExtendedStrategy(CustomStrategy):
         if meta.is_terminating(old) and meta.same(_chosen_by_users(obj), _chosen_by_users(old)):
             # The hook may consult what has changed since, such as a table. That must not keep a finalizer in place.
             return super().validate_update(obj, old)
-        return self._together(super().validate_update(obj, old), self._hooks.validate_update, obj, old)
+        errors = self._together(super().validate_update(obj, old), self._hooks.validate_update, obj, old)
+        if self.stored and not _refusals(errors):  # Its rules on changes, such as immutability, hold in every version.
+            convert, schema = self.stored
+            errors += schema.validate(convert(obj), convert(old))
+        return errors
 
     def validate_status(self, obj: Object, old: Object) -> Iterable[FieldError]:
         return self._together(super().validate_status(obj, old), self._hooks.validate_status, obj, old)
