@@ -14,6 +14,8 @@ from tests.support.server import Server
 from tests.support.waiting import eventually
 from tests.test_backup import SAVED, refusal
 
+pytestmark = pytest.mark.slow  # Each of these runs several commands or servers.
+
 STATUS = ("encryption", "status")
 SERVE = ("serve", "--port", "0")
 ADOPT = ("encryption", "adopt")
@@ -45,7 +47,6 @@ def create_database(env, options):
     return {"DATABASE_URL": f"{server}/{name}_2"}
 
 
-@pytest.mark.slow
 def test_the_sqlite_file_left_by_a_move_is_refused_until_it_is_adopted(folder, env, tmp_path):
     assert "no longer belong to the SQLite file" in sample.must(folder, env, "load", SAVED)
 
@@ -61,7 +62,6 @@ def test_the_sqlite_file_left_by_a_move_is_refused_until_it_is_adopted(folder, e
     assert "unset DATABASE_URL" in refusal(folder, *STATUS, env=env)
 
 
-@pytest.mark.slow
 def test_a_folder_that_the_first_release_moved_serves_postgresql_alone(tmp_path, env, postgres):
     folder = sample.folder_with_key(tmp_path)
     (folder / "db.sqlite3").write_bytes(gzip.decompress(SAVED.with_name("sqlite.db.gz").read_bytes()))
@@ -78,7 +78,6 @@ def test_a_folder_that_the_first_release_moved_serves_postgresql_alone(tmp_path,
     assert env["DATABASE_URL"].rpartition("/")[2] in refusal(folder, *STATUS)
 
 
-@pytest.mark.slow
 def test_an_empty_database_and_a_copy_are_refused_and_earlier_copies_of_the_keys_still_serve(folder, env, tmp_path):
     earlier = shutil.copytree(folder, tmp_path / "earlier")
     assert "belong to the SQLite file" in refusal(folder, *SERVE, env=env)
@@ -89,7 +88,6 @@ def test_an_empty_database_and_a_copy_are_refused_and_earlier_copies_of_the_keys
     assert "belong to" in refusal(earlier, "encryption", "prune", "--yes", env=env)
 
 
-@pytest.mark.slow
 def test_a_sqlite_file_may_move_away_from_its_keys_but_a_copy_is_refused(folder, tmp_path):
     sample.must(folder, {}, *ADOPT)
     elsewhere, with_keys = tmp_path / "elsewhere", (*STATUS, "--keys-dir", folder)
@@ -108,7 +106,6 @@ def test_adopting_needs_the_keys_of_the_stored_secrets(folder):
     assert "lacks the key" in refusal(folder, *ADOPT)
 
 
-@pytest.mark.slow
 def test_a_backup_loads_beside_read_only_keys(folder, env, tmp_path):
     isolated = ["unshare", "--map-root-user", "--mount", "sh", "-c"]  # Permissions would not stop root.
     if not shutil.which("unshare") or subprocess.run([*isolated, "true"], capture_output=True).returncode:
@@ -127,7 +124,6 @@ def test_a_backup_loads_beside_read_only_keys(folder, env, tmp_path):
     assert "ada" in done.stdout
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize("command", [SERVE, STATUS, ("load", SAVED), ("migrate",)], ids=lambda words: words[0])
 def test_a_database_that_is_not_utf8_is_refused(folder, env, command):
     latin = create_database(env, "ENCODING 'LATIN1' TEMPLATE template0")
@@ -135,7 +131,6 @@ def test_a_database_that_is_not_utf8_is_refused(folder, env, command):
     assert "has the encoding LATIN1" in refusal(folder, *command, env=latin)
 
 
-@pytest.mark.slow
 def test_a_replica_that_freezes_in_mid_migration_does_not_keep_another_from_starting(tmp_path, env):
     env |= {"CONTROLPLANE_KEYS_DIR": str(sample.folder_with_key(tmp_path / "keys"))}
     command = [*sample.MANAGE, *SERVE, "--data-dir", tmp_path / "frozen"]

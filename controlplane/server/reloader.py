@@ -34,7 +34,8 @@ def run(folders: Collection[Path]) -> None:
         while True:
             with _child() as child:
                 changed = _wait_for_change(batches, child)
-                print(f"{', '.join(map(os.path.relpath, changed))} changed. Reloading.", flush=True)
+                others = f" and {len(changed) - 1} more" if len(changed) > 1 else ""
+                print(f"{os.path.relpath(min(changed))}{others} changed. Reloading.", flush=True)
             for path in changed:  # Python would trust its cache after an edit of the same size in the same second.
                 with suppress(OSError):
                     os.unlink(cache_from_source(path))

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.auth.callers import (
     WHO_AM_I,
     add_config_map,
@@ -13,6 +15,8 @@ from tests.auth.callers import (
 )
 from tests.support.api import Api
 from tests.support.waiting import eventually
+
+pytestmark = pytest.mark.slow  # Each of these runs several commands or servers.
 
 
 def test_user_acts_through_a_printed_kubeconfig_with_their_present_groups(server, tmp_path):

@@ -11,6 +11,8 @@ from tests.support.project import Project
 from tests.support.services import Redis
 from tests.support.workers import worker
 
+pytestmark = pytest.mark.slow  # Each of these runs several commands or servers.
+
 CELERY = """
 import os
 
@@ -94,7 +96,7 @@ def test_openapi_prints_the_kinds_of_the_apps(project):
     assert "/apis/example.com/v1/desks" in json.loads(project.manage("openapi"))["paths"]
 
 
-@pytest.mark.parametrize("runner", ["server", pytest.param("worker", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("runner", ["server", "worker"])
 def test_a_strategy_a_plugin_and_a_reconciler_use_the_projects_models_and_tasks(project, runner, monkeypatch):
     desk = {"apiVersion": "example.com/v1", "kind": "Desk", "metadata": {"name": runner}}
     with ExitStack() as running:
@@ -128,7 +130,6 @@ def test_an_import_error_inside_one_stops_the_start(project):
     assert "cannot load the extension broken.kinds: ModuleNotFoundError" in done.stderr
 
 
-@pytest.mark.slow
 def test_a_rule_that_no_longer_holds_keeps_no_finalizer_in_place(project):
     printed = project.python(
         """

@@ -12,6 +12,8 @@ from tests.support.services import Redis
 from tests.support.waiting import eventually
 from tests.support.workers import kill
 
+pytestmark = pytest.mark.slow  # Each of these runs several commands or servers.
+
 DEFINITION = {
     "apiVersion": "apiextensions.k8s.io/v1",
     "kind": "CustomResourceDefinition",
@@ -74,7 +76,6 @@ def test_openapi_prints_a_definitions_document(project, tmp_path):
     assert "/apis/example.com/v1/widgets" in json.loads(project.manage("openapi", str(file)))["paths"]
 
 
-@pytest.mark.slow
 def test_either_kind_of_worker_runs_the_controllers(tmp_path):
     with Redis() as broker, redis.Redis.from_url(broker.url) as client:
         project = Project(tmp_path, settings=f'CONTROLPLANE = {{"REDIS_URL": "{broker.url}"}}').migrate()
@@ -105,7 +106,6 @@ def test_an_outbox_does_not_make_a_test_of_a_real_process(project):
     assert "active" in project.manage("encryption", "status")
 
 
-@pytest.mark.slow
 def test_a_flushed_database_is_an_empty_store(tmp_path):
     project = Project(tmp_path).migrate()
     project.manage("encryption", "status")

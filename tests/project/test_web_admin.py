@@ -21,6 +21,8 @@ from tests.support.services import free_port
 from tests.support.waiting import eventually
 from tests.ui.conftest import browser  # noqa: F401
 
+pytestmark = pytest.mark.slow  # Each of these runs several commands or servers.
+
 PASSWORD = "correct horse"
 ROOT, ANN = "root@example.com", "ann@example.com"
 SETTINGS = """
@@ -157,6 +159,7 @@ def create_edit_and_delete(page, url, name, api):
     assert api.must("GET", path)["data"] == {"a": "two"}
 
     page.get_by_role("link", name="Delete", exact=True).click()
+    page.wait_for_url("**/delete")  # and so for the script that asks for the preview
     with page.expect_response(lambda response: response.request.method == "POST") as previewed:
         page.get_by_role("radio", name="Orphan").check()
     assert previewed.value.status == 200
@@ -183,7 +186,6 @@ def test_a_superuser_comes_in_by_the_projects_login_and_signs_out_of_it(served, 
     expect(page).to_have_url(f"{served.origin}/login/?next=/platform/ui/")
 
 
-@pytest.mark.slow
 def test_a_member_has_their_groups_role_under_runserver_on_plain_http(project, served, page):
     with under_runserver(project) as origin:
         log_in(page, f"{origin}/platform/ui/", ANN)
@@ -250,7 +252,6 @@ def test_a_form_above_the_projects_limits_gets_a_page_that_names_them(served, fo
     assert setting in reply.text
 
 
-@pytest.mark.slow
 def test_swagger_ui_sends_its_requests_under_the_prefix(served, page):
     page.goto(f"{served.url}/docs/#api/v1")
     page.get_by_label("Token").fill(served.api.token)
@@ -296,7 +297,6 @@ def test_a_script_name_goes_before_every_address_and_the_project_gains_no_comman
     assert not has_command
 
 
-@pytest.mark.slow
 def test_a_kubeconfig_has_our_authority_only_where_serve_shows_its_certificate(project, served):
     port, data = free_port(), Path(project.folder, ".controlplane")
     command = [sys.executable, "manage.py", "serve", "--port", str(port), "--workers", "1"]

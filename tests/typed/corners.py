@@ -2,7 +2,9 @@
 
 import base64
 import sys
+import time
 import uuid
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 
@@ -23,7 +25,7 @@ from controlplane.extensions import (
     Status,
     TerminalError,
 )
-from controlplane.testing import ApiError
+from controlplane.testing import ApiError, NotSettled
 
 HERE = sys.modules[__name__]
 SECRETS, MAPS = (GroupVersionResource("", "v1", name) for name in ("secrets", "configmaps"))
@@ -45,6 +47,9 @@ class Spec(Model):
 
 class SiteStatus(Status):
     note: str | None = None
+    count: int = 0
+    seen: datetime | None = None
+    tags: Annotated[list[str], Field(max_length=1)] = []
 
 
 class Site(Resource, group="corners.dev", version="v1"):
@@ -93,6 +98,14 @@ def nightly(site: Site, context: Context) -> None:
 @Site.action
 def log_in(site: Site, context: Context) -> None:
     raise Forbidden(f"refused {base64.b64decode(context.client.get(SECRETS, 's')['data']['url']).decode()}")
+
+
+@Site.action
+def bump(site: Site, context: Context, overtaken: bool = False) -> None:
+    if overtaken:
+        context.client.patch(Site, site.key, {"status": {"count": 50}}, subresource="status")
+    time.sleep(0.05)
+    site.status.count += 1
 
 
 class ForceBackups(MutatingPlugin):
@@ -212,3 +225,33 @@ def test_a_schedule_keeps_its_time_zone():
     times = Site.declaration.schedules["nightly"].times
 
     assert times.after(datetime(2030, 1, 1, tzinfo=UTC)) == datetime(2030, 1, 1, 21, 30, tzinfo=UTC)
+
+
+def test_actions_that_overlap_lose_no_write_in_silence(controlplane):
+    client = controlplane.client
+    client.create(Site(name="a"))
+
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: client.action(Site, "a", "bump"), range(4)))
+
+    assert client.get(Site, "a").status.count == 4
+    with pytest.raises(ApiError, match=r"409 .* has run.*status\.count"):
+        client.action(Site, "a", "bump", {"overtaken": True})
+
+
+def test_a_status_that_cannot_be_stored_makes_the_object_unready(controlplane, monkeypatch):
+    def spoil(site, context):
+        if site.metadata.name == "naive":
+            site.status.seen = datetime(2030, 1, 1)
+        site.status.tags.extend("ab")
+
+    monkeypatch.setattr(HERE, "work", spoil)
+    for name in ("naive", "long"):
+        controlplane.client.create(Site(name=name))
+    with pytest.raises(NotSettled):
+        controlplane.settle()
+
+    long, naive = (each.status.condition("Ready") for each in controlplane.client.list(Site))
+    assert (
+        (long.status, "status.tags" in long.message) == (naive.status, "time zone" in naive.message) == ("False", True)
+    )

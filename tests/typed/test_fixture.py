@@ -86,6 +86,7 @@ def test_the_last_tests_finalizers_run(run, tmp_path, in_process):  # noqa: F811
     assert list(tmp_path.glob("real-*")) == []
 
 
+@pytest.mark.slow
 def test_in_process_each_test_starts_empty_sees_mocks_and_leaves_no_thread_or_file(run):  # noqa: F811
     tests = """
         import os, pathlib, threading, time, pytest

@@ -19,7 +19,7 @@ from controlplane.workqueue import outages, redaction
 from controlplane.workqueue.controller import Controller, KeysForChange, checked_delay, owner_keys
 from controlplane.workqueue.queue import SLOTS_PER_CONTROLLER
 from resources.machinery import meta
-from resources.machinery.errors import Conflict
+from resources.machinery.errors import Conflict, Forbidden, Invalid
 from resources.machinery.meta import Object
 from resources.machinery.names import ObjectKey
 from resources.storage.rows import Change, ChangeType
@@ -90,14 +90,13 @@ class _Reconciling:
             delay = checked_delay(reconciler.function(writer.object, context))
             if delay is None:  # One that asks to run again may have returned before it declared everything.
                 context._delete_undeclared()
+            writer.status.observed_generation, writer.status.terminal_digest = stored["metadata"]["generation"], None
+            if not writer.has_set_ready:
+                writer.status.set_condition(READY, True, "Reconciled")
+            writer.write()
         except Exception as error:
-            writer.status.observed_generation = stored["metadata"]["generation"]
             _fail(client, writer, context, stored, error)
             return None
-        writer.status.observed_generation, writer.status.terminal_digest = stored["metadata"]["generation"], None
-        if not writer.has_set_ready:
-            writer.status.set_condition(READY, True, "Reconciled")
-        writer.write()
         return delay
 
     def clean_up(self, client: "Client", stored: Object) -> float | None:
@@ -120,9 +119,17 @@ def _fail(client: "Client", writer: StatusWriter[Resource], context: Context, st
     if isinstance(error, Conflict) or outages.is_of_store(client.store, error):
         raise error
     is_terminal, message = isinstance(error, TerminalError), str(redaction.shown(error)) or type(error).__name__
-    writer.status.terminal_digest = _digest(stored) if is_terminal else None
-    writer.status.set_condition(READY, False, "TerminalError" if is_terminal else "Error", message)
-    writer.write()
+
+    def report(writer: StatusWriter[Resource]) -> None:
+        writer.status.observed_generation = stored["metadata"]["generation"]
+        writer.status.terminal_digest = _digest(stored) if is_terminal else None
+        writer.status.set_condition(READY, False, "TerminalError" if is_terminal else "Error", message)
+        writer.write()
+
+    try:
+        report(writer)
+    except (Invalid, Forbidden):  # The function's own changes to the status are refused, and must not hide the failure.
+        report(StatusWriter(client, writer.cls, stored))
     if not is_terminal:
         raise error
     logger.info("Gave up on the %s %r until it changes: %s", stored["kind"], str(meta.key_of(stored)), message)

@@ -18,7 +18,7 @@ from controlplane.extensions.typed.status import StatusWriter
 from controlplane.workqueue import redaction
 from resources.kinds.custom.extended import Hooks, Runner
 from resources.machinery import field, meta
-from resources.machinery.errors import Invalid, NotFound, about
+from resources.machinery.errors import Conflict, Invalid, NotFound, about
 from resources.machinery.field import FieldError, Path
 from resources.machinery.meta import Object
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, GroupVersionKind, ObjectKey
@@ -211,7 +211,7 @@ def _perform(
 ) -> Object | None:
     client = client.caused_by(request.request_id)
 
-    def work() -> Object | None:
+    def work() -> Object | Conflict | None:
         try:
             arguments = action.arguments.model_validate_json(orjson.dumps(body), by_name=False)
         except ValidationError as error:
@@ -223,11 +223,21 @@ def _perform(
         try:
             result = action.function(writer.object, Context(client, stored, user=request.user), **dict(arguments))
         except TerminalError as error:
-            raise Invalid(str(redaction.shown(error)), about(hub.resource, key.name)) from None
-        with suppress(NotFound):  # The action may have deleted the object.
-            writer.write()
+            raise Invalid(str(redaction.shown(error))) from None  # With details, kubectl would show only those.
+        try:
+            with suppress(NotFound):  # The action may have deleted the object.
+                writer.write(exclusive=True)
+        except Conflict as error:
+            return Conflict(
+                f"the action has run, but its status was not stored: {error}", about(hub.resource, key.name)
+            )
+        except Invalid as error:  # It is no fault of the caller's.
+            raise ValueError(f"its status was refused: {error}") from None
         reply: Object | None = _ANY.dump_python(result, mode="json", by_alias=True)
         return reply
 
-    result: Object | None = run(hub.resource, key, work)
+    with client.store.retry_locks.hold(("action", hub.resource, key)):  # so that they seldom overlap on one object
+        result: Object | Conflict | None = run(hub.resource, key, work)
+    if isinstance(result, Conflict):
+        raise result
     return result

@@ -5,7 +5,15 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Annotated, Any, Literal, dataclass_transform
 
 import orjson
-from pydantic import BaseModel, ConfigDict, Field, GetJsonSchemaHandler, SerializerFunctionWrapHandler, model_serializer
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    GetJsonSchemaHandler,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+)
 from pydantic.alias_generators import to_camel
 
 from resources.machinery import meta
@@ -40,6 +48,15 @@ class Model(BaseModel, metaclass=_Metaclass):
         use_attribute_docstrings=True,
         hide_input_in_errors=True,
     )
+
+    @field_validator("*")
+    @classmethod
+    def _with_time_zone(cls, value: object) -> object:
+        """The API would refuse it later, and for a reason that is harder to see."""
+        members = value.values() if isinstance(value, dict) else value if isinstance(value, list) else (value,)
+        if any(isinstance(each, datetime) and each.tzinfo is None for each in members):
+            raise ValueError("a time needs a time zone, as in 2030-01-01T09:00:00Z or datetime.now(UTC)")
+        return value
 
     @model_serializer(mode="wrap")
     def _without_unset_nulls(self, serialize: SerializerFunctionWrapHandler):  # type: ignore[no-untyped-def]

@@ -99,6 +99,8 @@ class Structure:
             return self._convert(rest | {"type": "number"}, path, within)
         if len(types) == 1 and types < _SCALARS:  # pydantic checks which of them a value is.
             return self._convert(rest | {"type": types.pop()}, path, within)
+        if types == {"number", "string"}:
+            raise Inexpressible(path, "may be a number or a string, as a Decimal may; choose str or float")
         raise Inexpressible(path, "is one of several types, and a definition can express only `int | str` and `| None`")
 
     def _of_type(self, node: Object, path: str, within: tuple[str, ...]) -> Object:

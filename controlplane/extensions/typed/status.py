@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from controlplane.extensions.typed.models import READY, Status, to_json
 from controlplane.extensions.typed.resource import Resource
 from resources.machinery import meta
+from resources.machinery.errors import Conflict
 from resources.machinery.meta import Object
 
 if TYPE_CHECKING:
@@ -19,7 +20,7 @@ class StatusWriter(Generic[R]):
     """Only what changed is written, so a reconciler, a schedule and an action never undo each other's fields."""
 
     def __init__(self, client: "Client", cls: type[R], stored: Object) -> None:
-        self._client, self._cls, self._stored = client, cls, stored
+        self._client, self.cls, self._stored = client, cls, stored
         self._fault: ValidationError | None = None
         try:
             self._object = cls.from_dict(stored)
@@ -44,8 +45,11 @@ class StatusWriter(Generic[R]):
         """Conditions are frozen, so one that was set is another instance, even if it says the same."""
         return (ready := self.status.condition(READY)) is not None and ready is not self._ready
 
-    def write(self) -> Object:
-        """Returns the object as it is afterwards. Raises NotFound if it is gone."""
+    def write(self, *, exclusive: bool = False) -> Object:
+        """Returns the object as it is afterwards. Raises NotFound if it is gone.
+
+        With `exclusive`, it raises Conflict if another writer has changed one of the same fields since the read.
+        """
         before, after = self._before, to_json(self.status)
         generation, known = self._stored["metadata"]["generation"], _by_type(before)
         for condition in after["conditions"]:
@@ -55,16 +59,25 @@ class StatusWriter(Generic[R]):
             return self._stored
 
         def write(client: "Client") -> Object:
-            current = client.get(self._cls.resource, meta.key_of(self._stored))
+            current = client.get(self.cls.resource, meta.key_of(self._stored))
             if current["metadata"]["uid"] != self._stored["metadata"]["uid"]:
                 return current
+            by_others = _changed(self._stored.get("status", {}), current.get("status", {}), defaults=before)
+            if exclusive and (both := by_others & _changed(before, after)):
+                raise Conflict(f"another writer has changed status.{min(both)}", {})
             defaults = {key: value for key, value in before.items() if key not in self._stored.get("status", ())}
             status = _merged(before, after, defaults | current.get("status", {}))
             conditions = _merged(known, _by_type(after), _by_type(current.get("status", {})), deep=False)
             meta.put(status, "conditions", list(conditions.values()) or None)
-            return client.update(self._cls.resource, current | {"status": status}, subresource="status")
+            return client.update(self.cls.resource, current | {"status": status}, subresource="status")
 
         return self._client.atomically(write)
+
+
+def _changed(before: Object, after: Object, defaults: Object | None = None) -> set[str]:
+    """The conditions are left out, since each is merged by itself."""
+    before, after = (defaults or {}) | before, (defaults or {}) | after
+    return {key for key in {*before, *after} - {"conditions"} if before.get(key) != after.get(key)}
 
 
 def _by_type(status: Object) -> Object:
