@@ -72,7 +72,7 @@ def test_a_field_becomes_a_schema_that_the_server_accepts(api, annotation, defau
     ("annotation", "why"),
     [
         (Inner | str, "several types"),
-        (Decimal, "several types"),
+        (Decimal, "as a Decimal may"),
         (Tree, "contains itself"),
         (tuple[int, str], "tuple"),
         (bytes, "JSON cannot hold"),
