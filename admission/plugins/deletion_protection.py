@@ -55,7 +55,8 @@ class DeletionProtection(ValidatingPlugin):
         if transaction.exists(EVERY_PROTECTED):
             deleting = {
                 StoredKey(row.resource, row.key): requested_policy(resource.strategy, row.parse(), options)
-                for row in page.rows
+                for rows in page.chunks
+                for row in rows
             }
             if taken := _first_taken(context, transaction, deleting):
                 raise Protected.of(resource.name, "", f"nothing was deleted, {_because_of(context, taken)}")

@@ -1,6 +1,6 @@
 """The forms in which objects can be asked for: as they are, as a Table, or as their metadata alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import orjson
@@ -11,8 +11,8 @@ from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionKind
 from resources.registry import codec
 from resources.registry.columns import Column
-from resources.registry.list import Page
 from resources.registry.resource import Resource
+from resources.storage.rows import Row
 
 TABLE, METADATA, METADATA_LIST = "Table", "PartialObjectMetadata", "PartialObjectMetadataList"
 FORMS = frozenset(
@@ -49,10 +49,17 @@ class Form:
         version = obj["metadata"].get("resourceVersion")
         return self._table([obj], {"resourceVersion": version} if version else {}, headings)
 
-    def of_list(self, objects: list[Object], metadata: Object) -> Object:
+    def empty_list(self, metadata: Object) -> Object:
         if self.is_table:
-            return self._table(objects, metadata, headings=True)
-        return {**self._type(METADATA_LIST), "metadata": metadata, "items": list(map(self._metadata_of, objects))}
+            return self._table([], metadata, headings=True)
+        return {**self._type(METADATA_LIST), "metadata": metadata, "items": []}
+
+    def items(self, resource: Resource, rows: list[Row]) -> list[bytes]:
+        """What a list in this form holds for each object, as JSON."""
+        if self.is_table:
+            return [orjson.dumps(self._row(obj)) for obj in codec.decode_each(resource, rows)]
+        opening = orjson.dumps(self._type(METADATA))[:-1]
+        return [b'%b,"metadata":%b}' % (opening, metadata) for metadata in codec.metadata_json(resource, rows)]
 
     def column_definitions(self) -> list[Object]:
         return [
@@ -68,24 +75,13 @@ class Form:
 
     def _table(self, objects: list[Object], metadata: Object, headings: bool) -> Object:
         definitions = self.column_definitions() if headings else None
-        rows = [{"cells": [column.cell(obj) for column in self.columns], "object": self._held(obj)} for obj in objects]
+        rows = list(map(self._row, objects))
         return {**self._type(TABLE), "metadata": metadata, "columnDefinitions": definitions, "rows": rows}
+
+    def _row(self, obj: Object) -> Object:
+        return {"cells": [column.cell(obj) for column in self.columns], "object": self._held(obj)}
 
     def _held(self, obj: Object) -> Object | None:
         if self.include_object == "None":
             return None
         return obj if self.include_object == "Object" else self._metadata_of(obj)
-
-
-def list_json(resource: Resource, page: Page) -> Iterator[bytes]:
-    """A list in its own form, a chunk of the page at a time."""
-    head = {"kind": resource.list_kind, "apiVersion": resource.api_version, "metadata": page.metadata}
-    opening, pending = orjson.dumps(head)[:-1] + b',"items":[', list[bytes]()
-    for rows in filter(None, page.chunks):
-        if pending:  # held back until now, so that a short list goes out in one piece
-            yield b",".join(pending)
-        pending = codec.to_json(resource, rows, typed=resource.definition is not None)
-        pending[0], opening = opening + pending[0], b","
-    pending = pending or [opening]
-    pending[-1] += b"]}\n"
-    yield b",".join(pending)

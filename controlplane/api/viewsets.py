@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
-from itertools import chain, islice
+from itertools import chain
 from typing import Any, TypeVar
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
@@ -14,7 +14,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.viewsets import ViewSetMixin
 
-from controlplane.api import forms, renderers
+from controlplane.api import forms, lists, renderers
 from controlplane.api.base import KubernetesView
 from controlplane.api.forms import Form
 from controlplane.api.middleware import in_context
@@ -124,7 +124,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         return off_loop(self._list, options)  # The size of its objects is unknown until they have been read.
 
     def _list(self, options: ListOptions) -> HttpResponseBase:
-        page = list_page(self.plane.store, self._selection(options), options)
+        page = list_page(self.plane.store, self._selection(options), options, self.context.check_deadline)
         self.context.finished("storage")
         self.context.check_deadline()
         return self._list_reply(page)
@@ -180,7 +180,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         options = self._delete_options()
         if self._form:
             self._form.require(forms.METADATA_LIST)
-        page = list_page(self.plane.store, self._selection(list_options), list_options)
+        page = list_page(self.plane.store, self._selection(list_options), list_options, self.context.check_deadline)
         self.plane.admission.validate_collection(self.context, self.resource, page, options)
         delete_collection(self.context, self.resource, page, options)
         return self._list_reply(page)
@@ -303,23 +303,16 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         )
 
     def _list_reply(self, page: Page) -> HttpResponseBase:
-        if self._form or self.pretty or self.request.accepted_renderer is not renderers.JSON:
-            return self._rendered_list(page)
-        pieces = forms.list_json(self.resource, page)
-        first = list(islice(pieces, 2))
-        if len(first) == 1:
-            return self._rendered(first[0])
-        return StreamingHttpResponse(chain(first, pieces), content_type=renderers.JSON.media_type)
-
-    def _rendered_list(self, page: Page) -> HttpResponse:
-        """A list that has to be held whole, and parsed."""
-        content: Object | bytes
+        """A short list is written before the status code is sent, so that its failure can be a Status."""
         if self._form:
             self._form.require(forms.METADATA_LIST)
-            content = self._form.of_list(codec.decode_all(self.resource, page.rows), page.metadata)
-        else:
-            content = b"".join(forms.list_json(self.resource, page))
-        return self._rendered(content)
+        renderer = self.request.accepted_renderer
+        layout = lists.YAML if renderer is renderers.YAML else lists.PRETTY if self.pretty else lists.COMPACT
+        pieces = lists.pieces(self.resource, page, self._form, layout)
+        if len(page.held) <= 1 and page.rest is None:
+            return HttpResponse(b"".join(pieces), renderer.media_type, charset="utf-8")
+        first = iter([next(pieces)])
+        return StreamingHttpResponse(chain(first, lists.spoiled_on_failure(pieces)), content_type=renderer.media_type)
 
 
 def _has_cheap_body(request: HttpRequest) -> bool:

@@ -26,8 +26,10 @@ from resources.registry.resource import Resource
 from resources.registry.selection import Selection
 from resources.schema.cel.engine import CelError, TooCostly, compile_expression
 from resources.storage import reads
+from resources.storage.rows import Row
 
 PAGE, LARGEST_PAGE = 500, 2000
+PAGE_BYTES = 8 * 2**20  # A page ends early once its objects reach about this size.
 BUDGET_SECONDS = 5.0  # of processor time, for each page
 
 _LACKING = ("no such key: ", "Index error: ", "Applying SELECT to non-message type")  # the last is a field of null
@@ -39,7 +41,8 @@ Rank = tuple[int, Fraction | float | datetime | str]  # the sort of value, and t
 
 class _Match(NamedTuple):
     order: tuple[Rank, str]  # the path settles ties
-    object: Object
+    row: Row  # without its body, which is read again if the match is shown
+    lacking: int  # how many objects before it lacked a field
 
 
 def find(
@@ -73,12 +76,14 @@ def find(
             page, lacking = search.sorted_page(start.after, limit, reverse)
         else:
             page, lacking = search.page(start.after, limit)
+        objects = search.objects(page[:limit])
     except Expired:
         raise Expired("the continue token is too old to give a consistent search: start again without it") from None
-    if len(page) > limit:
-        page.pop()
+    if len(page) > len(objects):
+        page = page[: len(objects)]
         reply["continue"] = Position(search.revision, page[-1].order[1]).token()
-    objects = [match.object for match in page]
+        if not (sort_by or reverse):
+            lacking = page[-1].lacking  # what lies beyond it is counted by the next page
     reply |= {"count": len(page), "lacking": lacking}
     return reply | (_table(resource, objects) if table else {"items": objects})
 
@@ -114,11 +119,16 @@ class _Search:
         self._spent_at = time.thread_time() + BUDGET_SECONDS
 
     def page(self, after: str, limit: int) -> tuple[list[_Match], int]:
-        matches = self.matches(after)
-        page, lacking = list(islice(matches, limit)), self.lacking
-        if following := next(matches, None):
-            return [*page, following], lacking  # what lies between the two is counted by the next page
-        return page, self.lacking
+        return list(islice(self.matches(after), limit + 1)), self.lacking
+
+    def objects(self, page: list[_Match]) -> list[Object]:
+        """Those of the first matches, up to PAGE_BYTES."""
+        objects, size = list[Object](), 0
+        for rows in reads.with_bodies(self._context.store, [match.row for match in page], self.revision):
+            objects += codec.decode_all(self._selection.resource, rows)
+            if (size := size + reads.size_of(rows)) >= PAGE_BYTES:
+                break
+        return objects
 
     def sorted_page(self, after: str, limit: int, reverse: bool) -> tuple[list[_Match], int]:
         """It reads the whole selection, and keeps no more than a page."""
@@ -139,7 +149,7 @@ class _Search:
                         " narrow it by a namespace or by labels, or use a simpler expression"
                     )
                 if self._accepts(row.path, obj):
-                    yield _Match((self._rank(row.path, obj), row.path), obj)
+                    yield _Match((self._rank(row.path, obj), row.path), row._replace(body=b""), self.lacking)
 
     def _order_of(self, path: str) -> tuple[Rank, str]:
         """A token names the last object of a page, so that it holds none of that object's values."""

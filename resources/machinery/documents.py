@@ -46,9 +46,9 @@ def read_yaml_documents(raw: bytes) -> list[Document]:
 
 
 def write_yaml(value: Any) -> bytes:
-    from resources.machinery import yaml_events  # PyYAML is slow to import, and most servers never need it
+    from resources.machinery import yaml_writer  # PyYAML is slow to import, and most servers never need it
 
-    return yaml_events.write(value)
+    return yaml_writer.write(value)
 
 
 def _read_json(raw: bytes) -> tuple[Document, bytes]:

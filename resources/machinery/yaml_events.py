@@ -1,5 +1,6 @@
 """Values to and from libyaml events. Stock loaders read scalars by other rules and bound neither depth nor aliases."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -15,6 +16,7 @@ from resources.machinery.nesting import TOO_DEEP, is_too_deep
 
 MOST_TAG_DIRECTIVES = 1000  # libyaml compares each with all the others
 MOST_MERGED_FIELDS = limits.BODY_BYTES // 4  # more than a body holds, unless nested merges pass them up many times
+_END_MARKER = re.compile(r"(?<=[\n\x85\u2028\u2029])\.\.\.\n\Z")
 
 
 class Reader:
@@ -134,11 +136,11 @@ def _invalid(mark: Any, why: str) -> BadRequest:
     return BadRequest(f"invalid YAML at line {mark.line + 1}, column {mark.column + 1}: {why}")
 
 
-def write(value: Any) -> bytes:
+def emit(value: Any) -> str:
     opening = yaml.StreamStartEvent(), yaml.DocumentStartEvent()
     events = (*opening, *_events(value), yaml.DocumentEndEvent(), yaml.StreamEndEvent())
     text: str = yaml.emit(events, Dumper=yaml.CSafeDumper, allow_unicode=True, width=-1)
-    return text.encode()
+    return _END_MARKER.sub("", text) if text.endswith("...\n") else text  # more of the document may follow
 
 
 def _events(value: Any) -> Iterator[yaml.Event]:
@@ -154,13 +156,13 @@ def _events(value: Any) -> Iterator[yaml.Event]:
             yield from _events(item)
         yield yaml.SequenceEndEvent()
     elif isinstance(value, str):
-        style = "|" if "\n" in value else '"' if _needs_quotes(value) else None
+        style = "|" if "\n" in value else '"' if needs_quotes(value) else None
         yield yaml.ScalarEvent(None, None, (True, True), str(value), style=style)
     else:
         yield yaml.ScalarEvent(None, None, (True, True), orjson.dumps(value).decode())
 
 
-def _needs_quotes(text: str) -> bool:
+def needs_quotes(text: str) -> bool:
     """Whether Kubernetes, or a stock YAML 1.1 reader, would take the bare text for something else."""
     if not isinstance(yaml_scalars.resolve(text), str):
         return True

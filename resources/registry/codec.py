@@ -1,7 +1,8 @@
 """Between stored rows and the objects that a resource serves."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
+import msgspec
 import orjson
 
 from resources.machinery import meta
@@ -10,6 +11,13 @@ from resources.registry.resource import Resource
 from resources.storage import query
 from resources.storage.query import Term
 from resources.storage.rows import Row, spliced
+
+
+class _OnlyMetadata(msgspec.Struct):
+    metadata: msgspec.Raw
+
+
+_find_metadata = msgspec.json.Decoder(_OnlyMetadata).decode
 
 
 def decode(resource: Resource, row: Row) -> Object:
@@ -30,11 +38,26 @@ def decode_all(resource: Resource, rows: Sequence[Row]) -> list[Object]:
     return objects
 
 
+def decode_each(resource: Resource, rows: Sequence[Row]) -> Iterable[Object]:
+    """One at a time where no conversion is needed, which spares the garbage collector many live objects."""
+    if {row.encoding for row in rows} <= {resource.encoding}:
+        return (decode(resource, row) for row in rows)
+    return decode_all(resource, rows)
+
+
 def to_json(resource: Resource, rows: Sequence[Row], *, typed: bool = True) -> list[bytes]:
     """Each object's JSON, with no parsing where the row is already in the resource's form."""
     if {row.encoding for row in rows} <= {resource.encoding}:
         return spliced(rows, resource.type_fields if typed else b"")
     return [orjson.dumps(obj if typed else untyped(obj)) for obj in decode_all(resource, rows)]
+
+
+def metadata_json(resource: Resource, rows: Sequence[Row]) -> list[bytes]:
+    """Each object's `metadata` as JSON. It is cut out of the body, unless a conversion may change it."""
+    if {row.encoding for row in rows} <= {resource.encoding}:
+        opening = b'{"resourceVersion":"%d",%b'
+        return [opening % (row.revision, memoryview(_find_metadata(row.body).metadata)[1:]) for row in rows]
+    return [orjson.dumps(obj["metadata"]) for obj in decode_all(resource, rows)]
 
 
 def untyped(obj: Object) -> Object:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from resources.deletion.propagation import begin_deletion
 from resources.machinery import meta
-from resources.machinery.errors import Conflict, about, success
+from resources.machinery.errors import Conflict, StatusError, about, success
 from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.registry.call import Call, Stored
@@ -67,8 +67,11 @@ def delete_collection(context: Context, resource: Resource, page: Page, options:
     def delete_item(row: Row, transaction: Transaction) -> None:
         delete(Call(context, transaction, resource, row.key), options)
 
-    outcomes = execute_each(context, page.rows, delete_item, reads=lambda row: row[:2], dry_run=bool(options.dry_run))
-    if refusals := refusals_among(outcomes):
+    refusals: list[StatusError] = []
+    for rows in page.chunks:
+        outcomes = execute_each(context, rows, delete_item, reads=lambda row: row[:2], dry_run=bool(options.dry_run))
+        refusals = refusals or refusals_among(outcomes)
+    if refusals:
         raise refusals[0]
 
 

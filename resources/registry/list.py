@@ -1,9 +1,9 @@
 """Get and list. All the pages of a list show the objects as they were at its first page."""
 
 import base64
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain, islice
+from itertools import chain
 from typing import NamedTuple
 
 import orjson
@@ -19,6 +19,8 @@ from resources.registry.selection import Selection
 from resources.storage import reads, totals
 from resources.storage.rows import Row
 from resources.storage.store import Store
+
+HELD_BYTES = 2 * 2**20  # of a page, about this much is kept in memory
 
 
 class Position(NamedTuple):
@@ -60,14 +62,20 @@ class ExpiredPage(Expired):
 
 @dataclass
 class Page:
+    """Its first chunks are in memory. The rest are read from its snapshot each time that they are wanted."""
+
     metadata: Object
-    chunks: Iterator[list[Row]]  # read from the database as they are consumed
+    held: list[list[Row]]
+    rest: Callable[[], Iterator[list[Row]]] | None = None
+
+    @property
+    def chunks(self) -> Iterator[list[Row]]:
+        return chain(self.held, self.rest() if self.rest else ())
 
     @property
     def rows(self) -> list[Row]:
-        rows = list(chain.from_iterable(self.chunks))
-        self.chunks = iter([rows])
-        return rows
+        """All at once, however large they are."""
+        return list(chain.from_iterable(self.chunks))
 
 
 def get_row(store: Store, resource: Resource, key: ObjectKey, resource_version: str = "") -> Row:
@@ -95,29 +103,48 @@ def require_reached(store: Store, wanted: int) -> int:
     return latest
 
 
-def list_page(store: Store, selection: Selection, options: ListOptions) -> Page:
+def list_page(store: Store, selection: Selection, options: ListOptions, check: Callable[[], None]) -> Page:
+    """`check` is called after each chunk, and raises to stop the work."""
     start = _starting_position(store, options)
     # Any recent state will do for "0", which Kubernetes serves whole.
     limit = 0 if options.resource_version == "0" and not options.continue_token else max(options.limit, 0)
+    page = Page({"resourceVersion": str(start.revision)}, [])
+    count, held_count, held_bytes, last, more = 0, 0, 0, "", False
     try:
-        chunks = scan(
+        # A reply names its continue token before its items, so a page with a limit is read to its end first.
+        for found in scan(
             store, selection, start.revision, start.after, min(limit + 1, reads.CHUNK_ROWS) if limit else None
-        )
-        metadata: Object = {"resourceVersion": str(start.revision)}
-        if not limit:
-            return Page(metadata, chain([next(chunks, [])], chunks))
-        rows = list(islice(chain.from_iterable(chunks), min(limit + 1, 2**62)))
+        ):
+            check()
+            more = 0 < limit < count + len(found)
+            if rows := found[: limit - count] if more else found:
+                count, last = count + len(rows), rows[-1].path
+                if held_bytes < HELD_BYTES:
+                    page.held.append(rows)
+                    held_count, held_bytes = count, held_bytes + reads.size_of(rows)
+            if more or (not limit and held_bytes >= HELD_BYTES):
+                break
     except Expired:
         if options.continue_token:
             raise ExpiredPage(start.after) from None
         raise
-    if len(rows) > limit:
-        rows.pop()
+    if held_count < count or (not limit and held_bytes >= HELD_BYTES):
+        after, through = page.held[-1][-1].path, last if limit else None
+        page.rest = lambda: _through(scan(store, selection, start.revision, after), through)
+    if more:
         remaining = None
         if not selection.requirement_count:
-            remaining = metadata["remainingItemCount"] = _objects_from(store, start, selection) - limit
-        metadata["continue"] = Position(start.revision, rows[-1].path, remaining).token()
-    return Page(metadata, iter([rows]))
+            remaining = page.metadata["remainingItemCount"] = _objects_from(store, start, selection) - limit
+        page.metadata["continue"] = Position(start.revision, last, remaining).token()
+    return page
+
+
+def _through(chunks: Iterator[list[Row]], last: str | None) -> Iterator[list[Row]]:
+    for rows in chunks:
+        if last is not None and rows and rows[-1].path >= last:
+            yield [row for row in rows if row.path <= last]
+            return
+        yield rows
 
 
 def _objects_from(store: Store, start: Position, selection: Selection) -> int:

@@ -63,10 +63,10 @@ class Follower:
 
     def _follow(self, listener: Listener, revision: int) -> None:
         while not self._stopped:
-            changes: list[Change] = []
+            more = False
             try:
                 try:
-                    changes = reads.changes(self._store, revision)
+                    changes, more = reads.changes(self._store, revision)
                     self._announce_generation()
                     if changes:
                         revision = self._deliver(changes, changes[-1].revision)
@@ -76,7 +76,7 @@ class Follower:
                 logger.warning("The log could not be read: %s", error)
             except Exception:
                 logger.exception("The log could not be read")
-            if len(changes) < reads.CHUNK_ROWS:
+            if not more:
                 listener.wait(POLL_SECONDS)
         listener.close()
 

@@ -1,7 +1,10 @@
 """Reads of the committed objects, at present or at a past revision, and of the log."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import accumulate
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 from resources.concurrency.event_loop import off_loop
@@ -17,6 +20,13 @@ if TYPE_CHECKING:
     from resources.storage.store import Store
 
 CHUNK_ROWS = 500
+CHUNK_BYTES = 512 * 1024  # A chunk of objects ends with the one that reaches this size.
+# A statement for many rows leaves out any longer body, so that its result is bounded in bytes as well as in rows.
+_SHORT_BYTES = 8 * 1024
+_SHORT_ROW = ROW_COLUMNS.replace("l.body", f"CASE WHEN LENGTH(l.body) <= {_SHORT_BYTES} THEN l.body END")
+_BARE_ROW = ROW_COLUMNS.replace("l.body", "NULL")
+_BY_REVISION = "FROM (VALUES {}) k CROSS JOIN controlplane_log l ON l.revision = k.column1"
+_body = attrgetter("body")
 _LAST_PATH = "\U0010ffff"
 _GET = (
     f"SELECT {ROW_COLUMNS} FROM controlplane_objects o CROSS JOIN controlplane_log l ON l.revision = o.revision"
@@ -30,9 +40,16 @@ _SUPERSEDED = (
     " WHERE n.resource = ? AND n.revision > ? AND n.previous <= ? AND n.path BETWEEN ? AND ?"
 )
 _CHANGES = (
-    f"SELECT l.type, l.uid, l.cause, {ROW_COLUMNS}, p.revision, p.time, p.deletion, p.encoding, p.body"
+    f"SELECT l.type, l.uid, l.cause, {ROW_COLUMNS.removesuffix(', l.body')}, {{body}},"
+    " p.revision, p.time, p.deletion, p.encoding, {previous_body}, {size}"
     " FROM controlplane_log l LEFT JOIN controlplane_log p ON p.revision = l.previous"
-    " WHERE {} ORDER BY l.revision LIMIT ?"
+    " WHERE {{}} ORDER BY l.revision LIMIT ?"
+)
+_CHANGE_SIZE = "COALESCE(LENGTH(l.body), 0) + COALESCE(LENGTH(p.body), 0)"
+_IF_SHORT = f"CASE WHEN {_CHANGE_SIZE} <= {_SHORT_BYTES} THEN {{}} END"
+_WHOLE_CHANGES = _CHANGES.format(body="l.body", previous_body="p.body", size=_CHANGE_SIZE)
+_SHORT_CHANGES = _CHANGES.format(
+    body=_IF_SHORT.format("l.body"), previous_body=_IF_SHORT.format("p.body"), size=_CHANGE_SIZE
 )
 _new_row: Callable[[Sequence[Any]], Row] = partial(tuple.__new__, Row)
 
@@ -66,6 +83,39 @@ def opened(store: "Store", columns: Sequence[Any]) -> Row:
 def _all_opened(store: "Store", found: list[Any]) -> list[Row]:
     """As `opened`, with no call in Python for a row that is not sealed."""
     return [opened(store, row) if row[0] == encryption.RESOURCE else row for row in map(_new_row, found)]
+
+
+def size_of(rows: Sequence[Row]) -> int:
+    return sum(map(len, map(_body, rows)))
+
+
+def with_bodies(store: "Store", rows: list[Row], at: int) -> Iterator[list[Row]]:
+    """Rows of the state at a revision, in chunks of about CHUNK_BYTES. A missing body is read with its chunk."""
+    if all(map(_body, rows)) and size_of(rows) <= CHUNK_BYTES:
+        yield rows
+        return
+    lengths = dict(_of_bodiless(store, "l.revision, LENGTH(l.body)", rows))
+    require_retained(store, at)
+    chunk, size = list[Row](), 0
+    for row in rows:
+        chunk.append(row)
+        size += len(row.body) if row.body else lengths[row.revision]
+        if size >= CHUNK_BYTES or row is rows[-1]:
+            yield off_loop(_filled, store, chunk, at)
+            chunk, size = [], 0
+
+
+def _filled(store: "Store", rows: list[Row], at: int) -> list[Row]:
+    if all(map(_body, rows)):
+        return rows
+    found = {row.revision: row for row in _all_opened(store, _of_bodiless(store, ROW_COLUMNS, rows))}
+    require_retained(store, at)
+    return [row if row.body else found[row.revision] for row in rows]
+
+
+def _of_bodiless(store: "Store", columns: str, rows: list[Row]) -> list[Any]:
+    statements = in_bulk(f"SELECT {columns} {_BY_REVISION}", [(row.revision,) for row in rows if not row.body])
+    return [found for statement in statements for found in store.fetch(*statement)]
 
 
 def get(store: "Store", resource: str, key: ObjectKey) -> Row | None:
@@ -154,16 +204,24 @@ class Snapshot:
         read = self._chunk
         while (first := self._start(after)) <= self._last:
             rows, past, after = read(first, size, term)
-            yield sorted({*rows, *sift(past)}) if past else rows
+            superseded = {row.revision for row in past} - {row.revision for row in rows} if past else set()
+            if superseded:
+                rows = sorted([*rows, *(row for row in past if row.revision in superseded)])
+            for chunk in with_bodies(self._store, rows, self.at):
+                if term and superseded:
+                    kept = {row.revision for row in sift([row for row in chunk if row.revision in superseded])}
+                    yield [row for row in chunk if row.revision in kept or row.revision not in superseded]
+                else:
+                    yield chunk
             read, size = partial(off_loop, self._chunk), CHUNK_ROWS  # a long list must not hold up the event loop
 
     def _chunk(self, first: str, size: int, term: Term | None) -> tuple[list[Row], list[Row], str]:
-        """The current rows, the superseded ones, and the last path that they cover."""
+        """The current rows with their short bodies, the superseded ones with none, and the last path covered."""
         statement = self._current(first, term)
-        sql = f"{statement.select_rows()} ORDER BY {statement.driver}.path"
+        sql = f"{statement.select_rows(_SHORT_ROW)} ORDER BY {statement.driver}.path"
         rows = _all_opened(self._store, _limited(self._store, sql, statement, size))
         last = rows[-1].path if len(rows) == size else self._last
-        past = self._store.fetch(f"SELECT {ROW_COLUMNS} {_SUPERSEDED}", self._window(first, last))
+        past = self._store.fetch(f"SELECT {_BARE_ROW} {_SUPERSEDED}", self._window(first, last))
         require_retained(self._store, self.at)
         return rows, _all_opened(self._store, past), last
 
@@ -190,25 +248,37 @@ def bounds(namespace: str | None) -> tuple[str, str]:
     return path_range(namespace) if namespace else ("", _LAST_PATH)
 
 
-def changes(store: "Store", after: int, limit: int = CHUNK_ROWS) -> list[Change]:
-    """The next changes to anything. Raises Expired if the log no longer reaches back that far."""
-    found = store.fetch(_CHANGES.format("l.revision > ?"), (after, limit))
+def changes(store: "Store", after: int) -> tuple[list[Change], bool]:
+    """The next changes to anything, and whether more may follow. Raises Expired if the log no longer has them."""
+    found, more = _next_changes(store, "l.revision > ?", after)
     if found:
         require_retained(store, after)
-    return list(map(partial(_change, store), found))
+    return list(map(partial(_change, store), found)), more
 
 
 def changes_of(store: "Store", resource: str, namespace: str | None, after: int, through: int) -> list[Change]:
-    sql = _CHANGES.format("l.resource = ? AND l.revision > ? AND l.revision <= ? AND l.path BETWEEN ? AND ?")
-    found = store.fetch(sql, (resource, after, through, *bounds(namespace), CHUNK_ROWS))
+    """The next chunk of them. Only an empty one says that there are no more."""
+    condition = "l.resource = ? AND l.revision > ? AND l.revision <= ? AND l.path BETWEEN ? AND ?"
+    found, _ = _next_changes(store, condition, resource, after, through, *bounds(namespace))
     require_retained(store, after)
     return list(map(partial(_change, store), found))
+
+
+def _next_changes(store: "Store", condition: str, *parameters: Any) -> tuple[list[Any], bool]:
+    """With a long body among them, it reads again as many as fill the bytes that short ones could have."""
+    found = store.fetch(_SHORT_CHANGES.format(condition), (*parameters, CHUNK_ROWS))
+    sizes = [columns[-1] for columns in found]
+    if max(sizes, default=0) <= _SHORT_BYTES:
+        return found, len(found) == CHUNK_ROWS
+    count = min(bisect_left(list(accumulate(sizes)), CHUNK_ROWS * _SHORT_BYTES) + 1, len(found))
+    more = count < len(found) or count == CHUNK_ROWS
+    return store.fetch(_WHOLE_CHANGES.format(condition), (*parameters, count)), more
 
 
 def _change(store: "Store", columns: tuple[Any, ...]) -> Change:
     kind, uid, cause = columns[:3]
     row = opened(store, columns[3:10])
-    previous = None if columns[10] is None else opened(store, (row.resource, row.path, *columns[10:]))
+    previous = None if columns[10] is None else opened(store, (row.resource, row.path, *columns[10:15]))
     if previous and kind == ChangeType.DELETED:
         row = row._replace(encoding=previous.encoding, body=previous.body)
     return Change(ChangeType(kind), uid, cause, row, previous)

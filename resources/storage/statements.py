@@ -127,5 +127,5 @@ class Statement:
     def select(self, columns: str, join: str = "") -> str:
         return f"SELECT {columns} FROM {self._tables}{join} WHERE {' AND '.join(self._conditions) or 'TRUE'}"
 
-    def select_rows(self) -> str:
-        return self.select(ROW_COLUMNS, " CROSS JOIN controlplane_log l ON l.revision = o.revision")
+    def select_rows(self, columns: str = ROW_COLUMNS) -> str:
+        return self.select(columns, " CROSS JOIN controlplane_log l ON l.revision = o.revision")

@@ -51,7 +51,7 @@ class Watch:
         while cursor < through:
             changes = reads.changes_of(store, selection.resource.storage_name, selection.namespace, cursor, through)
             yield b"".join(map(interest.change_line, changes))
-            cursor = changes[-1].revision if len(changes) == reads.CHUNK_ROWS else through
+            cursor = changes[-1].revision if changes else through
 
 
 class WatchResponse(HttpResponseBase):

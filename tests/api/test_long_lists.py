@@ -1,0 +1,85 @@
+"""Lists that take several chunks: every form says the same, and nothing is missed."""
+
+import json
+import random
+
+import pytest
+import yaml
+
+from resources.machinery import yaml_events, yaml_writer
+from tests.support.api import Api
+
+NAMES = [f"map-{n:02}" for n in range(24)]
+AS = "application/{};as={};g=meta.k8s.io;v=v1"
+
+
+def fill(api):
+    """Small and large objects by turns, 4 MB in all."""
+    path = f"/api/v1/namespaces/{api.create_namespace()}/configmaps"
+    for n, name in enumerate(NAMES):
+        data = {"text": "é\n\n", "filler": "x" * (330_000 if n % 2 else 10)}
+        api.must("POST", path, {"metadata": {"name": name, "labels": {"third": str(n % 3)}}, "data": data})
+    return path
+
+
+def names(items):
+    return [item["metadata"]["name"] for item in items]
+
+
+def read(api, path, accept="application/json"):
+    with api.stream(path, {"Accept": accept}) as reply:
+        assert reply.status == 200
+        return yaml.load(reply.read(), yaml.CSafeLoader) if "yaml" in accept else json.load(reply)
+
+
+@pytest.fixture(scope="module")
+def path(server):
+    with Api(server.kubeconfig) as api:
+        yield (filled := fill(api))
+        api.must("DELETE", filled)
+
+
+@pytest.mark.parametrize(("media", "query"), [("json", ""), ("json", "pretty=true"), ("yaml", "")])
+def test_every_form_of_a_long_list_holds_the_same_objects(api, path, media, query):
+    whole = api.must("GET", path)["items"]
+    metadata = [item["metadata"] for item in whole]
+
+    assert names(whole) == NAMES
+    assert read(api, f"{path}?{query}", f"application/{media}")["items"] == whole
+    partial = read(api, f"{path}?{query}", AS.format(media, "PartialObjectMetadataList"))
+    assert [item["metadata"] for item in partial["items"]] == metadata
+    table = read(api, f"{path}?{query}&includeObject=Object", AS.format(media, "Table"))
+    assert [row["object"]["data"] for row in table["rows"]] == [item["data"] for item in whole]
+
+
+def test_large_pages_watches_and_deletions_miss_nothing(start_server, database_env):
+    api = start_server(env=database_env).api
+    path = fill(api)
+    first = api.must("GET", f"{path}?limit=21")
+    since = first["metadata"]["resourceVersion"]
+    exact = f"{path}?resourceVersion={since}&resourceVersionMatch=Exact"
+
+    assert (names(first["items"]), first["metadata"]["remainingItemCount"]) == (NAMES[:21], 3)
+    assert names(api.must("DELETE", path)["items"]) == NAMES
+    assert api.must("GET", path)["items"] == []
+    assert names(api.must("GET", f"{path}?limit=21&continue={first['metadata']['continue']}")["items"]) == NAMES[21:]
+    assert names(api.must("GET", f"{exact}&labelSelector=third%3D1")["items"]) == NAMES[1::3]
+    with api.watch(f"{path}?watch=true&resourceVersion={since}") as events:
+        assert names(next(events)["object"] for _ in NAMES) == NAMES
+
+
+def test_yaml_is_written_as_libyaml_writes_it():
+    chance = random.Random(0)
+    words = [*"a1 :#-.'\"\\\n\n\t\r\x85\u2028é{,?", "...", "---", "true", "1e3", "2026-01-01T00:00:00Z", "k" * 127]
+
+    def text():
+        return "".join(chance.choices(words, k=chance.randrange(4)))
+
+    def value(depth):
+        size = range(chance.randrange(4))
+        if (kind := chance.randrange(5 if depth else 3)) < 3:
+            return text() if kind else chance.choice([None, True, 0, 1.5])
+        return [value(depth - 1) for _ in size] if kind == 3 else {text(): value(depth - 1) for _ in size}
+
+    for document in ({"a": value(4), "b": [value(3)]} for _ in range(3000)):
+        assert yaml_writer.write(document).decode() == yaml_events.emit(document)
