@@ -98,6 +98,7 @@ class ControlPlane:
         try:
             self._require_no_unserved_objects()
             additions = loading.load(self)
+            _ = self.authenticator.classes  # so that a wrong name stops the start
             # These come before the plugins, so that no webhook, policy or quota can keep the server from starting.
             client.atomically(ensure_default_roles)
             client.atomically(_create_system_namespaces)

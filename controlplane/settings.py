@@ -25,6 +25,13 @@ SHUTDOWN_GRACE_SECONDS = _config.shutdown_grace_seconds
 ADMISSION_PLUGINS = list(_config.admission_plugins)
 DISABLED_ADMISSION_PLUGINS = list(_config.disabled_admission_plugins)
 ADMISSION_CONFIGURATION = _config.admission_configuration
+AUTHENTICATION_CONFIGURATION = _config.authentication_configuration
+AUTHENTICATORS = list(_config.authenticators)
+REQUESTHEADER_ALLOWED_ADDRESSES = list(_config.requestheader_allowed_addresses)
+REQUESTHEADER_USERNAME_HEADERS = list(_config.requestheader_username_headers)
+REQUESTHEADER_UID_HEADERS = list(_config.requestheader_uid_headers)
+REQUESTHEADER_GROUP_HEADERS = list(_config.requestheader_group_headers)
+REQUESTHEADER_EXTRA_HEADERS_PREFIX = list(_config.requestheader_extra_headers_prefix)
 EXTENSIONS = list(_config.extensions)
 WEBHOOK_SERVICES = _config.webhook_services
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import lru_cache, partial
 from itertools import chain
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from django.http import HttpRequest, HttpResponse, HttpResponseBase, StreamingHttpResponse
 from django.urls import re_path
@@ -274,7 +274,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
             raise NotAcceptable("a watch can only be sent as application/json", {})
         if self._form:
             self._form.require(forms.METADATA)
-        permit = Permit.of(self.plane, Credentials.of(self.request), self.access())
+        permit = Permit.of(self.plane, cast("Credentials", self.request.auth), self.access())
         return open_watch(self._selection(options), options, self._form, permit)
 
     @cached_property

@@ -55,7 +55,7 @@ def revoked_among(permits: Iterable[Permit]) -> set[Permit]:
 def _identified(permit: Permit) -> Context | None:
     context = permit.plane.new_context(ANONYMOUS)
     try:
-        permit.credentials.identify(context)
+        permit.credentials.identify(context, may_wait=False)  # Every watch would wait with it.
     except StatusError:
         return None
     return context

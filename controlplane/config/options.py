@@ -25,6 +25,13 @@ class Config:
     admission_plugins: Sequence[str]
     disabled_admission_plugins: Sequence[str] = ()
     admission_configuration: Mapping[str, Any] = field(default_factory=dict)
+    authentication_configuration: Mapping[str, Any] | None = None
+    authenticators: Sequence[str] = ()
+    requestheader_allowed_addresses: Sequence[str] = ()
+    requestheader_username_headers: Sequence[str] = ("X-Remote-User",)
+    requestheader_uid_headers: Sequence[str] = ()
+    requestheader_group_headers: Sequence[str] = ()
+    requestheader_extra_headers_prefix: Sequence[str] = ()
     webhook_services: Mapping[str, str] = field(default_factory=dict)
     simulated_nodes: int = 0
     watch_retention_seconds: float = 300

@@ -2,7 +2,9 @@
 
 import math
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
+from ipaddress import ip_network
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
@@ -52,6 +54,25 @@ def _webhook_services(value: Any) -> None:
         webhooks.parse_services(f"{service}={address}")
 
 
+def _authentication_configuration(value: Any) -> None:
+    from controlplane.config.authentication import parse  # It imports pydantic, which is slow.
+
+    parse(value)
+
+
+def _proxy_addresses(value: Any) -> None:
+    _NAMES(value)
+    for each in value:
+        if ip_network(each).prefixlen == 0:
+            raise ValueError(f"{each} would let anyone claim any name; give the proxy's own address")
+
+
+def _header_names(value: Any) -> None:
+    _NAMES(value)
+    for each in value:
+        _must_be("the name of a header", re.compile("[A-Za-z0-9-]+").fullmatch)(each)
+
+
 _DICT = _must_be("a dict", lambda value: isinstance(value, Mapping))
 _NAMES = _must_be("a list of names", lambda value: isinstance(value, list | tuple) and all(map(_is_text, value)))
 _PATH = _must_be("a path", _is_path)
@@ -69,6 +90,13 @@ RULES: dict[str, Rule] = {
     "ADMISSION_PLUGINS": _NAMES,
     "DISABLED_ADMISSION_PLUGINS": _NAMES,
     "ADMISSION_CONFIGURATION": _DICT,
+    "AUTHENTICATION_CONFIGURATION": _authentication_configuration,
+    "AUTHENTICATORS": _NAMES,
+    "REQUESTHEADER_ALLOWED_ADDRESSES": _proxy_addresses,
+    "REQUESTHEADER_USERNAME_HEADERS": _header_names,
+    "REQUESTHEADER_UID_HEADERS": _header_names,
+    "REQUESTHEADER_GROUP_HEADERS": _header_names,
+    "REQUESTHEADER_EXTRA_HEADERS_PREFIX": _header_names,
     "WEBHOOK_SERVICES": _webhook_services,
     "SIMULATED_NODES": _must_be(
         f"a whole number from 0 to {MOST_SIMULATED_NODES}",

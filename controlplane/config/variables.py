@@ -19,6 +19,8 @@ MOST_SIMULATED_NODES = 100
 class Variable(StrEnum):
     ADMISSION_CONTROL_CONFIG_FILE = "CONTROLPLANE_ADMISSION_CONTROL_CONFIG_FILE"
     AUDIT_LOG = "CONTROLPLANE_AUDIT_LOG"
+    AUTHENTICATION_CONFIG = "CONTROLPLANE_AUTHENTICATION_CONFIG"
+    AUTHENTICATORS = "CONTROLPLANE_AUTHENTICATORS"
     CERTIFICATE_SECONDS = "CONTROLPLANE_CERTIFICATE_SECONDS"
     DATA_DIR = "CONTROLPLANE_DATA_DIR"
     DEV_PORT_FILE = "CONTROLPLANE_DEV_PORT_FILE"  # `dev` sets it for the servers that it starts.
@@ -32,6 +34,11 @@ class Variable(StrEnum):
     LOG_FORMAT = "CONTROLPLANE_LOG_FORMAT"
     LOG_LEVEL = "CONTROLPLANE_LOG_LEVEL"
     PROFILE = "CONTROLPLANE_PROFILE"
+    REQUESTHEADER_ALLOWED_ADDRESSES = "CONTROLPLANE_REQUESTHEADER_ALLOWED_ADDRESSES"
+    REQUESTHEADER_EXTRA_HEADERS_PREFIX = "CONTROLPLANE_REQUESTHEADER_EXTRA_HEADERS_PREFIX"
+    REQUESTHEADER_GROUP_HEADERS = "CONTROLPLANE_REQUESTHEADER_GROUP_HEADERS"
+    REQUESTHEADER_UID_HEADERS = "CONTROLPLANE_REQUESTHEADER_UID_HEADERS"
+    REQUESTHEADER_USERNAME_HEADERS = "CONTROLPLANE_REQUESTHEADER_USERNAME_HEADERS"
     SHUTDOWN_GRACE_SECONDS = "CONTROLPLANE_SHUTDOWN_GRACE_SECONDS"
     SIMULATE_NODES = "CONTROLPLANE_SIMULATE_NODES"
     TLS_CA_FILE = "CONTROLPLANE_TLS_CA_FILE"
@@ -55,6 +62,8 @@ def settings() -> dict[str, Any]:
     readers: dict[str, tuple[Variable, Callable[[Variable], Any]]] = {
         "ADMISSION_CONFIGURATION": (Variable.ADMISSION_CONTROL_CONFIG_FILE, _admission_configuration),
         "AUDIT_LOG": (Variable.AUDIT_LOG, path),
+        "AUTHENTICATION_CONFIGURATION": (Variable.AUTHENTICATION_CONFIG, _authentication_configuration),
+        "AUTHENTICATORS": (Variable.AUTHENTICATORS, names),
         "DATA_DIR": (Variable.DATA_DIR, path),
         "DISABLED_ADMISSION_PLUGINS": (Variable.DISABLE_ADMISSION_PLUGINS, names),
         "EVENT_TTL_SECONDS": (Variable.EVENT_TTL_SECONDS, seconds),
@@ -64,6 +73,11 @@ def settings() -> dict[str, Any]:
         "HISTORY_SECONDS": (Variable.HISTORY_SECONDS, seconds),
         "KEYS_DIR": (Variable.KEYS_DIR, path),
         "PROFILE": (Variable.PROFILE, _profile),
+        "REQUESTHEADER_ALLOWED_ADDRESSES": (Variable.REQUESTHEADER_ALLOWED_ADDRESSES, names),
+        "REQUESTHEADER_EXTRA_HEADERS_PREFIX": (Variable.REQUESTHEADER_EXTRA_HEADERS_PREFIX, names),
+        "REQUESTHEADER_GROUP_HEADERS": (Variable.REQUESTHEADER_GROUP_HEADERS, names),
+        "REQUESTHEADER_UID_HEADERS": (Variable.REQUESTHEADER_UID_HEADERS, names),
+        "REQUESTHEADER_USERNAME_HEADERS": (Variable.REQUESTHEADER_USERNAME_HEADERS, names),
         "SHUTDOWN_GRACE_SECONDS": (Variable.SHUTDOWN_GRACE_SECONDS, seconds),
         "SIMULATED_NODES": (Variable.SIMULATE_NODES, _simulated_nodes),
         "WATCH_RETENTION_SECONDS": (Variable.WATCH_RETENTION_SECONDS, seconds),
@@ -148,10 +162,20 @@ def _size(variable: Variable) -> int:
 
 def _admission_configuration(variable: Variable) -> dict[str, Any]:
     """Each plugin's settings, from a YAML file that holds them under the plugin's name."""
-    path = variable.text
+    return _yaml_file(variable.text, "admission", "maps the name of each plugin to its settings")
+
+
+def _authentication_configuration(variable: Variable) -> dict[str, Any]:
+    from controlplane.config.authentication import parse  # It imports pydantic, which is slow.
+
+    return _yaml_file(variable.text, "authentication", "is an AuthenticationConfiguration", parse)
+
+
+def _yaml_file(path: str, subject: str, content: str, check: Callable[[Any], object] = dict) -> dict[str, Any]:
+    """`check` raises ValueError for a wrong document."""
 
     def refuse(reason: str | None) -> ImproperlyConfigured:
-        return ImproperlyConfigured(f"cannot use the admission configuration {path}: {reason}")
+        return ImproperlyConfigured(f"cannot use the {subject} configuration {path}: {reason}")
 
     try:
         found = documents.read_yaml_documents(Path(path).read_bytes())
@@ -159,14 +183,16 @@ def _admission_configuration(variable: Variable) -> dict[str, Any]:
         raise refuse(error.strerror) from None
     except StatusError as error:
         raise refuse(error.message) from None
-    match found:
-        case []:
-            return {}
-        case [(dict(by_plugin), [])]:
-            return by_plugin
+    match found or [({}, [])]:
+        case [(dict(document), [])]:
+            try:
+                check(document)
+            except ValueError as error:
+                raise refuse(str(error)) from None
+            return document
         case [(dict(), [repeated, *_])]:
             raise refuse(f"{repeated} is given more than once")
-    raise refuse("it must be one YAML document that maps the name of each plugin to its settings")
+    raise refuse(f"it must be one YAML document that {content}")
 
 
 def redis_url() -> str:

@@ -11,10 +11,11 @@ from admission.plugin import MutatingPlugin, ValidatingPlugin
 from controlplane.extensions.client import Client
 from controlplane.extensions.kind import Kind, invalid
 from controlplane.workqueue.controller import Controller, owner_reference
-from resources.machinery.errors import AlreadyExists, Conflict, Forbidden, NotFound, StatusError
+from resources.machinery.errors import AlreadyExists, Conflict, Forbidden, NotFound, StatusError, Unauthorized
 from resources.machinery.field import FieldError
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionResource, ObjectKey
+from resources.registry.access import User
 from resources.registry.context import Attributes, Operation
 from resources.registry.strategy import Strategy
 from resources.storage.rows import Change
@@ -63,6 +64,8 @@ __all__ = [
     "Strategy",
     "TerminalError",
     "TypedClient",
+    "Unauthorized",
+    "User",
     "ValidatingPlugin",
     "invalid",
     "owner_reference",

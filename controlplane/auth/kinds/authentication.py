@@ -11,7 +11,7 @@ from resources.concurrency.event_loop import off_loop
 from resources.kinds.core import service_accounts
 from resources.kinds.kind import Kind
 from resources.machinery import field, meta
-from resources.machinery.errors import BadRequest, Conflict, raise_if_invalid
+from resources.machinery.errors import BadRequest, Conflict, Unauthorized, raise_if_invalid
 from resources.machinery.field import FieldError, Path, show
 from resources.machinery.meta import Object
 from resources.machinery.names import NODES, GroupVersionKind, GroupVersionResource, ObjectKey, split_api_version
@@ -87,7 +87,11 @@ def review_token(call: Call, review: Object) -> Object:
     spec = review.get("spec", {})
     if not spec.get("token"):
         raise BadRequest("spec.token must hold the token to review")
-    identity = plane_of(call.context).authenticator.identity_of(spec["token"])
+    authenticator = plane_of(call.context).authenticator
+    try:
+        identity = (authenticator.issuer_of(spec["token"]) or authenticator).identity_of(spec["token"])
+    except Unauthorized as error:
+        return review | {"status": {"user": {}, "error": f"invalid bearer token: {error.message}"}}
     if identity is None:
         return review | {"status": {"user": {}, "error": "invalid bearer token"}}
     meant_for = set(identity.audiences)

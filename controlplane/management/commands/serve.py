@@ -29,6 +29,12 @@ SETTING_FLAGS = {
     Variable.FEATURE_GATES: ("NAME=BOOL,...", "switch features, as in DryRun=false (default: all on)"),
     Variable.DISABLE_ADMISSION_PLUGINS: ("NAME,...", "admission plugins to switch off"),
     Variable.ADMISSION_CONTROL_CONFIG_FILE: ("FILE", "a YAML file with the admission plugins' configuration"),
+    Variable.AUTHENTICATION_CONFIG: ("FILE", "an AuthenticationConfiguration, which names the issuers of tokens"),
+    Variable.REQUESTHEADER_ALLOWED_ADDRESSES: ("CIDR,...", "authenticating proxies, whose headers name the user"),
+    Variable.REQUESTHEADER_USERNAME_HEADERS: ("NAME,...", "their headers for the name (default: X-Remote-User)"),
+    Variable.REQUESTHEADER_UID_HEADERS: ("NAME,...", "their headers for the uid (default: none)"),
+    Variable.REQUESTHEADER_GROUP_HEADERS: ("NAME,...", "their headers for groups (default: none)"),
+    Variable.REQUESTHEADER_EXTRA_HEADERS_PREFIX: ("PREFIX,...", "how their headers for extras begin (default: none)"),
     Variable.SIMULATE_NODES: ("N", "add nodes on which pods become Ready, though nothing runs (default: 0)"),
     Variable.WEBHOOK_SERVICES: ("NAMESPACE/NAME[:PORT]=HOST:PORT,...", "where the services that webhooks name listen"),
 }
