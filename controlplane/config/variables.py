@@ -183,7 +183,7 @@ def _yaml_file(path: str, subject: str, content: str, check: Callable[[Any], obj
         raise refuse(error.strerror) from None
     except StatusError as error:
         raise refuse(error.message) from None
-    match found or [({}, [])]:
+    match [tuple(each) for each in found] or [({}, [])]:
         case [(dict(document), [])]:
             try:
                 check(document)
