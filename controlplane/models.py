@@ -86,6 +86,26 @@ class ActionRun(models.Model):
         return self.id
 
 
+class SignInAttempt(models.Model):
+    """A password that was wrong, or is being checked. Change it through `controlplane.auth.throttle`."""
+
+    id = models.BigAutoField(primary_key=True)
+    name = models.TextField()  # a keyed hash, and empty once the user has a new password
+    source = models.TextField()  # a keyed hash of the address, or of the id of a known browser
+    is_known_browser = models.BooleanField()
+    time = models.FloatField()  # in seconds since 1970
+
+    class Meta:
+        indexes = [
+            models.Index(name="controlplane_attempts_by_name", fields=["name"]),
+            models.Index(name="controlplane_attempts_by_peer", fields=["source"]),
+            models.Index(name="controlplane_attempts_by_time", fields=["time"]),
+        ]
+
+    def __str__(self) -> str:
+        return f"attempt at {self.time}"
+
+
 class SettleQuestion(models.Model):
     """Asks the dispatcher to say when the controllers have nothing left to do. The row goes once it is answered."""
 

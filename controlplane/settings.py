@@ -34,6 +34,11 @@ REQUESTHEADER_GROUP_HEADERS = list(_config.requestheader_group_headers)
 REQUESTHEADER_EXTRA_HEADERS_PREFIX = list(_config.requestheader_extra_headers_prefix)
 EXTENSIONS = list(_config.extensions)
 WEBHOOK_SERVICES = _config.webhook_services
+EXTERNAL_URL = _config.external_url
+TRUSTED_PROXIES = list(_config.trusted_proxies)
+SERVICE_ACCOUNT_ISSUERS = list(_config.service_account_issuers)
+SERVICE_ACCOUNT_SIGNING_KEY_FILE = _config.service_account_signing_key_file
+SERVICE_ACCOUNT_KEY_FILES = list(_config.service_account_key_files)
 
 DEBUG = False
 # Lazy, so that reading the settings writes nothing, and a module that imports them may still change KEYS_DIR.

@@ -6,7 +6,7 @@ None matches every path, which would hide the project's own. `controlplane.asgi.
 from django.urls import URLResolver, re_path
 from django.urls.resolvers import RoutePattern
 
-from controlplane.api import discovery, health, lifecycle, metrics, openapi, settling, viewsets
+from controlplane.api import discovery, health, lifecycle, metrics, openapi, openid, settling, viewsets
 from controlplane.api.middleware import in_context
 from controlplane.docs import views
 
@@ -17,6 +17,7 @@ urlpatterns = [
     *health.urlpatterns,
     *metrics.urlpatterns,
     *openapi.urlpatterns,
+    *openid.urlpatterns,
     *settling.urlpatterns,
     *views.urlpatterns,
     re_path(r"^ui\Z", in_context(discovery.to_web_admin)),

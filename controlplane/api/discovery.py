@@ -9,13 +9,13 @@ from django.utils.cache import get_conditional_response
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from controlplane.api import scopes
+from controlplane.api import openid, scopes
 from controlplane.api.base import KubernetesView
 from controlplane.api.directory import Directory, directory_of
 from resources.machinery.names import GroupVersionKind
 
 AGGREGATED = GroupVersionKind("apidiscovery.k8s.io", "v2", "APIGroupDiscoveryList")
-OTHER_PATHS = ("/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version")
+OTHER_PATHS = ("/healthz", "/livez", "/openapi/v2", "/openapi/v3", "/readyz", "/version", *openid.PATHS)
 
 
 def to_web_admin(request: HttpRequest) -> HttpResponse:

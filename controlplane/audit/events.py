@@ -14,6 +14,7 @@ import orjson
 from django.db import transaction
 
 from controlplane.audit import log
+from controlplane.config import proxies
 from controlplane.context import plane_of
 from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
@@ -120,12 +121,12 @@ def _micro_time(seconds: float) -> str:
 
 
 def _origin(scope: Scope) -> Object:
-    headers = dict(scope["headers"])
+    headers, trusted = dict(scope["headers"]), scope["plane"].config.trusted_proxies
     uri = b"?".join(filter(None, (scope["raw_path"], scope["query_string"])))
     origin = {
         "requestURI": quote_from_bytes(uri[:_LONGEST_URI], _PRINTABLE),
         "verb": scope["method"].lower(),
-        "sourceIPs": [*_forwarders(headers), scope["client"][0]],
+        "sourceIPs": proxies.route(scope, trusted) if trusted else [*_forwarders(headers), scope["client"][0]],
     }
     if agent := headers.get(b"user-agent"):
         origin["userAgent"] = agent[:_LONGEST_TEXT].decode(errors="replace")

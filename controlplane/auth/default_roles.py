@@ -79,6 +79,9 @@ _ADMIN = [
 _LADDER = (("view", _VIEW, "edit"), ("edit", _EDIT, "admin"), ("admin", _ADMIN, ""))
 
 _DISCOVERY = "/api /api/* /apis /apis/* /docs/schemas/* /healthz /livez /openapi /openapi/* /readyz /version /version/"
+_ISSUER_DISCOVERY = (
+    "/.well-known/openid-configuration /.well-known/openid-configuration/ /openid/v1/jwks /openid/v1/jwks/"
+)
 # Each has the groups to which a binding of the same name gives it.
 _PLAIN: dict[str, tuple[list[Object], tuple[str, ...]]] = {
     "cluster-admin": (list(EVERYTHING), (MASTERS,)),
@@ -99,6 +102,10 @@ _PLAIN: dict[str, tuple[list[Object], tuple[str, ...]]] = {
         (AUTHENTICATED,),
     ),
     PUBLIC_ROLE: ([PUBLIC_RULE], (AUTHENTICATED, UNAUTHENTICATED)),
+    "system:service-account-issuer-discovery": (
+        [{"verbs": ["get"], "nonResourceURLs": _ISSUER_DISCOVERY.split()}],
+        ("system:serviceaccounts",),
+    ),
     "system:auth-delegator": (
         _table("create", {"authentication.k8s.io": "tokenreviews", "authorization.k8s.io": "subjectaccessreviews"}),
         (),

@@ -23,6 +23,7 @@ from django.db.models import Field, Prefetch, QuerySet
 from django.utils import timezone
 
 from controlplane import audit
+from controlplane.auth import throttle
 from controlplane.auth.identity import ADMIN_NAME, AUTHENTICATED
 from controlplane.models import Token
 from resources.machinery import meta
@@ -122,6 +123,7 @@ def add_user(
                 f"{model._meta.label} refuses this user ({_reasons(error)}); add them in the project's own way"
             ) from None
         _join(plane, person, names)
+        _lift_lockout(plane, name)
     audit.record_change(plane, actor, "create", "users", name, {"groups": ",".join(names)})
     return person
 
@@ -149,6 +151,7 @@ def set_password(plane: "ControlPlane", actor: str, name: str, password: str | N
         person = person_named(plane, name)
         _users(plane).filter(pk=person.pk).update(password=hashed)
         _sessions_of(plane, person).delete()
+        _lift_lockout(plane, name)
     audit.record_change(
         plane, actor, "update", "users", name, {"password": "removed" if password is None else "changed"}
     )
@@ -175,6 +178,11 @@ def end_session(plane: "ControlPlane", token: str) -> None:
     if (record := token_record(plane, token)) and record.is_session:
         with suppress(NotFound):
             revoke_token(plane, str(record.user.get_username()), record.id)
+
+
+def _lift_lockout(plane: "ControlPlane", name: str) -> None:
+    if plane.config.standalone:  # A host project has its own sign-in page.
+        throttle.lift(plane, name)
 
 
 def _sessions_of(plane: "ControlPlane", person: Person) -> QuerySet[Token]:

@@ -9,7 +9,8 @@ from datetime import datetime, timedelta
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from controlplane.auth.identity import API_AUDIENCE, AUTHENTICATED, CREDENTIAL_ID, Identity
+from controlplane.auth.identity import AUTHENTICATED, CREDENTIAL_ID, Identity
+from controlplane.auth.issuer import Issuer
 from resources.concurrency.event_loop import off_loop
 from resources.machinery import meta
 from resources.machinery.meta import Object
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 # but does not depend on it, so the order matters.
 BINDABLE = {"Pod": PODS, "Secret": SECRETS, "Node": NODES}
 
-_ALGORITHM = "HS256"
 _OWN_CLAIMS = "kubernetes.io"
 _DELETION_LEEWAY = timedelta(minutes=1)  # for an object that finalizers hold past its deletionTimestamp
 _MOST_REMEMBERED = 4096
@@ -57,8 +57,6 @@ def issue(
     plane: "ControlPlane", account: Object, bound: Mapping[str, Object], audiences: Sequence[str], expires: datetime
 ) -> str:
     """`bound` holds the metadata of the further objects that the token names, by kind."""
-    import jwt
-
     account_key = meta.key_of(account)
     now = int(meta.now().timestamp())
     named = {
@@ -69,13 +67,13 @@ def issue(
         "aud": list(audiences),
         "exp": int(expires.timestamp()),
         "iat": now,
-        "iss": API_AUDIENCE,
+        "iss": plane.account_issuer.name,
         "jti": str(uuid.uuid4()),
         _OWN_CLAIMS: {"namespace": account_key.namespace, **named},
         "nbf": now,
         "sub": service_account(account_key).name,
     }
-    return jwt.encode(claims, plane.keys.service_account_key, _ALGORITHM)
+    return plane.account_issuer.keys.sign(claims)
 
 
 class ServiceAccountTokens:
@@ -95,13 +93,18 @@ class ServiceAccountTokens:
 
 
 def _verify(plane: "ControlPlane", token: str) -> tuple[Identity, list[_Anchor]]:
-    import jwt
-
+    """Which audiences count is for the caller to say."""
+    issuer = plane.account_issuer
+    claims = issuer.keys.verified_claims(token)
+    if claims is None or claims.get("iss") not in issuer.names:
+        raise _NotOurs
     try:
-        # Which audiences count is for the caller to say.
-        claims = jwt.decode(token, plane.keys.service_account_key, [_ALGORITHM], {"verify_aud": False}, leeway=60)
-    except jwt.InvalidTokenError:
+        return _identity_in(claims, issuer)
+    except (KeyError, TypeError, AttributeError):  # A key that the operator has added may sign other things too.
         raise _NotOurs from None
+
+
+def _identity_in(claims: Object, issuer: Issuer) -> tuple[Identity, list[_Anchor]]:
     named = claims[_OWN_CLAIMS]
     extra = {CREDENTIAL_ID: (f"JTI={claims['jti']}",)} | {
         f"authentication.kubernetes.io/{claim}-{key}": (value,)
@@ -112,7 +115,8 @@ def _verify(plane: "ControlPlane", token: str) -> tuple[Identity, list[_Anchor]]
     user = User(account.name, (*account.groups, AUTHENTICATED), named["serviceaccount"]["uid"], extra)
     anchors = _anchors(named)
     bound_to = next(((anchor.resource, str(anchor.key)) for anchor in anchors[1:]), None)
-    return Identity(user, claims["exp"], tuple(claims["aud"]), bound_to), anchors
+    audiences = issuer.with_other_names([claims["aud"]] if isinstance(claims["aud"], str) else claims["aud"])
+    return Identity(user, float(claims["exp"]), audiences, bound_to), anchors
 
 
 def _anchors(named: Object) -> list[_Anchor]:

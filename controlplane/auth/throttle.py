@@ -1,75 +1,74 @@
-"""Limits how often passwords may be guessed. The workers share the counts through one file in the data folder."""
+"""Limits how often passwords may be guessed. Workers and replicas share the counts through a table."""
 
-import hashlib
 import ipaddress
 import math
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-import orjson
+from django.utils.crypto import salted_hmac
 
-from resources.concurrency.file_lock import FileLock
-from resources.machinery.errors import ServiceUnavailable, TooManyRequests
+from controlplane.config.proxies import parse_address
+from controlplane.models import SignInAttempt
+from resources.machinery.errors import TooManyRequests
 
 if TYPE_CHECKING:
     from controlplane.app import ControlPlane
 
 WINDOW_SECONDS = 300
 _PER_NAME, _PER_ADDRESS = 5, 20
-_LOCK_PATIENCE_SECONDS = 5
-
-
-def limits_for(name: str, address: str, browser: str = "") -> dict[str, int]:
-    """A browser in which this user has signed in before is counted alone, so no stranger can use up its attempts."""
-    if browser:
-        return {f"browser {browser}": _PER_NAME}
-    return {f"name {name}": _PER_NAME, f"address {_network(address)}": _PER_ADDRESS}
+# Of strangers, and as many of known browsers. A full table refuses, since dropping rows would let a flood lift lockouts.
+_MOST_ATTEMPTS = 10_000
 
 
 @contextmanager
-def attempt(plane: "ControlPlane", limits: Mapping[str, int]) -> Iterator[None]:
-    """The block counts unless it ends without an error. It is counted first, so that guesses cannot race."""
-    # A name may be a password that was typed in the wrong field.
-    hashed = {
-        hashlib.sha256(f"{plane.keys.secret_key}{key}".encode()).hexdigest(): most for key, most in limits.items()
-    }
-    now = time.time()
-    with _attempts(plane) as attempts:
-        if full := [attempts[key][0] for key, most in hashed.items() if len(attempts.get(key, ())) >= most]:
-            minutes = math.ceil((max(full) + WINDOW_SECONDS - now) / 60)
-            raise TooManyRequests(f"Too many attempts have failed. Try again in {minutes} min, or use a token.")
-        for key in hashed:
-            attempts.setdefault(key, []).append(now)
+def attempt(plane: "ControlPlane", name: str, address: str, browser: str = "") -> Iterator[None]:
+    """The block counts unless it ends without an error. It is counted first, under a lock, so guesses cannot race.
+
+    A browser in which this user has signed in before is counted alone, so no stranger can use up its attempts.
+    """
+    rows = plane.store.rows(SignInAttempt)
+    source = _digest(plane, browser or _network(address))
+    new = SignInAttempt(name=_digest(plane, name), source=source, is_known_browser=bool(browser), time=time.time())
+    _require_room(plane, new)  # A caller who is already locked out must not hold up the store's writers.
+    with plane.store.write_lock():
+        _require_room(plane, new)
+        rows.filter(time__lte=new.time - WINDOW_SECONDS).delete()
+        new.save(using=plane.store.alias)
     yield
-    with _attempts(plane) as attempts:
-        for key in hashed.keys() & attempts.keys():
-            attempts[key] = [moment for moment in attempts[key] if moment != now]
+    with plane.store.write_lock():
+        rows.filter(pk=new.pk).delete()
 
 
-@contextmanager
-def _attempts(plane: "ControlPlane") -> Iterator[dict[str, list[float]]]:
-    """The times of those within the window, locked, and written back."""
-    path = plane.config.data_dir / "sign-in-attempts.json"
-    with closing(FileLock(path)) as lock, path.open("a+b") as file:
-        try:
-            lock.acquire(_LOCK_PATIENCE_SECONDS)
-        except TimeoutError:
-            raise ServiceUnavailable("Passwords cannot be checked now. Try again, or use a token.") from None
-        file.seek(0)
-        stored, oldest = {}, time.time() - WINDOW_SECONDS
-        with suppress(orjson.JSONDecodeError):  # It is new, or a crash cut it short.
-            stored = orjson.loads(file.read())
-        attempts = {key: kept for key, times in stored.items() if (kept := [each for each in times if each > oldest])}
-        yield attempts
-        file.truncate(0)
-        file.write(orjson.dumps(attempts))
+def lift(plane: "ControlPlane", name: str) -> None:
+    """Forget the guesses at a name, inside the caller's write lock. They still count against their addresses."""
+    rows = plane.store.rows(SignInAttempt).filter(name=_digest(plane, name))
+    rows.filter(is_known_browser=True).delete()
+    rows.update(name="")
+
+
+def _require_room(plane: "ControlPlane", new: SignInAttempt) -> None:
+    oldest = new.time - WINDOW_SECONDS
+    recent = plane.store.rows(SignInAttempt).filter(time__gt=oldest, is_known_browser=new.is_known_browser)
+    limits = [(recent, _MOST_ATTEMPTS)]
+    if new.is_known_browser:
+        limits += [(recent.filter(source=new.source), _PER_NAME)]
+    else:
+        limits += [(recent.filter(name=new.name), _PER_NAME), (recent.filter(source=new.source), _PER_ADDRESS)]
+    if full := [row.time for rows, most in limits for row in rows.order_by("-time")[most - 1 : most]]:
+        minutes = math.ceil(min(max(full) - oldest, WINDOW_SECONDS) / 60)
+        raise TooManyRequests(f"Too many attempts have failed. Try again in {minutes} min, or use a token.")
+
+
+def _digest(plane: "ControlPlane", text: str) -> str:
+    """A name may be a password that was typed in the wrong field."""
+    return salted_hmac("sign-in attempt", text, plane.keys.secret_key, algorithm="sha256").hexdigest()
 
 
 def _network(address: str) -> str:
     """Whoever has one IPv6 address has the whole of its /64."""
-    parsed = ipaddress.ip_address(address)
+    parsed = parse_address(address)
     if isinstance(parsed, ipaddress.IPv6Address):
-        return str(parsed.ipv4_mapped or ipaddress.IPv6Network((int(parsed), 64), strict=False))
-    return address
+        return str(ipaddress.IPv6Network((int(parsed), 64), strict=False))
+    return str(parsed)

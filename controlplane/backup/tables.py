@@ -21,6 +21,7 @@ TRANSIENT = {
     "controlplane.DispatcherReport",
     "controlplane.FailingKey",
     "controlplane.SettleQuestion",
+    "controlplane.SignInAttempt",
 }
 
 

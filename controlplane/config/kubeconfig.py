@@ -4,6 +4,7 @@ import base64
 import json
 import re
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -38,6 +39,12 @@ def authority(config: Config) -> bytes:
     """What clients are to trust: the authority given to `serve`, or else its own. Empty for the system's."""
     file = variables.path(Variable.TLS_CA_FILE) if Variable.TLS_CERT_FILE.text else config.keys_dir / "ca.crt"
     return file.read_bytes() if file and file.exists() else b""
+
+
+def external_authority(config: Config) -> bytes:
+    """What clients of the external URL are to trust. A name that our certificate lacks must be on a proxy's own."""
+    is_ours = Variable.TLS_CERT_FILE.text or urlsplit(config.external_url).hostname in variables.names(Variable.TLS_SAN)
+    return authority(config) if is_ours else b""
 
 
 def render(url: str, authority: bytes, token: str, user: str, namespace: str = "default") -> str:

@@ -8,7 +8,7 @@ from typing import Any
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
-from controlplane.config import profiles, validation, variables
+from controlplane.config import profiles, proxies, validation, variables
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,6 +33,11 @@ class Config:
     requestheader_group_headers: Sequence[str] = ()
     requestheader_extra_headers_prefix: Sequence[str] = ()
     webhook_services: Mapping[str, str] = field(default_factory=dict)
+    external_url: str = ""
+    trusted_proxies: Sequence[str] = ()
+    service_account_issuers: Sequence[str] = ()
+    service_account_signing_key_file: Path | None = None
+    service_account_key_files: Sequence[str | Path] = ()
     simulated_nodes: int = 0
     watch_retention_seconds: float = 300
     history_seconds: float = 7 * 24 * 3600
@@ -49,8 +54,10 @@ class Config:
             raise ImproperlyConfigured(fault)
         chosen = {key.lower(): value for key, value in given.items() if value is not None}
         chosen.setdefault("keys_dir", chosen.setdefault("data_dir", variables.data_dir()))
-        for name in chosen.keys() & {"data_dir", "keys_dir", "audit_log"}:
+        for name in chosen.keys() & {"data_dir", "keys_dir", "audit_log", "service_account_signing_key_file"}:
             chosen[name] = Path(chosen[name]).expanduser().absolute()
+        if url := chosen.get("external_url"):
+            chosen["external_url"] = proxies.external_url(url)
         built_in = profiles.KUBERNETES.admission_plugins
         usual = [each for each in built_in if each != profiles.PRIORITY or chosen.get("simulated_nodes")]
         # A list that was made from the default one may name plugins for kinds that this profile lacks.

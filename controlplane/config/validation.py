@@ -10,6 +10,7 @@ from typing import Any
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.functional import Promise
 
+from controlplane.config import proxies
 from controlplane.config.profiles import PROFILES
 from controlplane.config.variables import MOST_SIMULATED_NODES
 from resources.machinery import webhooks
@@ -73,6 +74,19 @@ def _header_names(value: Any) -> None:
         _must_be("the name of a header", re.compile("[A-Za-z0-9-]+").fullmatch)(each)
 
 
+def _trusted_proxies(value: Any) -> None:
+    _NAMES(value)
+    proxies.networks(tuple(value))
+
+
+def _issuers(value: Any) -> None:
+    _NAMES(value)
+    for issuer in value:
+        _must_be("names, or URLs with no query or fragment", _ISSUER.fullmatch)(issuer)
+    _must_be("free of repeats", lambda value: len(set(value)) == len(value))(value)
+
+
+_ISSUER = re.compile(r"[^\s:]+|[a-z][a-z0-9+.-]*:(//)?[^\s/?#][^\s?#]*")
 _DICT = _must_be("a dict", lambda value: isinstance(value, Mapping))
 _NAMES = _must_be("a list of names", lambda value: isinstance(value, list | tuple) and all(map(_is_text, value)))
 _PATH = _must_be("a path", _is_path)
@@ -98,6 +112,13 @@ RULES: dict[str, Rule] = {
     "REQUESTHEADER_GROUP_HEADERS": _header_names,
     "REQUESTHEADER_EXTRA_HEADERS_PREFIX": _header_names,
     "WEBHOOK_SERVICES": _webhook_services,
+    "EXTERNAL_URL": lambda value: value == "" or proxies.external_url(value),
+    "TRUSTED_PROXIES": _trusted_proxies,
+    "SERVICE_ACCOUNT_ISSUERS": _issuers,
+    "SERVICE_ACCOUNT_SIGNING_KEY_FILE": _PATH,
+    "SERVICE_ACCOUNT_KEY_FILES": _must_be(
+        "a list of paths", lambda value: isinstance(value, list | tuple) and all(map(_is_path, value))
+    ),
     "SIMULATED_NODES": _must_be(
         f"a whole number from 0 to {MOST_SIMULATED_NODES}",
         lambda value: type(value) is int and 0 <= value <= MOST_SIMULATED_NODES,

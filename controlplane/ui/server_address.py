@@ -14,6 +14,8 @@ _PROXY_HEADERS = ("Forwarded", "X-Forwarded-For", "X-Forwarded-Host", "X-Forward
 def of(request: HttpRequest) -> tuple[str, bytes]:
     """The URL, and the authority to trust, which is empty for the system's. The request has passed the CSRF check."""
     config, headers = plane_of(request).config, request.headers
+    if config.external_url:
+        return config.external_url, kubeconfig.external_authority(config)
     if config.standalone:
         return f"https://{request.get_host()}{prefix_of(request)}", kubeconfig.authority(config)
     seen = f"{request.scheme}://{request.get_host()}"

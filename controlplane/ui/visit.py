@@ -22,6 +22,7 @@ from django.views.decorators.http import require_http_methods
 from controlplane import audit
 from controlplane.api.middleware import in_context
 from controlplane.api.templates import Templates, prefix_of
+from controlplane.config import proxies
 from controlplane.context import plane_of
 from controlplane.lifecycle.targets import Target
 from controlplane.ui import links, navigation, session
@@ -145,7 +146,15 @@ class Visit:
 
 
 class _CsrfCheck(CsrfViewMiddleware):
-    """Django's check, with a page of ours in place of the project's CSRF_FAILURE_VIEW."""
+    """Django's check, with a page of ours in place of the project's CSRF_FAILURE_VIEW. It trusts EXTERNAL_URL too."""
+
+    def _origin_verified(self, request: HttpRequest) -> bool:
+        is_external = proxies.is_at(request.META["HTTP_ORIGIN"], plane_of(request).config.external_url)
+        return is_external or super()._origin_verified(request)  # type: ignore[misc]
+
+    def _check_referer(self, request: HttpRequest) -> None:
+        if not proxies.is_at(request.META.get("HTTP_REFERER", ""), plane_of(request).config.external_url):
+            super()._check_referer(request)  # type: ignore[misc]
 
     def _reject(self, request: HttpRequest, reason: str) -> HttpResponse:
         logging.getLogger("django.security.csrf").warning("Forbidden (%s): %s", reason, request.path)

@@ -28,7 +28,7 @@ def user(server):
 
 
 def signed_again(server, token, **changes):
-    """A token as this server would have issued it with other claims."""
+    """A token as release 0.1.0 would have signed it, with other claims."""
     claims = jwt.decode(token, options={"verify_signature": False})
     return jwt.encode(claims | changes, (server.data_dir / "service-account.key").read_text())
 

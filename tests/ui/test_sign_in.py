@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import sqlite3
 import subprocess
 import time
+from contextlib import closing
 from http.cookies import SimpleCookie
 from urllib.parse import urlencode
 
@@ -132,7 +134,9 @@ def test_guessing_is_throttled_but_shuts_out_neither_a_known_browser_nor_a_token
         assert "do not match" in stranger.post("/ui/sign-in", name=f"{number}\0", password="guess").body
     assert "Too many attempts" in stranger.post("/ui/sign-in", name="another", password="guess").body
     assert stranger.post("/ui/sign-in", token=server.api.token).code == 303
-    (server.data_dir / "sign-in-attempts.json").unlink()
+    with closing(sqlite3.connect(server.data_dir / "db.sqlite3")) as database, database:
+        database.execute("UPDATE controlplane_signinattempt SET time = time - 300")
+    assert stranger.post("/ui/sign-in", name="bob", password=PASSWORD).code == 303
 
 
 def test_tokens_are_managed_by_administrators_and_revoked_only_by_their_owners(server, admin):

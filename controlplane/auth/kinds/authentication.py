@@ -5,7 +5,6 @@ from dataclasses import replace
 from datetime import timedelta
 
 from controlplane.auth import service_account_tokens
-from controlplane.auth.identity import API_AUDIENCE
 from controlplane.context import plane_of
 from resources.concurrency.event_loop import off_loop
 from resources.kinds.core import service_accounts
@@ -29,7 +28,7 @@ def request_token(call: Call, request: Object) -> Object:
     account = call.load().object
     _check_account(call, request["metadata"], account["metadata"])
     spec = request.setdefault("spec", {})
-    spec["audiences"] = spec.get("audiences") or [API_AUDIENCE]
+    spec["audiences"] = spec.get("audiences") or list(plane_of(call.context).account_issuer.default_audiences)
     if spec.get("expirationSeconds") is None:
         spec["expirationSeconds"] = _USUAL_SECONDS
     seconds = spec["expirationSeconds"]
@@ -94,8 +93,9 @@ def review_token(call: Call, review: Object) -> Object:
         return review | {"status": {"user": {}, "error": f"invalid bearer token: {error.message}"}}
     if identity is None:
         return review | {"status": {"user": {}, "error": "invalid bearer token"}}
-    meant_for = set(identity.audiences)
-    audiences = [audience for audience in spec.get("audiences") or [API_AUDIENCE] if audience in meant_for]
+    issuer = plane_of(call.context).account_issuer
+    meant_for = set(issuer.with_other_names(identity.audiences))
+    audiences = [audience for audience in spec.get("audiences") or issuer.default_audiences if audience in meant_for]
     if not audiences:
         return review | {"status": {"user": {}, "error": "invalid bearer token: it is for other audiences"}}
     return review | {"status": {"authenticated": True, "user": identity.user.info, "audiences": audiences}}

@@ -22,6 +22,9 @@ SETTING_FLAGS = {
     Variable.TLS_CERT_FILE: ("FILE", "your own certificate, then any intermediates (default: one is issued)"),
     Variable.TLS_PRIVATE_KEY_FILE: ("FILE", "the key of that certificate"),
     Variable.TLS_CA_FILE: ("FILE", "its authority, for kubeconfigs (default: clients trust their system's)"),
+    Variable.EXTERNAL_URL: ("URL", "where browsers and kubectl reach the server, if a proxy is in front of it"),
+    Variable.TRUSTED_PROXIES: ("CIDR,...", "the proxies whose X-Forwarded-For names the caller (default: none)"),
+    Variable.SERVICE_ACCOUNT_SIGNING_KEY_FILE: ("FILE", "signs service accounts' tokens (default: the keys folder's)"),
     Variable.AUDIT_LOG: ("FILE", "append a JSON line to this file for each request (default: no audit log)"),
     Variable.LOG_FORMAT: ("text|json", "the form of the server's own log (default: text)"),
     Variable.LOG_LEVEL: ("LEVEL", "debug, info, warning or error; debug shows each reconcile (default: warning)"),
@@ -37,6 +40,13 @@ SETTING_FLAGS = {
     Variable.REQUESTHEADER_EXTRA_HEADERS_PREFIX: ("PREFIX,...", "how their headers for extras begin (default: none)"),
     Variable.SIMULATE_NODES: ("N", "add nodes on which pods become Ready, though nothing runs (default: 0)"),
     Variable.WEBHOOK_SERVICES: ("NAMESPACE/NAME[:PORT]=HOST:PORT,...", "where the services that webhooks name listen"),
+}
+_REPEATABLE_FLAGS = {
+    Variable.SERVICE_ACCOUNT_ISSUER: (
+        "URL",
+        "the issuer in service accounts' tokens; repeat it to accept earlier ones",
+    ),
+    Variable.SERVICE_ACCOUNT_KEY_FILE: ("FILE", "add keys or certificates that verify service accounts' tokens"),
 }
 
 
@@ -58,11 +68,14 @@ class Command(PlainCommand):
         parser.add_argument(
             "--tls-san", action="append", metavar="NAME", help="add a host name or address to the issued certificate"
         )
+        for variable, (metavar, text) in _REPEATABLE_FLAGS.items():
+            parser.add_argument(variable.flag, dest=variable.value, action="append", metavar=metavar, help=text)
         for variable, (metavar, text) in self.setting_flags.items():
             parser.add_argument(variable.flag, dest=variable.value, metavar=metavar, help=text)
 
     def export_flags(self, options: dict[str, Any]) -> None:
         os.environ.update({name: options[name] for name in SETTING_FLAGS if options[name] is not None})
+        os.environ.update({name: ",".join(options[name]) for name in _REPEATABLE_FLAGS if options.get(name)})
         if options["extension"]:
             os.environ[Variable.EXTENSIONS] = ",".join(options["extension"])
         if options["tls_san"]:

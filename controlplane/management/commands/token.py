@@ -23,7 +23,9 @@ class Command(FolderCommand):
         create.add_argument("--expires", metavar="DURATION", help="such as 90m, 24h or 30d (default: never)")
         create.add_argument("--note", default="", metavar="TEXT", help="what the token is for")
         create.add_argument("--kubeconfig", action="store_true", help="print a whole kubeconfig")
-        create.add_argument("--server", metavar="URL", help="the address in it (default: the administrator's)")
+        create.add_argument(
+            "--server", metavar="URL", help="the address in it (default: the external URL, or the administrator's)"
+        )
         self.action("list", self._list, "list tokens").add_argument("user", nargs="?", help="only this user's")
         self.action("revoke", self._revoke, "revoke a token").add_argument("id", help="as `token list` shows it")
 
@@ -76,6 +78,8 @@ def _lifetime(text: str) -> timedelta:
 def _cluster(config: Config, url: str | None) -> tuple[str, bytes]:
     """The server's address and authority."""
     folder = config.data_dir
+    if config.external_url and url in (None, config.external_url):
+        return config.external_url, kubeconfig.external_authority(config)
     url = url or kubeconfig.server_in(folder / "kubeconfig")
     if not url or not re.fullmatch(r"https://[\w.:/\[\]-]*[\w/\]]", url, re.ASCII):
         raise BadRequest("give the server's address with --server, as in https://example.com:6443")

@@ -12,6 +12,7 @@ from django.urls import path
 
 from controlplane.auth import people, sign_in_link, throttle
 from controlplane.auth.authentication import Credentials
+from controlplane.config import proxies
 from controlplane.ui import links, session
 from controlplane.ui.visit import Visit, page
 from resources.machinery.errors import StatusError, Unauthorized
@@ -51,7 +52,8 @@ def _by_password(visit: Visit, response: HttpResponse) -> str:
     if name.isprintable() and users.filter(**{users.model.USERNAME_FIELD: name}).exists():  # Else it may be a password.
         visit.context.annotations[_NAME] = name
     browser = request.get_signed_cookie(_BROWSER, default="", salt=name, max_age=_BROWSER_LIFETIME) or ""
-    with throttle.attempt(visit.plane, throttle.limits_for(name, request.META["REMOTE_ADDR"], browser)):
+    address = proxies.route(request.scope, visit.plane.config.trusted_proxies)[0]  # type: ignore[attr-defined]
+    with throttle.attempt(visit.plane, name, address, browser):
         if not (name.isprintable() and people.with_password(visit.plane, name, request.POST["password"])):
             raise Unauthorized("Unauthorized")
     response.set_signed_cookie(
