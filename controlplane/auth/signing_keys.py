@@ -50,7 +50,7 @@ class SigningKeys:
         return jwt.encode(claims, key.private, key.algorithm, {"kid": key.id, "typ": None})
 
     def verified_claims(self, token: str) -> Object | None:
-        """Each key has one algorithm, so a token cannot have a public key taken for a secret. No audience is checked."""
+        """Each key has one algorithm, so no public key is ever taken for a secret. No audience is checked."""
         try:
             key = self._by_id.get(jwt.get_unverified_header(token).get("kid", ""))
             verifier, algorithm = (key.public, key.algorithm) if key else (self._secret, _SECRET_ALGORITHM)

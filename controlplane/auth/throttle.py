@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 WINDOW_SECONDS = 300
 _PER_NAME, _PER_ADDRESS = 5, 20
-# Of strangers, and as many of known browsers. A full table refuses, since dropping rows would let a flood lift lockouts.
+# Of strangers, and as many of known browsers. A full table refuses, or else a flood could lift lockouts.
 _MOST_ATTEMPTS = 10_000
 
 

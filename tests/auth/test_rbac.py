@@ -20,7 +20,9 @@ METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 
 # All that answers without a grant.
 OPEN_TO_ALL = re.compile(r"/(version|(healthz|livez|readyz)(/ping)?|docs/|docs/assets/docs\.js)")
-DISCOVERY = re.compile(r"/(api(/v1)?|apis(/[^/]+){0,2}|openapi/.+|docs/schemas/.+)")
+DISCOVERY = re.compile(
+    r"/\.well-known/openid-configuration|/openid/v1/jwks|/(api(/v1)?|apis(/[^/]+){0,2}|openapi/.+|docs/schemas/.+)"
+)
 SELF_REVIEWS = re.compile(r"/apis/auth[a-z]+\.k8s\.io/v1/selfsubject(access|rules|)reviews(/a)?")
 
 # With the paths from discovery, these reach every URL pattern.
@@ -30,7 +32,7 @@ OTHER_PATHS = (
     *("/version", "/healthz", "/livez", "/readyz/ping", "/docs/", "/docs/assets/docs.js", "/docs/schemas/api/v1"),
     *("/api", "/apis", "/apis/apps", "/openapi/v2", "/openapi/v3", "/openapi/v3/api/v1", "/", "/metrics", "/unknown"),
     *("/apis/unknown/v1/things", "/api/v1/namespaces/default/pods/a/exec", "/api/v1/nodes/a/proxy/b"),
-    "/settle",
+    *("/settle", "/.well-known/openid-configuration", "/openid/v1/jwks"),
     *(f"/apis/controlplane.internal/v1/{plural}" for plural in (*OWN_GRANTS, "purges")),
 )
 PRINT_URL_PATTERNS = (

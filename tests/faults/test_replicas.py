@@ -2,6 +2,7 @@
 
 import http.client
 import itertools
+import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -9,10 +10,12 @@ from contextlib import ExitStack, suppress
 import psycopg
 import pytest
 
+from tests.auth.callers import account_token, bearer, let_watch
 from tests.support.api import Api
 from tests.support.server import MANAGE, Server, environment
 from tests.support.services import Postgres, free_port
 from tests.support.waiting import eventually
+from tests.ui.visitor import Visitor
 
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
 SECRETS = "/api/v1/namespaces/default/secrets"
@@ -42,6 +45,12 @@ def replicas(shared_env, tmp_path_factory):
 
 def run(*arguments, env):
     return subprocess.run([*MANAGE, *arguments], env=environment(env), capture_output=True, text=True, timeout=60)
+
+
+def administrator(replica):
+    visitor = Visitor(replica)
+    assert visitor.post("/ui/sign-in", token=replica.api.token).code == 303
+    return visitor
 
 
 def named(name):
@@ -87,6 +96,62 @@ def test_a_user_made_on_the_command_line_is_known_to_every_replica(replicas, sha
     token = run("token", "create", "ada", *folder, env=shared_env).stdout.strip()
     for replica in replicas:
         assert replica.api.get("/api", {"Authorization": f"Bearer {token}"}).code == 200
+
+
+@pytest.mark.slow
+def test_a_token_revoked_on_one_replica_stops_on_the_other_with_its_watch(replicas):
+    one, other, admin = replicas[0].api, replicas[1].api, administrator(replicas[0])
+    admin.post("/ui/people", name="bea")
+    shown = admin.post("/ui/people/user?name=bea", action="token", lifetime="1 day").body
+    token, token_id = re.search(r"cp:(\w+):[\w-]+", shown).group(0, 1)
+
+    with other.watch(let_watch(one, one.create_namespace(), "User", "bea"), bearer(token)) as events:
+        admin.post("/ui/people/user?name=bea", action="revoke", token=token_id)
+        assert other.get("/api", bearer(token)).code == 401
+        assert list(events) == []
+
+
+@pytest.mark.slow
+def test_an_account_deleted_on_one_replica_stops_on_the_other_with_its_watch(replicas):
+    one, other = (replica.api for replica in replicas)
+    namespace = one.create_namespace()
+    token = account_token(one, namespace)
+    assert one.get("/openid/v1/jwks").raw == other.get("/openid/v1/jwks").raw
+
+    with other.watch(let_watch(one, namespace, "ServiceAccount", "robot"), bearer(token)) as events:
+        one.must("DELETE", f"/api/v1/namespaces/{namespace}/serviceaccounts/robot")
+        assert other.get("/api", bearer(token)).code == 401
+        assert list(events) == []
+    account_token(one, namespace)
+    assert other.get("/api", bearer(token)).code == 401
+
+
+@pytest.mark.slow
+def test_replicas_share_the_count_of_parallel_guesses_until_a_new_password(replicas):
+    admin, guessers = administrator(replicas[0]), [Visitor(replica) for replica in replicas * 6]
+    admin.post("/ui/people", name="cy", password="the first one")
+
+    with ThreadPoolExecutor(len(guessers)) as threads:
+        pages = list(threads.map(lambda each: each.post("/ui/sign-in", name="cy", password="guess").body, guessers))
+
+    assert [sum(text in page for page in pages) for text in ("do not match", "Too many attempts")] == [5, 7]
+    assert "Too many attempts" in guessers[1].post("/ui/sign-in", name="cy", password="the first one").body
+    admin.post("/ui/people/user?name=cy", action="password", password="the second one")
+    assert guessers[1].post("/ui/sign-in", name="cy", password="the second one").code == 303
+
+
+@pytest.mark.slow
+def test_a_full_table_of_attempts_grows_no_more_and_empties_with_time(replicas, shared_env):
+    stranger, table = Visitor(replicas[0]), "controlplane_signinattempt"
+    with psycopg.connect(shared_env["DATABASE_URL"], autocommit=True) as connection:
+        connection.execute(
+            f"INSERT INTO {table} (name, source, is_known_browser, time)"
+            " SELECT n, n, false, extract(epoch FROM now()) FROM generate_series(1, 10000) n"
+        )
+        assert "Too many attempts" in stranger.post("/ui/sign-in", name="\0", password="guess").body
+        connection.execute(f"UPDATE {table} SET time = time - 300")
+        assert "do not match" in stranger.post("/ui/sign-in", name="\0", password="guess").body
+        assert connection.execute(f"SELECT count(*) FROM {table}").fetchone() == (1,)
 
 
 @pytest.mark.slow

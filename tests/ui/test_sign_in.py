@@ -7,7 +7,6 @@ import sqlite3
 import subprocess
 import time
 from contextlib import closing
-from http.cookies import SimpleCookie
 from urllib.parse import urlencode
 
 import pytest
@@ -15,33 +14,10 @@ from playwright.sync_api import expect
 
 from tests.support.api import Api
 from tests.support.server import MANAGE, Server, environment
+from tests.ui.visitor import Visitor
 
 PASSWORD = "correct horse"
 PRINT_ROUTES = "from controlplane.ui.urls import urlpatterns\nfor each in urlpatterns: print(each.pattern)"
-
-
-class Visitor:
-    """Keeps cookies, and has a new connection for each request, so that any worker may answer."""
-
-    def __init__(self, server):
-        self._server, self.cookies = server, {}
-        self.send("GET", "/ui/sign-in")
-
-    def send(self, method, path, **form):
-        headers = {
-            "Authorization": None,
-            "Origin": self._server.api.url,
-            "Content-Type": "application/x-www-form-urlencoded",
-            "Cookie": "; ".join(f"{name}={value}" for name, value in self.cookies.items()),
-        }
-        with Api(self._server.kubeconfig) as api:
-            reply = api.request(method, path, urlencode(form), headers)
-        for line in reply.headers.get_all("Set-Cookie", ()):
-            self.cookies |= {name: cookie.coded_value for name, cookie in SimpleCookie(line).items()}
-        return reply
-
-    def post(self, path, **form):
-        return self.send("POST", path, csrfmiddlewaretoken=self.cookies["__Host-csrf"], **form)
 
 
 @pytest.fixture(scope="module")
