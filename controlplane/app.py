@@ -11,9 +11,9 @@ from django.db import connections
 
 from admission import chain
 from controlplane.audit.log import AuditLog
+from controlplane.auth.account_issuer import AccountIssuer
 from controlplane.auth.authentication import Authenticator
 from controlplane.auth.default_roles import ensure_default_roles
-from controlplane.auth.issuer import Issuer
 from controlplane.auth.rbac import RbacAuthorizer
 from controlplane.config.keys import Keys
 from controlplane.config.options import Config
@@ -62,7 +62,7 @@ class ControlPlane:
         self.profile = PROFILES[config.profile]
         self.gates = FeatureGates.parse(config.feature_gates)
         self.keys = Keys(config.keys_dir)
-        self.account_issuer = Issuer(config, self.keys)
+        self.account_issuer = AccountIssuer(config, self.keys)
         self.store = Store(backend or backend_for(config), Keyring(config.keys_dir / "encryption.keys"))
         self.audit_log = AuditLog(config.audit_log, config.data_dir)
         self.metrics = Metrics(config.data_dir / "metrics")
@@ -88,7 +88,7 @@ class ControlPlane:
                 with preparation.starting_alone(self):
                     self.audit_log.prepare()
                     self.keys.load()
-                    self.account_issuer.load()
+                    self.account_issuer.load(self.authenticator.issuers)
                     (preparation.migrate if migrate else preparation.require_migrated)(self)
                     preparation.restore_counter(self)
                     encryption.prepare(self)

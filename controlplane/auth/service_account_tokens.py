@@ -9,8 +9,8 @@ from datetime import datetime, timedelta
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING, NamedTuple
 
+from controlplane.auth.account_issuer import AccountIssuer
 from controlplane.auth.identity import AUTHENTICATED, CREDENTIAL_ID, Identity
-from controlplane.auth.issuer import Issuer
 from resources.concurrency.event_loop import off_loop
 from resources.machinery import meta
 from resources.machinery.meta import Object
@@ -104,7 +104,7 @@ def _verify(plane: "ControlPlane", token: str) -> tuple[Identity, list[_Anchor]]
         raise _NotOurs from None
 
 
-def _identity_in(claims: Object, issuer: Issuer) -> tuple[Identity, list[_Anchor]]:
+def _identity_in(claims: Object, issuer: AccountIssuer) -> tuple[Identity, list[_Anchor]]:
     named = claims[_OWN_CLAIMS]
     extra = {CREDENTIAL_ID: (f"JTI={claims['jti']}",)} | {
         f"authentication.kubernetes.io/{claim}-{key}": (value,)

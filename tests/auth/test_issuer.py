@@ -17,7 +17,9 @@ from cryptography.hazmat.primitives.serialization import (
 )
 from django.core.exceptions import ImproperlyConfigured
 
+from controlplane.auth.account_issuer import AccountIssuer
 from controlplane.auth.signing_keys import SigningKeys
+from controlplane.config.keys import Keys
 from controlplane.config.options import Config
 from controlplane.server.tls import TlsFiles
 from tests.auth.callers import account_token, bearer
@@ -167,6 +169,13 @@ def test_a_bad_signing_key_is_named(tmp_path, content, reason):
 
     with pytest.raises(ImproperlyConfigured, match=f"bad.key: .*{reason}"):
         SigningKeys(Config.of({"SERVICE_ACCOUNT_SIGNING_KEY_FILE": file}), SECRET)
+
+
+def test_an_outside_issuer_cannot_have_the_name_of_ours(tmp_path):
+    issuer = AccountIssuer(Config.of({"SERVICE_ACCOUNT_ISSUERS": ["https://a"]}), Keys(tmp_path))
+
+    with pytest.raises(ImproperlyConfigured, match="the issuer https://a,"):
+        issuer.load(["https://a", "https://b"])
 
 
 @pytest.mark.slow

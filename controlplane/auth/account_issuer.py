@@ -4,6 +4,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from django.core.exceptions import ImproperlyConfigured
+
 from controlplane.auth.identity import API_AUDIENCE
 from controlplane.config.keys import Keys
 from controlplane.config.options import Config
@@ -12,7 +14,7 @@ if TYPE_CHECKING:
     from controlplane.auth.signing_keys import SigningKeys
 
 
-class Issuer:
+class AccountIssuer:
     def __init__(self, config: Config, folder: Keys) -> None:
         self._config, self._folder = config, folder
         self.default_audiences = tuple(config.service_account_issuers) or (API_AUDIENCE,)
@@ -26,8 +28,12 @@ class Issuer:
 
         return SigningKeys(self._config, self._folder.service_account_key)
 
-    def load(self) -> None:
+    def load(self, outside_issuers: Iterable[str]) -> None:
         """Read the key files that the settings name, so that a bad one stops the start. Raises ImproperlyConfigured."""
+        if shared := set(self.names).intersection(outside_issuers):
+            raise ImproperlyConfigured(
+                f"the authentication configuration has the issuer {min(shared)}, which is that of the service accounts"
+            )
         if self._config.service_account_signing_key_file or self._config.service_account_key_files:
             _ = self.keys
 
