@@ -23,6 +23,17 @@ SIZES = ((10_000, 5), (100_000, 500))
 # Creates come last, since they change the sizes.
 ROWS = ("get_per_s", "list_by_label_per_s", "first_page_ms", "later_page_ms", "list_all_ms", "claim_release_ms")
 WRITES = ("patch_per_s", "create_per_s")
+_AS = "application/json;g=meta.k8s.io;v=v1;as="
+# The Accept header and the query of each form of a list.
+FORMS = {
+    "listing": ("application/json", ""),
+    "pretty": ("application/json", "pretty=true"),
+    "one_page": ("application/json", "limit=1000000"),
+    "yaml": ("application/yaml", ""),
+    "table": (f"{_AS}Table", ""),
+    "table_with_objects": (f"{_AS}Table", "includeObject=Object"),
+    "metadata": (f"{_AS}PartialObjectMetadataList", ""),
+}
 WATCHES = 10_000
 IDLE_SECONDS = 60
 
@@ -45,10 +56,10 @@ class Sized(Bench):
         path = f"{self.home}?limit=500&continue={token}"
         return statistics.median(milliseconds(lambda: self.api.get(path)) for _ in range(50))
 
-    def listing_mb(self) -> float:
+    def listing_mb(self, accept: str, query: str) -> float:
         """The most that the memory rises during a full list."""
         before = peak = memory_mb(self.pids)
-        with self.api.stream(self.home) as reply:
+        with self.api.stream(f"{self.home}?{query}", {"Accept": accept}) as reply:
             while reply.read(4 << 20):
                 peak = max(peak, memory_mb(self.pids))
         return peak - before
@@ -70,7 +81,8 @@ class Sized(Bench):
 
 def compare_sizes(benches: list[Sized], rounds: int) -> None:
     report.heading(*(f"{objects:,} and {definitions}" for objects, definitions in SIZES), "Cost")
-    report.row("listing_mb", *(bench.listing_mb() for bench in benches))
+    for name, form in FORMS.items():
+        report.row(f"{name}_mb", *(bench.listing_mb(*form) for bench in benches))
     for name in (*ROWS, *WRITES):
         small, large = report.medians(methodcaller(name), benches, rounds)
         report.row(name, small, large, 1 / report.speed_up(name, small, large))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from resources.machinery import meta
@@ -16,7 +17,7 @@ from resources.storage import browsing
 from resources.storage.browsing import Search
 from resources.storage.store import Store
 
-SIZE = 50
+SIZE, PAGE_BYTES = 50, 8 * 2**20  # A page in name order ends at whichever it reaches first.
 SORTED_OBJECTS, SORTED_BYTES = 2000, 32 * 2**20  # the most that is read in order to sort by a column
 _BLANK = (None, "", "<none>", "<unknown>", "<unset>", "<invalid>")
 _AGE = re.compile(r"(?:([0-9]{1,4})y)?((?:[0-9]{1,9}[dhms]){0,2})")
@@ -35,8 +36,11 @@ def by_name(
     store: Store, resource: Resource, search: Search, *, descending: bool, after: str = "", before: str = ""
 ) -> Page:
     backwards = bool(before)
-    rows = browsing.page(store, search, SIZE + 1, before or after, descending=descending != backwards)
-    more, rows = len(rows) > SIZE, rows[:SIZE]
+    beyond, downwards = before or after, descending != backwards
+    sizes = browsing.sizes(store, search, SIZE, beyond, descending=downwards)
+    shown = next((count for count, total in enumerate(accumulate(sizes), 1) if total >= PAGE_BYTES), SIZE)
+    rows = browsing.page(store, search, shown + 1, beyond, descending=downwards)
+    more, rows = len(rows) > shown, rows[:shown]
     if backwards and not more:
         return by_name(store, resource, search, descending=descending)
     if after and not rows:  # all that was on this page has gone

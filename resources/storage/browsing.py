@@ -1,13 +1,13 @@
 """Reads for people who leaf through a kind. The indexes choose the objects, so only the bodies on a page are read."""
 
 from functools import partial
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from resources.machinery.selectors import Operator, Requirement, Selector
 from resources.storage import reads
 from resources.storage.query import Query, label
 from resources.storage.rows import Row
-from resources.storage.statements import HAS_KEY, Statement
+from resources.storage.statements import HAS_KEY, ROW_COLUMNS, Statement
 
 if TYPE_CHECKING:
     from resources.storage.store import Store
@@ -32,16 +32,25 @@ class Search(NamedTuple):
 
 def page(store: "Store", search: Search, limit: int, beyond: str = "", *, descending: bool = False) -> list[Row]:
     """In the order of their paths, or its reverse, from just past the path `beyond`."""
+    return list(map(partial(reads.opened, store), _ordered(store, search, ROW_COLUMNS, limit, beyond, descending)))
+
+
+def sizes(store: "Store", search: Search, limit: int, beyond: str = "", *, descending: bool = False) -> list[int]:
+    """The length of each body on that page."""
+    return [size for (size,) in _ordered(store, search, "LENGTH(l.body)", limit, beyond, descending)]
+
+
+def _ordered(store: "Store", search: Search, columns: str, limit: int, beyond: str, descending: bool) -> list[Any]:
     statement = _statement(store, search, *(("", beyond) if descending else (beyond, "")))
-    sql = f"{statement.select_rows()} ORDER BY {statement.driver}.path {'DESC' if descending else 'ASC'} LIMIT ?"
-    return list(map(partial(reads.opened, store), store.fetch(sql, [*statement.parameters, limit])))
+    order = f"{statement.driver}.path {'DESC' if descending else 'ASC'}"
+    return store.fetch(f"{statement.select_rows(columns)} ORDER BY {order} LIMIT ?", [*statement.parameters, limit])
 
 
 def fits(store: "Store", search: Search, most_objects: int, most_bytes: int) -> bool:
     """Whether what the search finds is within both limits. It looks no further than the first."""
     statement = _statement(store, search)
-    sizes = statement.select("LENGTH(l.body) AS size", _BODIES)
-    sql = f"SELECT COUNT(*), COALESCE(SUM(size), 0) FROM ({sizes} LIMIT ?) some_rows"
+    lengths = statement.select("LENGTH(l.body) AS size", _BODIES)
+    sql = f"SELECT COUNT(*), COALESCE(SUM(size), 0) FROM ({lengths} LIMIT ?) some_rows"
     objects, size = store.fetch(sql, [*statement.parameters, most_objects + 1])[0]
     return bool(objects <= most_objects and size <= most_bytes)
 

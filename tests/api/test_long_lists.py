@@ -10,6 +10,7 @@ from resources.machinery import yaml_events, yaml_writer
 from tests.support.api import Api
 
 NAMES = [f"map-{n:02}" for n in range(24)]
+SEARCHES = "/apis/controlplane.internal/v1/searches"
 AS = "application/{};as={};g=meta.k8s.io;v=v1"
 
 
@@ -66,6 +67,33 @@ def test_large_pages_watches_and_deletions_miss_nothing(start_server, database_e
     assert names(api.must("GET", f"{exact}&labelSelector=third%3D1")["items"]) == NAMES[1::3]
     with api.watch(f"{path}?watch=true&resourceVersion={since}") as events:
         assert names(next(events)["object"] for _ in NAMES) == NAMES
+
+
+def test_a_search_for_large_objects_ends_its_pages_early(api, namespace):
+    path = f"/api/v1/namespaces/{namespace}/configmaps"
+    for name in NAMES[:11]:
+        api.must("POST", path, {"metadata": {"name": name, "labels": {"a": "b"}}, "data": {"a": "x" * 1_000_000}})
+    asked = {"apiVersion": "v1", "resource": "configmaps", "namespace": namespace, "labelSelector": "a=b"}
+
+    first = api.must("POST", SEARCHES, asked)
+    second = api.must("POST", SEARCHES, asked | {"continue": first["continue"]})
+    api.must("DELETE", path)
+
+    assert (names(first["items"]), names(second["items"])) == (NAMES[:9], NAMES[9:11])
+
+
+@pytest.mark.parametrize("selector", ["", "third", "third%3D1"])
+def test_a_watch_sends_its_initial_events_in_small_pieces(api, path, selector):
+    """Each HTTP chunk that ends with a line is the end of what the server held at once."""
+    wanted, sizes, held = NAMES[1::3] if "1" in selector else NAMES, [], b""
+    with api.stream(f"{path}?watch=true&labelSelector={selector}") as reply:
+        while len(sizes) < 100 and wanted[-1].encode() not in held:
+            held = b""
+            while not held.endswith(b"\n"):
+                held += reply.fp.read(int(reply.fp.readline(), 16) + 2)[:-2]
+            sizes.append(len(held))
+
+    assert 330_000 < max(sizes) < 700_000
 
 
 def test_yaml_is_written_as_libyaml_writes_it():
