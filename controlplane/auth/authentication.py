@@ -163,6 +163,8 @@ class BearerTokenAuthentication(BaseAuthentication):
         may_ask = plane.config.authenticators and not request.parser_context["view"].public
         if not user and may_ask and not (given.token and authenticator.identity_of(given.token)):
             user = authenticator.classes.user_of(plain)
+            if given.token and not user:  # To look at the token again could mean waiting for its issuer again.
+                raise Unauthorized("Unauthorized")
         if user:
             _refuse_other_sites(plain)
             given = Credentials("", given.impersonating, Vouched(user))

@@ -77,7 +77,7 @@ class Issuer:
         audiences = claims["aud"] if isinstance(claims.get("aud"), list) else [claims.get("aud")]
         if not any(audience in audiences for audience in self.audiences):
             raise Unauthorized("the token is for other audiences")
-        expires, begins = claims.get("exp", ""), claims.get("nbf", 0)
+        expires, begins = claims.get("exp", ""), claims.get("nbf") or 0
         if type(expires) not in (int, float) or type(begins) not in (int, float):
             raise Unauthorized("the token needs the claim exp, and exp and nbf must be numbers")
         if begins > time.time() + CLOCK_SKEW_SECONDS:

@@ -143,6 +143,7 @@ def test_rotation_admits_the_new_key_and_ends_the_old_ones_tokens_and_watches(ap
         assert list(events) == []
 
 
+@pytest.mark.slow
 def test_known_keys_need_no_fetch_and_outlast_an_outage(api, unsteady):
     unsteady.state = "down"
     assert "answered 503" in review(api, unsteady.token("down"))["error"]

@@ -32,7 +32,7 @@ def entries(issuer):
             ],
             claimMappings={
                 "username": {"expression": "claims.sub + ':external'"},
-                "groups": {"expression": "claims.?roles.orValue('').split(',')"},
+                "groups": {"expression": "claims.?roles.orValue([])"},
                 "uid": {"expression": "claims.sub"},
                 "extra": [{"key": "example.com/team", "valueExpression": "claims.?team.orValue('')"}],
             },
@@ -117,12 +117,12 @@ TOKENS = {
     "no-required-claim": (lambda i: _email(i, hd=ABSENT), None),
     "no-uid": (lambda i: _email(i, sub=ABSENT), None),
     "expressions": (
-        lambda i: i.token("cel", roles="a,b", team=["x", "", "y"], nbf=_in(0)),
+        lambda i: i.token("cel", roles=["a", "b"], team=["x", "", "y"], nbf=_in(0)),
         _user("ann:external", "a", "b", uid="ann", extra={"example.com/team": ["x", "y"]}),
     ),
     "empty-results": (lambda i: i.token("cel"), BY_CEL),
     "claim-rule-fails": (lambda i: i.token("cel", nbf=_in(-7200)), None),
-    "user-rule-fails": (lambda i: i.token("cel", roles="a,banned"), None),
+    "user-rule-fails": (lambda i: i.token("cel", roles=["a", "banned"]), None),
     "expression-fails": (lambda i: i.token("cel", sub=ABSENT), None),
     "numeric-extra": (lambda i: i.token("cel", team=7), None),
 }
