@@ -120,6 +120,22 @@ def test_the_pair_of_a_keys_folder_never_changes():
 
 
 @pytest.mark.slow
+def test_a_read_only_keys_folder_signs_and_the_start_does_not_load_the_keys(start_server, tmp_path):
+    server = start_server(env={"CONTROLPLANE_KEYS_DIR": str(tmp_path), "PYTHONPROFILEIMPORTTIME": "1"})
+    files = sorted(tmp_path.iterdir())
+    tmp_path.chmod(0o500)
+    server.restart()
+    assert "controlplane.auth.signing_keys" not in server.output
+
+    token = account_token(server.api, "default")
+
+    assert "controlplane.auth.signing_keys" in server.output
+    assert checked_outside(server.api, token, DEFAULT_ISSUER)["sub"] == "system:serviceaccount:default:robot"
+    assert sorted(tmp_path.iterdir()) == files
+    tmp_path.chmod(0o700)
+
+
+@pytest.mark.slow
 def test_keys_and_issuers_rotate_without_voiding_tokens(start_server, tmp_path):
     first, second = rsa.generate_private_key(65537, 2048), ec.generate_private_key(ec.SECP384R1())
     (tmp_path / "first.key").write_bytes(private_pem(first))
