@@ -28,6 +28,7 @@ class Route(NamedTuple):
 
 ROUTES = {
     "": Route("getPaths", "List the paths that the server has"),
+    "/.well-known/openid-configuration": Route("getOpenIDConfiguration", "Read who issues service accounts' tokens"),
     "/api": Route("getCoreAPIVersions", "List the versions of the core group"),
     "/api/{version}": Route("getCoreAPIResources", "List the resources of a core version"),
     "/apis": Route("getAPIVersions", "List the groups"),
@@ -38,6 +39,7 @@ ROUTES = {
     "/openapi/v2": Route("getOpenAPIV2", "Read the OpenAPI v2 document of every kind"),
     "/openapi/v3": Route("getOpenAPIV3Index", "List the OpenAPI v3 documents"),
     "/openapi/v3/{path}": Route("getOpenAPIV3", "Read the OpenAPI v3 document of a group version"),
+    "/openid/v1/jwks": Route("getOpenIDKeyset", "Read the keys that verify service accounts' tokens"),
     "/settle": Route("settleControllers", "Wait until the controllers have nothing left to do"),
     "/version": Route("getCodeVersion", "Read the server's version"),
     "/{probe}": Route("getHealth", "Run the checks of a health probe"),
@@ -99,7 +101,7 @@ class ViewSchema(AutoSchema):
             return {(code, "text/plain"): {"type": "string"} for code in (200, 500)}
         if self.path == "/metrics":
             return {(200, "text/plain"): {"type": "string"}}
-        return {(200, "application/json"): {"type": "object"}}
+        return {(200, getattr(self.view, "media_type", "application/json")): {"type": "object"}}
 
 
 class _Endpoints(EndpointEnumerator):
