@@ -4,11 +4,13 @@ It holds the listening sockets, so a connection that arrives while a worker is b
 It has one thread, which makes it safe to fork at any time.
 """
 
+import ctypes
 import gc
 import logging
 import math
 import multiprocessing
 import os
+import platform
 import resource
 import signal
 import socket
@@ -32,6 +34,8 @@ _RENEWAL_WARNING_SECONDS = 60
 _FIRST_BACKOFF_SECONDS, _MOST_BACKOFF_SECONDS = 0.1, 5
 _STABLE_SECONDS = 10  # A worker that has lived this long is replaced at once.
 _SAME_SIGNAL_SECONDS = 0.25  # Wrappers such as `timeout` deliver one signal twice: to the child, and to its group.
+
+_M_ARENA_MAX = -8  # from malloc.h
 
 logger = logging.getLogger(__name__)
 
@@ -84,6 +88,7 @@ class Supervisor:
             configure_logging(LogLevels.error, settings.LOGGING)
             gc.freeze()  # A collection in a worker would write to every object, and so copy the pages they share.
             gc.enable()
+            _limit_malloc_arenas()
         with self._woken, self._wake, self._noting_signals():
             try:
                 self._start()
@@ -212,6 +217,12 @@ class Supervisor:
 def _ending(child: _Child) -> str:
     code = child.process.exitcode or 0
     return f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
+
+
+def _limit_malloc_arenas() -> None:
+    """glibc gives each thread an arena that keeps what it frees, so long lists would leave megabytes in every one."""
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
 
 
 def _raise_open_file_limit() -> None:
