@@ -7,6 +7,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tests.auth.callers import account_token
+from tests.auth.test_issuer import DEFAULT_ISSUER, checked_outside
 from tests.clients.test_helm import CHART
 from tests.project.visiting import MAPS, add_pages, submit, uploads_whole
 from tests.support.api import Api
@@ -45,6 +47,12 @@ def admin(served):
 
 def config_map(name, **data):
     return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
+
+
+def test_discovery_leads_to_the_keys_under_the_prefix(served):
+    token = account_token(served.api, served.api.create_namespace())
+
+    assert checked_outside(served.api, token, DEFAULT_ISSUER)["sub"].endswith(":robot")
 
 
 def test_kubectl_applies_watches_and_deletes_a_namespace(served, kubectl):
