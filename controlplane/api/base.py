@@ -13,7 +13,7 @@ from rest_framework.settings import APISettings
 from rest_framework.views import APIView
 
 from controlplane.api import renderers
-from controlplane.api.middleware import in_context
+from controlplane.api.middleware import in_context, note_caller
 from controlplane.api.negotiation import Negotiation, negotiate
 from controlplane.api.parameters import Parameters
 from controlplane.app import ControlPlane
@@ -90,6 +90,7 @@ class KubernetesView(APIView):
         self.parameters = Parameters(request._request.META["QUERY_STRING"])
         context.access = self.access()
         self.perform_authentication(request)
+        note_caller(self.scope, context)
         context.annotations[DECISION] = "forbid"
         self.check_permissions(request)
         context.annotations[DECISION] = "allow"

@@ -91,6 +91,12 @@ class RequestContextMiddleware:
         return response
 
 
+def note_caller(scope: Scope, context: Context) -> None:
+    """Call it straight after authentication. Our handler may start the request again, in its caller's queue."""
+    if on_identified := scope.get("on_identified"):
+        on_identified(context)
+
+
 def is_routine(path: str, code: int) -> bool:
     """Whether a reply needs no line in the log. A probe that fails has logged its cause already."""
     return code < 500 or code in _NOT_READY_OR_TIMED_OUT or PROBE_PATH.match(path) is not None

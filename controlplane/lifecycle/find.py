@@ -143,6 +143,7 @@ class _Search:
         for rows in scan(self._context.store, self._selection, self.revision, after):
             self._context.check_deadline()
             for row, obj in zip(rows, codec.decode_all(self._selection.resource, rows), strict=True):
+                self._context.check_deadline()
                 if time.thread_time() > self._spent_at:
                     raise BadRequest(
                         f"the search costs too much: it ran for over {BUDGET_SECONDS:g} s;"

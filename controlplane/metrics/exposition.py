@@ -1,7 +1,7 @@
 """The numbers of all processes in Prometheus' text format. The first scrape imports it."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import accumulate
 from typing import TYPE_CHECKING
 
@@ -31,6 +31,7 @@ class _Server(Collector):
     def collect(self) -> Iterator[Metric]:
         counts, levels = self._plane.metrics.ledger.totals()
         yield from _requests(_named(recording.REQUESTS, counts))
+        yield from _flow_control(_named(recording.REJECTED, counts), levels)
         errors = CounterMetricFamily(
             "controlplane_reconcile_errors", "Failures of a controller.", labels=["controller"]
         )
@@ -68,6 +69,22 @@ class _Server(Collector):
 
 def _named(name: str, counts: Counts) -> Counts:
     return {series[1:]: values for series, values in sorted(counts.items()) if series[0] == name}
+
+
+def _flow_control(counts: Counts, levels: Mapping[str, float]) -> Iterator[Metric]:
+    rejected = CounterMetricFamily(
+        "apiserver_flowcontrol_rejected_requests", "Requests that got no turn.", labels=["priority_level", "reason"]
+    )
+    for labels, (count,) in counts.items():
+        rejected.add_metric(labels, count)
+    yield rejected
+    queued = GaugeMetricFamily(
+        "apiserver_flowcontrol_current_inqueue_requests", "Requests that wait for a turn.", labels=["priority_level"]
+    )
+    for name, waiting in sorted(levels.items()):
+        if name.startswith(recording.QUEUED):
+            queued.add_metric([name.removeprefix(recording.QUEUED)], waiting)
+    yield queued
 
 
 def _requests(counts: Counts) -> Iterator[Metric]:

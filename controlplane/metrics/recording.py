@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 REQUESTS, RECONCILES, RECONCILE_ERRORS, WATCHERS = "requests", "reconciles", "reconcile_errors", "watchers"
 QUEUE_DEPTH = "queue_depth/"  # A controller's name follows.
+REJECTED, QUEUED = "rejected", "queued/"  # A priority level follows the second.
 BUCKET_SECONDS = (0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 30.0, 60.0)
 MOST_SERIES = 2000  # in a process: definitions may come and go without end
 
@@ -55,6 +56,16 @@ class Metrics:
     def watchers(self, change: int) -> None:
         """On the event loop only."""
         self.ledger.levels[WATCHERS] = self.ledger.levels.get(WATCHERS, 0) + change
+        self.ledger.changed()
+
+    def queued(self, level: str, count: int) -> None:
+        """On the event loop only."""
+        self.ledger.levels[QUEUED + level] = count
+        self.ledger.changed()
+
+    def rejected(self, level: str, reason: str) -> None:
+        """On the event loop only."""
+        self.ledger.counts.setdefault((REJECTED, str(level), reason), [0])[0] += 1
         self.ledger.changed()
 
     def reconcile_errors(self, controller: str) -> None:

@@ -6,8 +6,10 @@ Django's own ASGI handler starts a thread for each request and holds it for as l
 import asyncio
 import contextlib
 import time
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Executor
+from functools import partial
 from typing import Any
 
 from django.db import close_old_connections
@@ -21,12 +23,14 @@ from controlplane.api.watch.hub import Hub
 from controlplane.app import ControlPlane
 from controlplane.audit.events import COMPLETE, record_request
 from controlplane.server.django_handler import DjangoHandler
-from controlplane.server.in_flight import MOST_BYTES, SMALL_BODY_BYTES, InFlight, RequestSlot, overloaded
+from controlplane.server.flows import ADMINISTRATORS, SMALL_BODY_BYTES, Caller, Level
+from controlplane.server.queues import CALLER_BYTES, MOST_BYTES, overloaded
 from controlplane.server.streaming import LONG_REPLY_BYTES, PIECE_BYTES, LongReplies, Stream, Streams, Unread
+from controlplane.server.tickets import FlowControl, Ticket
 from resources.concurrency.event_loop import note_crowd, on_loop
 from resources.concurrency.slots import Pool
 from resources.machinery import limits
-from resources.machinery.errors import BadRequest, StatusError, Timeout
+from resources.machinery.errors import BadRequest, StatusError, Timeout, Unauthorized
 from resources.registry.context import new_request_id
 
 Message = dict[str, Any]
@@ -47,14 +51,13 @@ class ApiHandler:
         self._plane = plane
         self._respond = DjangoHandler(standalone=plane.config.standalone).respond
         # Only our own SQLite file never keeps a statement waiting, and a project's code expects the ORM to work.
-        self._run_reading: Callable[..., Awaitable[HttpResponseBase]]
-        self._run_reading = on_loop if plane.config.standalone and plane.store.backend.is_local else _on_thread
+        self._reads_on_loop = plane.config.standalone and plane.store.backend.is_local
         self._pool = Pool(THREADS, "request", close_old_connections)
         self._probe_pool = Pool(_PROBE_THREADS, "probe", close_old_connections)
-        self._hub = Hub(plane.store, self._pool, self._run_reading)
-        self._in_flight, self._streams = InFlight(), Streams()
+        self._hub = Hub(plane.store, self._pool, on_loop if self._reads_on_loop else _on_thread)
+        self._flow_control, self._streams = FlowControl(plane.metrics, plane.keys), Streams()
         self._arriving = 0  # requests whose body is being read
-        self._uploaded_bytes = 0  # of the large ones among them
+        self._uploaded_bytes: Counter[Caller] = Counter()  # of the large ones among them
         self.long_replies = LongReplies()
         self.running = 0  # requests and watches
         self.finished = 0
@@ -92,50 +95,50 @@ class ApiHandler:
         scope["request_id"], scope["received"] = new_request_id(), time.time()
         scope["plane"], scope["streams_watches"] = self._plane, True
         is_probe = PROBE_PATH.match(scope["path"]) is not None
+        ticket = Ticket(self._flow_control, scope, receive, self._probe_pool if is_probe else self._pool, is_probe)
         try:
-            body = await (self._read_body(receive) if _may_have_body(scope) else self._skip_body())
-            if body is None:
-                return
-            slot = self._in_flight.enter(
-                scope, len(body), self._probe_pool if is_probe else self._pool, is_probe=is_probe
-            )
-            if slot is None:
-                raise overloaded()
+            body = await (self._read_body(receive, ticket.caller) if _may_have_body(scope) else self._skip_body())
         except StatusError as error:
-            body = None
-            await self._reply(scope, refuse(scope, error), receive, send)
+            await self._reply(scope, refuse(scope, error), ticket, send)
+            return
+        if body is None:
             return
         running = None
         try:
-            answer: Awaitable[HttpResponseBase] = self._answer(slot, scope, body)
+            answer: Awaitable[HttpResponseBase] = self._answer(ticket, scope, body)
             if b"timeout=" in scope["query_string"]:
                 running = asyncio.ensure_future(answer)
                 answer = _within_timeout(running, scope)
             del body
-            response = await answer
-            if isinstance(response, WatchResponse):
-                slot.leave()
-            await self._reply(scope, response, receive, send)
+            await self._reply(scope, await answer, ticket, send)
         finally:
-            if running is None:
-                slot.leave()
-            else:  # It may outlast its timeout.
-                running.add_done_callback(lambda _: slot.leave())
+            if running is None or running.done():
+                ticket.leave()
+            else:  # It has outlasted its timeout.
+                ticket.abandon()
+                running.add_done_callback(lambda _: ticket.leave())
 
-    async def _answer(self, slot: RequestSlot, scope: Message, body: bytes) -> HttpResponseBase:
+    async def _answer(self, ticket: Ticket, scope: Message, body: bytes) -> HttpResponseBase:
+        try:
+            response = await ticket.answer(len(body), partial(self._run_view, ticket, scope, body))
+        except StatusError as error:
+            return refuse(scope, error)
+        if response.status_code == Unauthorized.code:
+            ticket.note_unauthenticated()
+        return response
+
+    async def _run_view(self, ticket: Ticket, scope: Message, body: bytes) -> HttpResponseBase:
         path = scope["path"]
-        if self._arriving or self._in_flight.ordinary.count > 1:
+        if self._arriving or self._flow_control.turns > 1:
             note_crowd()
-        if path.startswith(_QUICK_PATHS):
+        if (self._reads_on_loop and path.startswith(_QUICK_PATHS)) or path == "/livez":
             if self._arriving:
-                # A read would be over before the next took its slot, and their queue would then go uncounted.
+                # A read would be over before the next took its seat, and so no queue would ever form.
                 await asyncio.sleep(0)
-            return await self._run_reading(slot, slot.run, self._respond, scope, body)
-        if path == "/livez":
-            return await on_loop(slot, self._respond, scope, body)
-        return await asyncio.get_running_loop().run_in_executor(slot, self._respond, scope, body)
+            return await on_loop(ticket, ticket.run, self._respond, scope, body, charge=ticket.charge)
+        return await asyncio.get_running_loop().run_in_executor(ticket, self._respond, scope, body)
 
-    async def _reply(self, scope: Message, response: HttpResponseBase, receive: Receive, send: Send) -> None:
+    async def _reply(self, scope: Message, response: HttpResponseBase, ticket: Ticket, send: Send) -> None:
         code, context = response.status_code, getattr(response, "context", None)
         self._plane.metrics.request(scope["method"], context, code, max(time.time() - scope["received"], 0))
         headers = [(name.encode(), value.encode("latin-1")) for name, value in response.items()]
@@ -152,11 +155,13 @@ class ApiHandler:
             if is_head:  # Over HTTP/2, granian would send the body.
                 await send({"type": "http.response.body"})
             elif isinstance(response, WatchResponse):
-                await self._send_watch(scope, response, receive, send)
+                await self._send_watch(scope, response, ticket, send)
             elif isinstance(response, StreamingHttpResponse):
-                await self._send_stream(scope, iter(response), send)
+                ticket.note_long_reply()
+                await self._send_stream(scope, iter(response), ticket, send)
                 self.long_replies.note(scope)
             elif len(content := response.content) > PIECE_BYTES:  # type: ignore[attr-defined]
+                ticket.note_long_reply()
                 await Stream(self._streams, scope, send).write(content)
                 await send({"type": "http.response.body"})
                 self.long_replies.note(scope)
@@ -166,30 +171,32 @@ class ApiHandler:
                     self.long_replies.note(scope)
         except Unread:
             pass
+        except Timeout:
+            if not ticket.is_abandoned:
+                raise
         finally:
             if isinstance(response, WatchResponse):
                 record_request(scope, context, COMPLETE, {"code": code})
 
-    async def _send_stream(self, scope: Message, pieces: Iterator[bytes], send: Send) -> None:
-        loop, sender = asyncio.get_running_loop(), Stream(self._streams, scope, send)
-        while (piece := await loop.run_in_executor(self._pool, next, pieces, None)) is not None:
+    async def _send_stream(self, scope: Message, pieces: Iterator[bytes], ticket: Ticket, send: Send) -> None:
+        sender = Stream(self._streams, scope, send)
+        while (piece := await ticket.resume(next, pieces, None)) is not None:
             await sender.write(piece)
         await send({"type": "http.response.body"})
 
-    async def _send_watch(self, scope: Message, response: WatchResponse, receive: Receive, send: Send) -> None:
+    async def _send_watch(self, scope: Message, response: WatchResponse, ticket: Ticket, send: Send) -> None:
+        ticket.leave()  # An open watch counts against no limit, but its first events are made in turns.
         await send({"type": "http.response.body", "body": b"", "more_body": True})  # flushes the headers
         sender = Stream(self._streams, scope, send, response.watcher)
-        hung_up = asyncio.ensure_future(_hang_up(receive))
-        hung_up.add_done_callback(lambda _: response.watcher.end())
+        ticket.hang_up().add_done_callback(lambda _: response.watcher.end())
         self._plane.metrics.watchers(+1)
         try:
-            async with contextlib.aclosing(response.lines(self._hub)) as stream:
+            async with contextlib.aclosing(response.lines(self._hub, ticket.resume)) as stream:
                 async for lines in stream:
                     await sender.write(lines)
             await send({"type": "http.response.body"})
         finally:
             self._plane.metrics.watchers(-1)
-            hung_up.cancel()
 
     async def _skip_body(self) -> bytes:
         """Asking for a body goes by two other threads, even if there is none."""
@@ -200,7 +207,7 @@ class ApiHandler:
             self._arriving -= 1
         return b""
 
-    async def _read_body(self, receive: Receive) -> bytes | None:
+    async def _read_body(self, receive: Receive, caller: Caller) -> bytes | None:
         """None if the client has gone. A body past the limit is cut short, still past it, for the view to refuse."""
         pieces: list[bytes] = []
         size, charged, refused = 0, 0, False
@@ -215,10 +222,11 @@ class ApiHandler:
                     pieces.append(piece)
                     if size + len(piece) > SMALL_BODY_BYTES:
                         charged += len(piece)
-                        self._uploaded_bytes += len(piece)
-                        if refused := self._uploaded_bytes > MOST_BYTES:
+                        self._uploaded_bytes[caller] += len(piece)
+                        if refused := self._uploads_too_much(caller):
                             pieces.clear()
-                            self._uploaded_bytes, charged = self._uploaded_bytes - charged, 0
+                            self._uploaded_bytes -= Counter({caller: charged})
+                            charged = 0
                 size += len(piece)
                 if not message.get("more_body"):
                     break
@@ -226,10 +234,18 @@ class ApiHandler:
             raise Timeout.of_request() from None
         finally:
             self._arriving -= 1
-            self._uploaded_bytes -= charged
+            if charged:
+                self._uploaded_bytes -= Counter({caller: charged})
         if refused:
+            self._plane.metrics.rejected(Level.BULK, "uploads")
             raise overloaded()
         return b"".join(pieces)
+
+    def _uploads_too_much(self, caller: Caller) -> bool:
+        uploaded = self._uploaded_bytes
+        if caller == ADMINISTRATORS:
+            return uploaded[caller] > MOST_BYTES
+        return uploaded[caller] > CALLER_BYTES or uploaded.total() > MOST_BYTES
 
 
 def _on_thread(pool: Executor, work: Callable[..., Any], *arguments: Any) -> Awaitable[Any]:
@@ -238,11 +254,6 @@ def _on_thread(pool: Executor, work: Callable[..., Any], *arguments: Any) -> Awa
 
 def _may_have_body(scope: Message) -> bool:
     return scope["method"] != "GET" or any(name in _BODY_HEADERS for name, _ in scope["headers"])
-
-
-async def _hang_up(receive: Receive) -> None:
-    while (await receive())["type"] != "http.disconnect":
-        pass
 
 
 async def _within_timeout(answer: Awaitable[HttpResponseBase], scope: Message) -> HttpResponseBase:

@@ -38,6 +38,8 @@ MAX_CONNECTIONS = 65536  # An HTTP/1.1 watch is one.
 _MAX_STREAMS = 10_000  # For each HTTP/2 connection.
 HANDOVER_SECONDS = 2  # For connections that were just accepted to finish their handshake and send a request.
 _FLUSH_SECONDS = 0.5  # For short replies to leave granian's buffers.
+# How long a busy thread keeps the interpreter's lock from one that wants it. A get asks for it a dozen times or more.
+_SWITCH_SECONDS = 0.001
 
 
 class HttpServer:
@@ -116,6 +118,7 @@ def run(
     application: "Application", listener: socket.socket, pair: KeyPair, delay: float, on_ready: Callable[[], None]
 ) -> None:
     """Serve until a signal. The caller has blocked SIGNALS, so that none arrives before its handler."""
+    sys.setswitchinterval(_SWITCH_SECONDS)
     threading.Thread(target=_exit_with_parent, name="parent-watch", daemon=True).start()
     loops.get("auto").run_until_complete(_serve(application, listener, pair, delay, on_ready))
 

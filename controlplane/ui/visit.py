@@ -20,7 +20,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
 from controlplane import audit
-from controlplane.api.middleware import in_context
+from controlplane.api.middleware import in_context, note_caller
 from controlplane.api.templates import Templates, prefix_of
 from controlplane.config import proxies
 from controlplane.context import plane_of
@@ -180,6 +180,7 @@ def page(*methods: str, public: bool = False) -> Callable[[View], Callable[..., 
                 visit = request.visit = Visit(request)  # type: ignore[attr-defined]
                 try:
                     visit.signed_in = session.identify(request, visit.context)
+                    note_caller(request.scope, visit.context)  # type: ignore[attr-defined]
                     if visit.signed_in or public:
                         _read_form(request)
                         response = guarded(request, visit, **path)

@@ -77,21 +77,28 @@ def is_alone_on_loop() -> bool:
     return is_on_loop() and time.monotonic() > _loop.crowded_until
 
 
-async def on_loop(pool: Executor, work: Callable[..., T], *arguments: Any) -> T:
-    """Run `work` here. Its calls of `off_loop` use the pool."""
+async def on_loop(
+    pool: Executor, work: Callable[..., T], *arguments: Any, charge: Callable[[float], None] = lambda _: None
+) -> T:
+    """Run `work` here. Its calls of `off_loop` use the pool, and `charge` is told its processor time here."""
     idle = _loop.idle_fibers
     fiber = idle.pop() if idle else _Fiber()
     fiber.pool, fiber.job = pool, (work, arguments)
+    began = time.thread_time()
     try:
         awaited = fiber.switch()
         while fiber.job:
+            charge(time.thread_time() - began)
             try:
                 value = await awaited
             except BaseException as error:
+                began = time.thread_time()
                 awaited = fiber.throw(type(error), error, error.__traceback__)
             else:
+                began = time.thread_time()
                 awaited = fiber.switch(value)
     finally:
+        charge(time.thread_time() - began)
         if fiber.cancellation:
             raise fiber.cancellation
     result: T = fiber.result

@@ -4,6 +4,7 @@ A caller that is kept waiting by something slow gives up its slots and carries o
 """
 
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Hashable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
@@ -46,6 +47,13 @@ def _holding(pass_on: Callable[[], None]) -> Iterator[None]:
     finally:
         held.reset(token)
         slot.give_up()
+
+
+def thread_clock() -> Callable[[], float]:
+    """By which any thread can tell whether this one works. Without such a clock, as on macOS, it always seems to."""
+    if not hasattr(time, "pthread_getcpuclockid"):
+        return time.monotonic
+    return partial(time.clock_gettime, time.pthread_getcpuclockid(threading.get_ident()))
 
 
 class RetryLocks:

@@ -89,6 +89,7 @@ class Context:
     request_id: str = field(default_factory=new_request_id)
     cause: str = ""  # the id of the request that set off a controller's work
     deadline: float | None = None  # on the monotonic clock
+    is_abandoned: bool = False  # by its client
     warnings: list[str] = field(default_factory=list)
     steps: list[tuple[str, float]] = field(default_factory=list)  # and when each ended, on the monotonic clock
 
@@ -111,5 +112,6 @@ class Context:
         self.steps.append((step, time.monotonic()))
 
     def check_deadline(self) -> None:
-        if self.deadline is not None and time.monotonic() > self.deadline:
+        """Long loops call this, so that work stops when its time is up or its client has gone."""
+        if self.is_abandoned or (self.deadline is not None and time.monotonic() > self.deadline):
             raise Timeout.of_request()

@@ -1,6 +1,6 @@
 """An extension that shrinks a limit, so that a few connections reach it."""
 
-from controlplane.server import in_flight
+from controlplane.server import slow_requests
 
-in_flight.MOST_SLOW = 4
+slow_requests.MOST_SLOW = 4
 PLUGINS = []

@@ -2,7 +2,7 @@
 
 import asyncio
 import random
-from collections.abc import AsyncGenerator, Iterator
+from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from dataclasses import dataclass
 
 from django.http import HttpResponseBase
@@ -17,6 +17,8 @@ from resources.registry.options import ListOptions
 from resources.registry.selection import Selection
 from resources.storage import reads
 from resources.storage.rows import ChangeType
+
+InTurn = Callable[..., Awaitable[bytes | None]]  # runs a function on a thread, in the caller's turn
 
 BOOKMARK_SECONDS = 60
 _BOOKMARK_TICK_SECONDS = 2  # Many bookmarks at one moment cost less than each at a moment of its own.
@@ -62,11 +64,11 @@ class WatchResponse(HttpResponseBase):
         self._watch = watch
         self.watcher = Watcher(watch.interest, watch.since, watch.permit)
 
-    async def lines(self, hub: Hub) -> AsyncGenerator[bytes, None]:
+    async def lines(self, hub: Hub, in_turn: InTurn) -> AsyncGenerator[bytes, None]:
         headed, loop = False, asyncio.get_running_loop()
         expiry = loop.call_later(min(self._watch.token_seconds, _LONGEST_SECONDS), self.watcher.end)
         try:
-            async for lines in self._all_lines(hub):
+            async for lines in self._all_lines(hub, in_turn):
                 if lines:
                     yield lines if headed else self._watch.interest.with_headings(lines)
                     headed = True
@@ -76,7 +78,7 @@ class WatchResponse(HttpResponseBase):
             expiry.cancel()
             hub.leave(self.watcher)
 
-    async def _all_lines(self, hub: Hub) -> AsyncGenerator[bytes, None]:
+    async def _all_lines(self, hub: Hub, in_turn: InTurn) -> AsyncGenerator[bytes, None]:
         watch, watcher, loop = self._watch, self.watcher, asyncio.get_running_loop()
         seconds = watch.options.timeout_seconds or random.uniform(*_DEFAULT_SECONDS)
         deadline = loop.time() + min(seconds, _LONGEST_SECONDS)
@@ -85,7 +87,7 @@ class WatchResponse(HttpResponseBase):
             return
         if watch.initial_events or watch.since < joined_at:
             backlog = watch.backlog(joined_at)
-            while (lines := await loop.run_in_executor(hub.pool, next, backlog, None)) is not None:
+            while (lines := await in_turn(next, backlog, None)) is not None:
                 yield lines
                 if watcher.ended:
                     return
