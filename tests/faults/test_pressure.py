@@ -11,9 +11,9 @@ import threading
 from contextlib import ExitStack, closing
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.api import Api
+from tests.support.metrics import measured
 from tests.support.waiting import eventually
 from tests.support.webhook_server import WebhookServer
 
@@ -23,12 +23,6 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="needs prlimit and
 
 def config_map(name, size=0):
     return {"metadata": {"name": name}, "data": {"text": "x" * size}}
-
-
-def measured(api, name, **labels):
-    families = text_string_to_metric_families(api.must("GET", "/metrics"))
-    samples = (sample for family in families for sample in family.samples)
-    return sum(each.value for each in samples if each.name == name and labels.items() <= each.labels.items())
 
 
 def test_metrics_add_up_over_workers_outlive_them_and_hold_no_text_of_a_client(start_server):
