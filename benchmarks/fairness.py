@@ -19,7 +19,7 @@ from urllib.parse import urlsplit
 
 from benchmarks import report
 from benchmarks.processes import AS_BY_DEFAULT, memory_mb, pids_of
-from benchmarks.workloads import PATIENCE_SECONDS, milliseconds
+from benchmarks.workloads import PATIENCE_SECONDS, milliseconds, until
 from tests.support.api import Api
 from tests.support.server import Server
 from tests.support.services import Postgres
@@ -125,6 +125,7 @@ def under(load: Load, server: Server, token: str) -> Iterator[Synchronized]:
     process = multiprocessing.Process(target=run_load, args=(server.kubeconfig, token, load, served))
     process.start()
     try:
+        until(lambda: served.value or load.hangs_up_after)  # Many connections take a while to open.
         time.sleep(WARM_UP_SECONDS)
         yield served
         assert process.is_alive(), "the load has failed"

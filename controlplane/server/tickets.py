@@ -11,7 +11,6 @@ from concurrent.futures import Executor, Future
 from functools import partial
 from typing import Any, TypeVar
 
-from controlplane.audit.events import Scope
 from controlplane.config.keys import Keys
 from controlplane.metrics.recording import Metrics
 from controlplane.server import flows
@@ -23,7 +22,8 @@ from resources.machinery.errors import Timeout
 from resources.registry.context import Context
 
 T = TypeVar("T")
-Receive = Callable[[], Awaitable[dict[str, Any]]]
+Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
 
 _LISTEN_AFTER_SECONDS = 0.05  # Most requests are over by then, and listening for a hang-up costs a task.
 
@@ -44,7 +44,7 @@ class FlowControl:
 class Ticket(Executor):
     """It is the request's executor too, so that work on any thread is charged, and can report a slow wait."""
 
-    def __init__(self, control: FlowControl, scope: Scope, receive: Receive, pool: Executor, is_probe: bool) -> None:
+    def __init__(self, control: FlowControl, scope: Message, receive: Receive, pool: Executor, is_probe: bool) -> None:
         self._control, self._scope, self._receive, self._pool = control, scope, receive, pool
         self._loop, self._is_probe = asyncio.get_running_loop(), is_probe
         self._fingerprint = flows.fingerprint_of(scope)

@@ -12,8 +12,8 @@ from tests.support.waiting import eventually
 SEARCHES = "/apis/controlplane.internal/v1/searches"
 QUEUED = "apiserver_flowcontrol_current_inqueue_requests"
 REJECTED = "apiserver_flowcontrol_rejected_requests_total"
-NUMBERS = list(range(40))
-COSTLY = f"{NUMBERS}.all(a, {NUMBERS}.all(b, {NUMBERS}.all(c, a + b + c + size(object.metadata.name) > 0)))"
+NUMBERS, SUM = list(range(90)), " + ".join(["size(string(a) + object.metadata.name + string(b))"] * 12)
+COSTLY = f"{NUMBERS}.all(a, {NUMBERS}.all(b, {SUM} > 0))"
 
 
 def bearer(token):
