@@ -26,13 +26,15 @@ from controlplane.server.django_handler import DjangoHandler
 from controlplane.server.flows import ADMINISTRATORS, SMALL_BODY_BYTES, Caller, Level
 from controlplane.server.queues import CALLER_BYTES, MOST_BYTES, overloaded
 from controlplane.server.streaming import LONG_REPLY_BYTES, PIECE_BYTES, LongReplies, Stream, Streams, Unread
-from controlplane.server.tickets import FlowControl, Message, Receive, Ticket
+from controlplane.server.tickets import FlowControl, Ticket
 from resources.concurrency.event_loop import note_crowd, on_loop
 from resources.concurrency.slots import Pool
 from resources.machinery import limits
 from resources.machinery.errors import BadRequest, StatusError, Timeout, Unauthorized
 from resources.registry.context import new_request_id
 
+Message = dict[str, Any]
+Receive = Callable[[], Awaitable[Message]]
 Send = Callable[[Message], Awaitable[None]]
 
 THREADS = 32

@@ -107,7 +107,7 @@ class PriorityLevel:
         if not (queue := self._queues.get((caller, work))):
             if len(self._queues) >= _MOST_QUEUES:
                 self._queues = {key: each for key, each in self._queues.items() if each.requests}
-            queue = self._queues[caller, work] = Queue(self, CALLER_SEATS // 2 if work is Level.BULK else 1)
+            queue = self._queues[caller, work] = Queue(self, CALLER_SEATS if work is Level.BULK else 1)
         return queue
 
     def ask(self, turn: Turn, resumes: bool) -> None:

@@ -22,8 +22,7 @@ from resources.machinery.errors import Timeout
 from resources.registry.context import Context
 
 T = TypeVar("T")
-Message = dict[str, Any]
-Receive = Callable[[], Awaitable[Message]]
+Receive = Callable[[], Awaitable[dict[str, Any]]]
 
 _LISTEN_AFTER_SECONDS = 0.05  # Most requests are over by then, and listening for a hang-up costs a task.
 
@@ -44,7 +43,9 @@ class FlowControl:
 class Ticket(Executor):
     """It is the request's executor too, so that work on any thread is charged, and can report a slow wait."""
 
-    def __init__(self, control: FlowControl, scope: Message, receive: Receive, pool: Executor, is_probe: bool) -> None:
+    def __init__(
+        self, control: FlowControl, scope: dict[str, Any], receive: Receive, pool: Executor, is_probe: bool
+    ) -> None:
         self._control, self._scope, self._receive, self._pool = control, scope, receive, pool
         self._loop, self._is_probe = asyncio.get_running_loop(), is_probe
         self._fingerprint = flows.fingerprint_of(scope)
