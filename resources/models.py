@@ -37,6 +37,8 @@ class Counter(models.Model):
     compacted_revision = models.BigIntegerField()  # the log is complete above it, so watches can start there
     history_mark = models.BigIntegerField(db_default=0)  # what was replaced or removed by this revision is gone
     history_bytes = models.BigIntegerField(db_default=0)  # of the rows that are kept only as history
+    charged_revision = models.BigIntegerField(db_default=0)  # history is charged to its namespaces up to it
+    evicted_revision = models.BigIntegerField(db_default=0)  # the size cap has dropped nothing above it
     cache_generation = models.BigIntegerField()  # rises with each change to what the processes cache
 
     class Meta:
@@ -125,6 +127,41 @@ class IndexTerm(models.Model):
                 name="controlplane_terms_of_object",
             )
         ]
+
+
+class HistoryCharge(models.Model):
+    """A compacted write whose history is kept. An index on the log itself would be paid for by every commit."""
+
+    revision = RevisionField(primary_key=True)
+    namespace = models.TextField()
+
+    class Meta:
+        db_table = "controlplane_history_charges"
+        indexes = [models.Index(name="controlplane_charges_in_order", fields=["namespace", "revision"])]
+
+
+class HistoryUsage(models.Model):
+    """How much history a namespace holds. Cluster-scoped objects count as the namespace with the empty name."""
+
+    namespace = models.TextField(primary_key=True)
+    size = models.BigIntegerField()  # in bytes
+    evicted_until = models.FloatField(default=0)  # the time of the last write whose history the size cap dropped
+
+    class Meta:
+        db_table = "controlplane_history_usage"
+        indexes = [
+            models.Index(name="controlplane_usage_by_size", fields=["size", "evicted_until"]),
+            models.Index(name="controlplane_usage_by_eviction", fields=["evicted_until"]),
+        ]
+
+
+class PartialDeletion(models.Model):
+    """A deletion of which the size cap has dropped a part. What is left of it may show no sign of that."""
+
+    deletion = models.TextField(primary_key=True)
+
+    class Meta:
+        db_table = "controlplane_partial_deletions"
 
 
 class KeysFolder(models.Model):

@@ -64,7 +64,10 @@ def retention_of(plane: "ControlPlane", target: Target) -> str:
     if target.resource.storage_name in FLEETING:
         return f"the past of Events and Leases is kept only for {_duration(plane.config.watch_retention_seconds)}"
     span, size = _duration(plane.config.history_seconds), plane.config.history_bytes
-    return f"history is kept for {span} or up to {size:,} bytes, unless it is purged"
+    return (
+        f"history is kept for {span} or up to {size:,} bytes, unless it is purged;"
+        " past that size, the namespaces that hold most lose their oldest"
+    )
 
 
 def _duration(seconds: float) -> str:

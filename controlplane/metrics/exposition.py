@@ -12,6 +12,7 @@ from prometheus_client.registry import Collector
 from controlplane.metrics import recording
 from controlplane.metrics.ledger import Counts
 from resources.models import Counter, LogEntry
+from resources.storage import retention
 
 if TYPE_CHECKING:
     from controlplane.app import ControlPlane
@@ -62,6 +63,12 @@ class _Server(Collector):
                 "compaction_lag_seconds",
                 "How long the oldest change has outlived its retention.",
                 _compaction_lag(self._plane),
+            ),
+            ("history_bytes", "The size of history.", self._plane.store.rows(Counter).get().history_bytes),
+            (
+                "history_window_seconds",
+                "How far back a restore reaches in the namespace where that is shortest.",
+                retention.window(self._plane.store, None, self._plane.config.history_seconds),
             ),
         ):
             yield GaugeMetricFamily(f"controlplane_{name}", text, value)

@@ -178,5 +178,10 @@ def lost_in_deletion(store: "Store", deletion: str) -> int:
     return int(store.fetch(sql, (indexable(deletion),))[0][0])
 
 
+def is_partial(store: "Store", deletion: str) -> bool:
+    """Whether the size cap has dropped a part of a deletion, as it may in one namespace and not in another."""
+    return bool(store.fetch("SELECT 1 FROM controlplane_partial_deletions WHERE deletion = ?", (indexable(deletion),)))
+
+
 def removal_of(store: "Store", uid: str) -> Entry | None:
     return next(iter(_select(store, "l.type = 'DELETED' AND l.uid = ?", uid)), None)

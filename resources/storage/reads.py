@@ -157,11 +157,8 @@ def paths_written(store: "Store", resource: str, after: int) -> set[str] | None:
     if after < 0:
         return None
     found = store.fetch("SELECT path FROM controlplane_log WHERE resource = ? AND revision > ?", (resource, after))
-    return (
-        {path for (path,) in found}
-        if after >= store.fetch("SELECT history_mark FROM controlplane_counter")[0][0]
-        else None
-    )
+    dropped = max(store.fetch("SELECT history_mark, evicted_revision FROM controlplane_counter")[0])
+    return {path for (path,) in found} if after >= dropped else None
 
 
 def exists(connection: Reader, query: Query) -> bool:

@@ -112,10 +112,20 @@ class Store:
                 retention.compact(self, min(through, compacted + retention.STEP_ROWS))
 
     def thin(self, before: float, most_bytes: int) -> None:
-        """Drop the oldest history, until none is from before a time and the rest is no larger than a size."""
-        while through := retention.excess(self, before, most_bytes):
+        """Drop history from before a time, and then from the namespaces that hold most until the rest fits a size."""
+        self._charge()
+        while retention.has_expired(self, before):
             with self.write_lock():
-                retention.pass_history_mark(self, through)
+                retention.expire(self, before)
+        while retention.exceeds(self, most_bytes):
+            with self.write_lock():
+                if not retention.evict(self, most_bytes):
+                    break
+
+    def _charge(self) -> None:
+        while retention.has_uncharged(self):
+            with self.write_lock():
+                retention.charge(self)
 
     def purge(self, resource: str, key: ObjectKey) -> int | None:
         """Drop every body written under this name but the current one. Returns how many, or None if it is unknown.
@@ -130,6 +140,7 @@ class Store:
         past = [revision for revision, kind in writes[:-1] if kind != ChangeType.DELETED]
         if past:
             self.compact(writes[-1][0])
+            self._charge()
         for start in range(0, len(past), retention.STEP_ROWS):
             with self.write_lock():
                 retention.drop(self, past[start : start + retention.STEP_ROWS])

@@ -6,6 +6,7 @@ import psycopg
 import pytest
 
 from tests.formats import sample
+from tests.storage.compactor import compactor
 from tests.support.server import Server
 
 RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/backup.gz"))
@@ -27,6 +28,9 @@ def test_a_store_of_each_release_opens_whole_and_takes_writes(release, form, tmp
     with Server(tmp_path, env=env) as server:
         sample.assert_whole(server.api, manifest)
         sample.assert_writable(server.api, manifest)
+        with compactor(server, env) as compact:  # It checks that each namespace is charged with all of its history.
+            latest = server.api.must("GET", "/api/v1/namespaces")["metadata"]["resourceVersion"]
+            assert compact(latest, compact(latest).total() // 2)
 
 
 def test_a_postgresql_database_of_the_first_release_stays_bound_to_its_keys(tmp_path, postgres):

@@ -1,18 +1,19 @@
 """Random runs of writes, reads and compactions against a real server, checked against `Model`."""
 
-import subprocess
-import sys
+import time
 from contextlib import ExitStack
 from itertools import islice
 from operator import attrgetter
 from urllib.parse import urlencode
 
+import pytest
 from hypothesis import HealthCheck, Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, rule, run_state_machine_as_test
 
+from tests.lifecycle.test_history import ask
+from tests.storage.compactor import compactor
 from tests.storage.model import HOLD, SELECTORS, Event, Model, State
-from tests.support.server import ROOT, environment
 
 NAMES = ["a", "a-b", "a.b", "ab", "b"]  # a database's collation may order these otherwise than their bytes do
 MARKER = "marker"
@@ -126,8 +127,7 @@ class Store(RuleBasedStateMachine):
     @rule(moment=moments)
     def compact(self, moment):
         through = self.version(moment)
-        print(through, file=self.compactor.stdin, flush=True)
-        assert int(self.compactor.stdout.readline()) == through
+        self.compactor(through, most_bytes=0)
         self.mark = max(self.mark, through)
 
     @rule(moment=moments, selector=selectors)
@@ -191,11 +191,72 @@ class Store(RuleBasedStateMachine):
         assert list(map(seen, self.api.must("GET", self.path)["items"])) == self.model.listed(self.latest)
 
 
-def test_the_store_behaves_as_its_model(start_server, database_env):
+class History(RuleBasedStateMachine):
+    """Namespaces compete for history. Each must keep its newest, and lose any only while it is among the largest."""
+
+    spaces = st.integers(0, 2)
+
+    def __init__(self, api, compactor):
+        super().__init__()
+        self.api, self.compactor = api, compactor
+        self.namespaces = [api.create_namespace() for _ in range(3)]
+        self.writes = {namespace: [] for namespace in self.namespaces}  # (name, revision, the revision before it)
+        self.live = {namespace: {} for namespace in self.namespaces}
+        self.purged = set()
+        self.compactor(self.latest(), before=time.time())
+
+    def maps(self, namespace):
+        return f"/api/v1/namespaces/{namespace}/configmaps"
+
+    def latest(self):
+        return int(self.api.must("GET", self.maps("default"))["metadata"]["resourceVersion"])
+
+    def kept(self, namespace, name):
+        return [each["revision"] for each in ask(self.api, namespace, name, limit=100).body.get("revisions", ())]
+
+    @rule(space=spaces, name=st.sampled_from("ab"), sizes=st.lists(st.sampled_from([1, 3000, 20_000]), max_size=4))
+    def write_or_delete(self, space, name, sizes):
+        namespace = self.namespaces[space]
+        live, path = self.live[namespace], self.maps(namespace)
+        for size in sizes:
+            obj = {"metadata": {"name": name}, "data": {"key": "x" * size, "turn": str(len(self.writes[namespace]))}}
+            written = self.api.must("PUT", f"{path}/{name}", obj) if name in live else self.api.must("POST", path, obj)
+            self.writes[namespace].append((name, int(written["metadata"]["resourceVersion"]), live.get(name)))
+            live[name] = self.writes[namespace][-1][1]
+        if not sizes and name in live:
+            self.api.must("DELETE", f"{path}/{name}")
+            self.writes[namespace].append((name, self.kept(namespace, name)[0], live.pop(name)))
+
+    @rule(space=spaces, name=st.sampled_from("ab"))
+    def purge(self, space, name):
+        namespace = self.namespaces[space]
+        if ask(self.api, namespace, name, endpoint="purges").code == 200:
+            self.purged |= {previous for each, _, previous in self.writes[namespace] if each == name}
+
+    @rule(percent=st.sampled_from([30, 60, 90, 100]))
+    def thin(self, percent):
+        through = self.latest()
+        before = self.compactor(through)
+        cap = before.total() * percent // 100
+        after = self.compactor(through, cap)
+        losers = [namespace for namespace in before if after[namespace] < before[namespace]]
+        assert bool(losers) == (before.total() > cap)
+        for namespace in losers:
+            assert before[namespace] >= max(after.values(), default=0)
+        for namespace, writes in self.writes.items():
+            kept = {*self.kept(namespace, "a"), *self.kept(namespace, "b")}
+            past = [previous in kept for _, _, previous in writes if previous and previous not in self.purged]
+            assert past == sorted(past)
+            assert any(past) <= bool(after[namespace])
+            exact = f"{self.maps(namespace)}?resourceVersion={through}&resourceVersionMatch=Exact"
+            listed = [each["metadata"] for each in self.api.must("GET", exact)["items"]]
+            assert {each["name"]: int(each["resourceVersion"]) for each in listed} == self.live[namespace]
+
+
+@pytest.mark.parametrize("machine", [Store, pytest.param(History, marks=pytest.mark.slow)])
+def test_the_store_behaves_as_its_model(start_server, database_env, machine):
     # With so long a retention, only the test moves the mark.
     server = start_server(env=database_env | {"CONTROLPLANE_WATCH_RETENTION_SECONDS": "86400"})
-    env = environment(database_env | {"CONTROLPLANE_DATA_DIR": str(server.data_dir)})
-    command = [sys.executable, "-m", "tests.storage.compactor"]
     runs = settings(
         max_examples=5,
         stateful_step_count=30,
@@ -205,5 +266,5 @@ def test_the_store_behaves_as_its_model(start_server, database_env):
         suppress_health_check=list(HealthCheck),
     )
 
-    with subprocess.Popen(command, cwd=ROOT, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as side:
-        run_state_machine_as_test(lambda: Store(server.api, side), settings=runs)
+    with compactor(server, database_env) as compact:
+        run_state_machine_as_test(lambda: machine(server.api, compact), settings=runs)

@@ -20,6 +20,9 @@ class RestoreRequestSerializer(TargetSerializer):
         help_text="One of the object's history. By default, its state before its last deletion began.",
     )
     dryRun = serializers.BooleanField(default=False, help_text="Run every check, and store nothing.")
+    allowPartial = serializers.BooleanField(
+        default=False, help_text="Restore a cluster-scoped object though the size cap dropped part of its deletion."
+    )
     objectsPerCommit = serializers.IntegerField(
         default=plan.OBJECTS_PER_COMMIT,
         min_value=1,
@@ -70,7 +73,8 @@ class RestoreView(LifecycleView):
     def answer(self, asked: Object) -> Object:
         scope = self.scope
         target = self.target_of(asked)
-        return restore(self.context, target, asked["revision"], asked["dryRun"], scope, asked["objectsPerCommit"])
+        most, allow_partial = asked["objectsPerCommit"], asked["allowPartial"]
+        return restore(self.context, target, asked["revision"], asked["dryRun"], scope, most, allow_partial)
 
     def post(self, request: Request) -> Response:
         response = super().post(request)

@@ -9,7 +9,7 @@ from controlplane.lifecycle.restore import operations, plan
 from controlplane.lifecycle.restore.reverting import revert
 from controlplane.lifecycle.restore.revival import revive
 from controlplane.lifecycle.targets import Target
-from resources.machinery.errors import AlreadyExists, BadRequest, Conflict, NotFound, about
+from resources.machinery.errors import AlreadyExists, BadRequest, Conflict, Expired, NotFound, about
 from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.registry.context import Context
@@ -27,6 +27,7 @@ def restore(
     dry_run: bool = False,
     scope: Scope | None = None,
     objects_per_commit: int = plan.OBJECTS_PER_COMMIT,
+    allow_partial: bool = False,
 ) -> Object:
     """An object that is gone comes back as it was at `revision`, if one is given. `scope` is for the audit log.
 
@@ -57,6 +58,11 @@ def restore(
 
     removal = _removal(context, target, chosen)
     with plan.checked(context, removal, chosen, objects_per_commit) as deletion:
+        if not (allow_partial or key.namespace) and history.is_partial(context.store, removal.row.deletion):
+            raise Expired(
+                f"{_named(target)} cannot be restored whole: history reached its size cap, and part of this deletion"
+                " was dropped; to bring back the rest, restore with --allow-partial (allowPartial in the API)"
+            )
         if whole := plan.for_one_commit(context.store, deletion, objects_per_commit):
             return batch.run(context, partial(revive, context, whole), dry_run=dry_run, scope=scope).reply(dry_run)
         # Even for a real restore, so that the request itself is refused if its object cannot come back.

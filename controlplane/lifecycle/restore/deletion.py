@@ -115,7 +115,7 @@ class Deletion:
         kept = history.origin_of(self._store, self._id) is not None and not history.lost_in_deletion(
             self._store, self._id
         )
-        return kept and all(each.exact for each in self.members())
+        return kept and not history.is_partial(self._store, self._id) and all(each.exact for each in self.members())
 
     def members(self) -> Iterator[Member]:
         """The root first, and then the nearest to it."""

@@ -1,5 +1,6 @@
 """The first page: what exists, what needs attention, and what has changed. It shows only what the person may list."""
 
+import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cache, partial
@@ -17,7 +18,7 @@ from resources.machinery import meta
 from resources.machinery.names import NAMESPACES, POD_DISRUPTION_BUDGETS, ObjectKey
 from resources.registry.delete import deletion_began
 from resources.registry.resource import Resource
-from resources.storage import history, inventory, reads
+from resources.storage import history, inventory, reads, retention
 from resources.storage.query import Query
 from resources.storage.rows import ChangeType
 
@@ -57,6 +58,7 @@ def overview(visit: Visit) -> HttpResponse:
         controllers_fault=visit.plane.manager.monitor.fault(),
         failing=_failing(visit),
         changes=list(islice(_changes(visit, kinds), SHOWN)),
+        restorable=_restorable(visit),
     )
 
 
@@ -139,6 +141,16 @@ def _changes(visit: Visit, kinds: dict[str, Resource]) -> Iterator[dict[str, Any
             change = {"verb": verb, "tone": tone, "user": entry.username, "time": entry.row.time}
             gone = {"url": links.to_page("deleted")} if entry.type == ChangeType.DELETED else {}
             yield _named(visit, resource, entry.key, "history") | change | gone
+
+
+def _restorable(visit: Visit) -> dict[str, Any] | None:
+    """None for a person who may see no history here, since it tells how busy a namespace is."""
+    kinds = links.kinds(visit.context.catalog).values()
+    if not any(visit.may("history", kind, ObjectKey(visit.namespace, "")) for kind in kinds if kind.namespaced):
+        return None
+    most = visit.plane.config.history_seconds
+    seconds = retention.window(visit.plane.store, visit.namespace or None, most)
+    return {"since": time.time() - seconds, "shortened": seconds < most}
 
 
 def _named(visit: Visit, resource: Resource, key: ObjectKey, tab: str = "") -> dict[str, Any]:
