@@ -1,14 +1,15 @@
 """Who pays when history reaches its size cap, and what a restore then does."""
 
-import re
 import time
 
 import pytest
 
+from tests.faults.test_pressure import measured
 from tests.lifecycle.graphs import reference_to
 from tests.lifecycle.test_history import ask, grant, types, write
 from tests.lifecycle.test_restore import actions, delete, restore, restored
 from tests.storage.compactor import compactor
+from tests.ui.test_sign_in import Visitor
 
 pytestmark = pytest.mark.slow
 CAP, WEEK = 100_000, 7 * 86400
@@ -16,7 +17,13 @@ ROLES = "/apis/rbac.authorization.k8s.io/v1/clusterroles"
 
 
 def gauge(api, name):
-    return float(re.search(rf"^controlplane_{name} (\S+)$", api.get("/metrics").text, re.MULTILINE)[1])
+    return measured(api, f"controlplane_{name}")
+
+
+def overview(server, namespace):
+    visitor = Visitor(server)
+    visitor.post("/ui/sign-in", token=server.api.token)
+    return visitor.send("GET", f"/ui/?namespace={namespace}").body
 
 
 def test_churn_costs_its_own_namespace_and_no_restore_is_partial_in_silence(start_server, database_env):
@@ -48,6 +55,8 @@ def test_churn_costs_its_own_namespace_and_no_restore_is_partial_in_silence(star
         assert sizes[busy] > 30_000
         assert gauge(api, "history_bytes") == sizes.total()
         assert gauge(api, "history_window_seconds") <= time.time() - began
+        assert "as far back as <strong>7d</strong> ago.</p>" in overview(server, quiet)
+        assert "s</strong> ago. Older history was dropped" in overview(server, busy)
         assert types(ask(api, quiet, "settings")) == ["DELETED", "MODIFIED", "ADDED"]
         assert restored(api, "configmaps", "settings", quiet)["complete"]
         whole = restored(api, "namespaces", gone)

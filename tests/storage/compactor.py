@@ -6,6 +6,7 @@ the bytes of history by namespace: as the store has charged them, and as they ar
 
 import json
 import os
+import pickle
 import subprocess
 import sys
 from collections import Counter
@@ -35,6 +36,14 @@ def compactor(server, database_env):
         yield compact
 
 
+def recorded(execute, sql, parameters, many, context):
+    """With STATEMENTS set, it appends each statement that searches to that file, as `recorder` does."""
+    if (path := os.environ.get("STATEMENTS")) and not sql.startswith("INSERT"):
+        with open(path, "ab") as statements:
+            pickle.dump((sql.replace("%s", "?"), tuple(parameters or ())), statements)
+    return execute(sql, parameters, many, context)
+
+
 def sizes(store):
     from resources import models
     from resources.storage.retention import ROW_BYTES
@@ -58,7 +67,8 @@ if __name__ == "__main__":
     for line in sys.stdin:
         through, most_bytes, before = line.split()
         store = project.plane().store
-        store.compact(int(through))
-        store.thin(float(before), int(most_bytes))
+        with store.connection.execute_wrapper(recorded):
+            store.compact(int(through))
+            store.thin(float(before), int(most_bytes))
         with store.write_lock():
             print(json.dumps(sizes(store)), flush=True)

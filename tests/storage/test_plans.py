@@ -2,6 +2,7 @@
 
 import pickle
 import sqlite3
+import time
 from contextlib import closing
 
 import psycopg
@@ -9,6 +10,7 @@ import pytest
 
 from resources.kinds.protection import ANNOTATION
 from resources.storage.backends import postgresql
+from tests.storage.compactor import compactor
 from tests.support.waiting import eventually
 
 MAPS = "/api/v1/namespaces/default/configmaps"
@@ -38,7 +40,21 @@ def fill(connection):
             ),
         ):
             connection.execute(f"{NUMBERS} INSERT INTO {table} SELECT {row}, {values} FROM numbers")
+    for table, values in (
+        ("controlplane_history_charges (revision, namespace)", "1000000 + n, 'other' || n"),
+        ("controlplane_history_usage (namespace, size, evicted_until)", "'other' || n, n, 0"),
+        ("controlplane_partial_deletions (deletion)", "'other' || n"),
+    ):
+        connection.execute(f"{NUMBERS} INSERT INTO {table} SELECT {values} FROM numbers")
     connection.commit()
+
+
+def thin(server, env):
+    """By size, and then by age."""
+    latest = int(server.api.must("GET", f"{MAPS}?limit=2")["metadata"]["resourceVersion"])
+    with compactor(server, env) as compact:
+        compact(latest, compact(latest).total() // 2)
+        compact(latest, before=time.time())
 
 
 def use(api):
@@ -90,6 +106,7 @@ def test_no_statement_of_an_ordinary_request_reads_more_as_the_tables_grow(start
     eventually(lambda: server.api.must("POST", "/settle?wait=20s")["state"] == "Settled")  # and the sweeps read them
     start = recorded.stat().st_size
     use(server.api)
+    thin(server, database_env | {"STATEMENTS": str(recorded)})
     server.stop()
     statements = set()
     with recorded.open("rb") as lines:

@@ -20,6 +20,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--revision", type=int, metavar="N", help="a revision that `history` lists")
     parser.add_argument("--dry-run", action="store_true", help="run every check, and store nothing")
     parser.add_argument(
+        "--allow-partial", action="store_true", help="bring back what is left if the size cap dropped a part"
+    )
+    parser.add_argument(
         "--objects-per-commit", type=int, metavar="N", help="a larger restore runs in the background (default: 5000)"
     )
 
@@ -29,6 +32,8 @@ def run(session: Session, arguments: Namespace) -> None:
     asked = target | {"revision": arguments.revision, "dryRun": arguments.dry_run}
     if arguments.objects_per_commit is not None:
         asked["objectsPerCommit"] = arguments.objects_per_commit
+    if arguments.allow_partial:
+        asked["allowPartial"] = True
     reply = session.ask("restores", asked)
     if "operation" in reply:
         reply = _follow(session, reply)
