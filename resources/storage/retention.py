@@ -23,7 +23,7 @@ from resources.storage.rows import ChangeType
 if TYPE_CHECKING:
     from resources.storage.store import Store
 
-STEP_ROWS = 1000  # for each hold of the write lock
+STEP_ROWS = 250  # for each hold of the write lock
 STEP_BYTES = 8 << 20  # likewise, since a database takes time to free each page of a body
 ROW_BYTES = 400  # roughly what a row takes beside its body, with its entries in the indexes
 # A step may take this fraction of a namespace's history beyond its lead, or equals would take turns row by row.

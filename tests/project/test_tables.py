@@ -128,8 +128,9 @@ def test_a_released_backup_loads_and_is_saved_again_and_the_project_keeps_its_ta
     assert "no users and no tokens" in saved
     entries = map(json.loads, gzip.decompress((tmp_path / "new.gz").read_bytes()).splitlines())
     tables = {entry["table"] for entry in entries if isinstance(entry, dict) and "table" in entry}
+    history = ("history_charges", "history_usage", "partial_deletions")
     assert tables == {
-        f"controlplane_{name}" for name in ("counter", "log", "objects", "terms", "restore", "restoreitem")
+        f"controlplane_{name}" for name in ("counter", "log", "objects", "terms", "restore", "restoreitem", *history)
     }
 
 
