@@ -53,8 +53,6 @@ class Token(models.Model):
     Its table is in the database of the users, wherever a router sends the rest of this app.
     """
 
-    SESSION_NOTE = "Web admin session"
-
     id = models.TextField(primary_key=True)
     digest = models.TextField(unique=True)
     user = models.ForeignKey(settings.AUTH_USER_MODEL, on_delete=models.CASCADE, related_name="+")
@@ -66,13 +64,33 @@ class Token(models.Model):
         return self.id
 
     @property
-    def is_session(self) -> bool:
-        """Whether it was made for signing in with a password."""
-        return self.note == self.SESSION_NOTE
-
-    @property
     def has_expired(self) -> bool:
         return self.expires is not None and self.expires <= datetime.now(UTC)
+
+
+class Session(models.Model):
+    """A browser's sign-in, or a kubeconfig of someone who has no account. Change it through `auth.sessions`."""
+
+    class Way(models.TextChoices):
+        PASSWORD = "password", "Session by password"
+        TOKEN = "token", "Session by token"
+        LINK = "link", "Session by link"
+        ISSUER = "issuer", "Session by single sign-on"
+        KUBECONFIG = "kubeconfig", "Kubeconfig by single sign-on"
+
+    id = models.TextField(primary_key=True)
+    digest = models.TextField(unique=True)
+    way = models.TextField(choices=Way)
+    username = models.TextField()
+    user = models.JSONField()  # as of the sign-in
+    # What must still hold: the token, a hash of the password's hash, or the issuer's URL, which is empty for a proxy.
+    # It is sealed with the session's secret, so the table alone gives no token away.
+    proof = models.TextField()
+    created = UtcDateTimeField()
+    expires = UtcDateTimeField(db_index=True)
+
+    def __str__(self) -> str:
+        return self.id
 
 
 class ActionRun(models.Model):

@@ -39,6 +39,11 @@ TRUSTED_PROXIES = list(_config.trusted_proxies)
 SERVICE_ACCOUNT_ISSUERS = list(_config.service_account_issuers)
 SERVICE_ACCOUNT_SIGNING_KEY_FILE = _config.service_account_signing_key_file
 SERVICE_ACCOUNT_KEY_FILES = list(_config.service_account_key_files)
+OIDC_CLIENT_ID = _config.oidc_client_id
+OIDC_CLIENT_SECRET = _config.oidc_client_secret
+OIDC_ISSUER_URL = _config.oidc_issuer_url
+OIDC_SCOPES = _config.oidc_scopes
+SSO_SESSION_SECONDS = _config.sso_session_seconds
 
 DEBUG = False
 # Lazy, so that reading the settings writes nothing, and a module that imports them may still change KEYS_DIR.

@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
+from django.core.exceptions import ImproperlyConfigured
 from jwt.utils import base64url_decode
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
@@ -52,6 +53,7 @@ class Authenticator:
         self._anonymous_paths: set[str] | None = None  # None for every path
         if config.authentication_configuration is not None:
             self._configure(config.authentication_configuration)
+        self.sign_in_issuer = self._sign_in_issuer() if config.oidc_client_id else None
 
     def _configure(self, given: Any) -> None:
         from controlplane.auth.issuers import Issuer  # These import pydantic and httpx, which is slow.
@@ -61,6 +63,19 @@ class Authenticator:
         self.issuers = {each.issuer.url: Issuer(each) for each in parsed.jwt}
         if parsed.anonymous.conditions or not parsed.anonymous.enabled:
             self._anonymous_paths = {condition.path for condition in parsed.anonymous.conditions}
+
+    def _sign_in_issuer(self) -> "Issuer":
+        """The one through which the web admin signs people in. Raises ImproperlyConfigured."""
+        client_id, url = self._config.oidc_client_id, self._config.oidc_issuer_url
+        fitting = [each for each in self.issuers.values() if client_id in each.audiences and url in ("", each.url)]
+        if len(fitting) > 1:
+            raise ImproperlyConfigured(f"several issuers have the audience {client_id!r}; choose by OIDC_ISSUER_URL")
+        if not fitting:
+            raise ImproperlyConfigured(
+                f"OIDC_CLIENT_ID is {client_id!r}, so the authentication configuration needs"
+                f" {f'the issuer {url}' if url else 'an issuer'} with that among its audiences"
+            )
+        return fitting[0]
 
     @cached_property
     def classes(self) -> AuthenticatorClasses:

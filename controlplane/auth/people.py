@@ -25,7 +25,7 @@ from django.utils import timezone
 from controlplane import audit
 from controlplane.auth import throttle
 from controlplane.auth.identity import ADMIN_NAME, AUTHENTICATED
-from controlplane.models import Token
+from controlplane.models import Session, Token
 from resources.machinery import meta
 from resources.machinery.errors import AlreadyExists, BadRequest, NotFound
 from resources.machinery.field import show
@@ -129,11 +129,13 @@ def add_user(
 
 
 def set_enabled(plane: "ControlPlane", actor: str, name: str, enabled: bool) -> None:
-    """A disabled user keeps their tokens, and none of them works."""
+    """A disabled user keeps their tokens, and none of them works. Their sessions are over for good."""
     if not _field("is_active"):
         raise BadRequest(f"{_model()._meta.label} has no field is_active; revoke the user's tokens")
     with _changing(plane):
         _users(plane).filter(pk=person_named(plane, name).pk).update(is_active=enabled)
+        if not enabled:
+            _sessions_of(plane, name).delete()
     audit.record_change(plane, actor, "update", "users", name, {"enabled": str(enabled).lower()})
 
 
@@ -150,7 +152,7 @@ def set_password(plane: "ControlPlane", actor: str, name: str, password: str | N
     with _changing(plane):
         person = person_named(plane, name)
         _users(plane).filter(pk=person.pk).update(password=hashed)
-        _sessions_of(plane, person).delete()
+        _sessions_of(plane, name).filter(way=Session.Way.PASSWORD).delete()
         _lift_lockout(plane, name)
     audit.record_change(
         plane, actor, "update", "users", name, {"password": "removed" if password is None else "changed"}
@@ -161,35 +163,6 @@ def create_token(
     plane: "ControlPlane", actor: str, name: str, lifetime: timedelta | None = None, note: str = ""
 ) -> tuple[Token, str]:
     """The record, and the token itself, which cannot be had again."""
-    if note == Token.SESSION_NOTE:
-        raise BadRequest(f"the note {show(note)} is reserved")
-    return _issue(plane, actor, name, lifetime, note)
-
-
-def begin_session(plane: "ControlPlane", name: str, lifetime: timedelta) -> str:
-    """The token for someone who has just given their password."""
-    with _changing(plane):
-        _sessions_of(plane, person_named(plane, name)).filter(expires__lte=timezone.now()).delete()
-    return _issue(plane, name, name, lifetime, Token.SESSION_NOTE)[1]
-
-
-def end_session(plane: "ControlPlane", token: str) -> None:
-    """Any other token has uses elsewhere, and stays valid."""
-    if (record := token_record(plane, token)) and record.is_session:
-        with suppress(NotFound):
-            revoke_token(plane, str(record.user.get_username()), record.id)
-
-
-def _lift_lockout(plane: "ControlPlane", name: str) -> None:
-    if plane.config.standalone:  # A host project has its own sign-in page.
-        throttle.lift(plane, name)
-
-
-def _sessions_of(plane: "ControlPlane", person: Person) -> QuerySet[Token]:
-    return tokens_of(plane, person).filter(note=Token.SESSION_NOTE)
-
-
-def _issue(plane: "ControlPlane", actor: str, name: str, lifetime: timedelta | None, note: str) -> tuple[Token, str]:
     if lifetime is not None and not timedelta() < lifetime <= LONGEST_LIFETIME:
         raise BadRequest(f"a token's lifetime must be above zero and at most {LONGEST_LIFETIME.days} days")
     if note:
@@ -217,10 +190,14 @@ def revoke_token(plane: "ControlPlane", actor: str, token_id: str) -> str:
     with _changing(plane):
         token = tokens(plane).filter(id=token_id).first()
         if token is None:
-            raise NotFound(f"there is no token with the id {show(token_id[:12])}")
+            raise no_token(token_id)
         token.delete()
     audit.record_change(plane, actor, "delete", "tokens", token_id, {"user": str(token.user.get_username())})
     return token_id
+
+
+def no_token(token_id: str) -> NotFound:
+    return NotFound(f"there is no token with the id {show(token_id[:12])}")
 
 
 def digest_of(token: str) -> str:
@@ -246,6 +223,15 @@ def _database(plane: "ControlPlane") -> str:
 
 def _users(plane: "ControlPlane") -> QuerySet[Person]:
     return _model()._default_manager.using(_database(plane))
+
+
+def _lift_lockout(plane: "ControlPlane", name: str) -> None:
+    if plane.config.standalone:  # A host project has its own sign-in page.
+        throttle.lift(plane, name)
+
+
+def _sessions_of(plane: "ControlPlane", name: str) -> QuerySet[Session]:
+    return Session.objects.using(plane.store.alias).filter(username=name)
 
 
 def _named(plane: "ControlPlane", name: str) -> list[Person]:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from django.conf import settings
 from django.db import Error
 
-from controlplane.auth import people
+from controlplane.auth import people, sessions
 from controlplane.auth.identity import CREDENTIAL_ID, Identity
 from resources.concurrency.event_loop import off_loop
 from resources.storage.backends import Unavailable
@@ -54,7 +54,9 @@ class UserTokens:
 def _look_up(plane: "ControlPlane", text: str) -> Identity | None:
     try:
         token = people.token_record(plane, text)
-        if token is None or token.has_expired or not (user := people.as_api_user(plane, token.user)):
+        if token is None:
+            return sessions.identity_of(plane, text)
+        if token.has_expired or not (user := people.as_api_user(plane, token.user)):
             return None
     except Error as error:  # Its message may name the database's host, which is not for every caller to see.
         logger.error("The users and their tokens could not be read: %s", error)

@@ -20,6 +20,7 @@ TRANSIENT = {
     "controlplane.ActionRun",
     "controlplane.DispatcherReport",
     "controlplane.FailingKey",
+    "controlplane.Session",
     "controlplane.SettleQuestion",
     "controlplane.SignInAttempt",
 }

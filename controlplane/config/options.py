@@ -38,6 +38,11 @@ class Config:
     service_account_issuers: Sequence[str] = ()
     service_account_signing_key_file: Path | None = None
     service_account_key_files: Sequence[str | Path] = ()
+    oidc_client_id: str = ""
+    oidc_client_secret: str = field(default="", repr=False)
+    oidc_issuer_url: str = ""
+    oidc_scopes: Sequence[str] = ("email", "profile")
+    sso_session_seconds: float = 8 * 3600
     simulated_nodes: int = 0
     watch_retention_seconds: float = 300
     history_seconds: float = 7 * 24 * 3600

@@ -49,6 +49,15 @@ def _redis_url(value: Any) -> None:
         check(value)
 
 
+def _secret(value: Any) -> None:
+    if not isinstance(value, str) or not value.isprintable():
+        raise ValueError("must be one line of text")
+
+
+def _matching(wanted: str, pattern: str) -> Rule:
+    return _must_be(wanted, lambda value: isinstance(value, str) and re.fullmatch(pattern, value))
+
+
 def _webhook_services(value: Any) -> None:
     _DICT(value)
     for service, address in value.items():
@@ -119,6 +128,11 @@ RULES: dict[str, Rule] = {
     "SERVICE_ACCOUNT_KEY_FILES": _must_be(
         "a list of paths", lambda value: isinstance(value, list | tuple) and all(map(_is_path, value))
     ),
+    "OIDC_CLIENT_ID": _matching("a string of ASCII", "[ -~]*"),
+    "OIDC_CLIENT_SECRET": _secret,
+    "OIDC_ISSUER_URL": _matching("an https:// URL", "(https://[!-~]+)?"),
+    "OIDC_SCOPES": _NAMES,
+    "SSO_SESSION_SECONDS": _SECONDS,
     "SIMULATED_NODES": _must_be(
         f"a whole number from 0 to {MOST_SIMULATED_NODES}",
         lambda value: type(value) is int and 0 <= value <= MOST_SIMULATED_NODES,

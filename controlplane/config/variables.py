@@ -34,6 +34,11 @@ class Variable(StrEnum):
     KEYS_DIR = "CONTROLPLANE_KEYS_DIR"
     LOG_FORMAT = "CONTROLPLANE_LOG_FORMAT"
     LOG_LEVEL = "CONTROLPLANE_LOG_LEVEL"
+    OIDC_CLIENT_ID = "CONTROLPLANE_OIDC_CLIENT_ID"
+    OIDC_CLIENT_SECRET = "CONTROLPLANE_OIDC_CLIENT_SECRET"
+    OIDC_CLIENT_SECRET_FILE = "CONTROLPLANE_OIDC_CLIENT_SECRET_FILE"
+    OIDC_ISSUER_URL = "CONTROLPLANE_OIDC_ISSUER_URL"
+    OIDC_SCOPES = "CONTROLPLANE_OIDC_SCOPES"
     PROFILE = "CONTROLPLANE_PROFILE"
     REQUESTHEADER_ALLOWED_ADDRESSES = "CONTROLPLANE_REQUESTHEADER_ALLOWED_ADDRESSES"
     REQUESTHEADER_EXTRA_HEADERS_PREFIX = "CONTROLPLANE_REQUESTHEADER_EXTRA_HEADERS_PREFIX"
@@ -45,6 +50,7 @@ class Variable(StrEnum):
     SERVICE_ACCOUNT_SIGNING_KEY_FILE = "CONTROLPLANE_SERVICE_ACCOUNT_SIGNING_KEY_FILE"
     SHUTDOWN_GRACE_SECONDS = "CONTROLPLANE_SHUTDOWN_GRACE_SECONDS"
     SIMULATE_NODES = "CONTROLPLANE_SIMULATE_NODES"
+    SSO_SESSION_SECONDS = "CONTROLPLANE_SSO_SESSION_SECONDS"
     TLS_CA_FILE = "CONTROLPLANE_TLS_CA_FILE"
     TLS_CERT_FILE = "CONTROLPLANE_TLS_CERT_FILE"
     TLS_PRIVATE_KEY_FILE = "CONTROLPLANE_TLS_PRIVATE_KEY_FILE"
@@ -78,6 +84,14 @@ def settings() -> dict[str, Any]:
         "HISTORY_BYTES": (Variable.HISTORY_BYTES, _size),
         "HISTORY_SECONDS": (Variable.HISTORY_SECONDS, seconds),
         "KEYS_DIR": (Variable.KEYS_DIR, path),
+        "OIDC_CLIENT_ID": (Variable.OIDC_CLIENT_ID, _text),
+        "OIDC_CLIENT_SECRET": (
+            (Variable.OIDC_CLIENT_SECRET_FILE, _secret_in_file)
+            if Variable.OIDC_CLIENT_SECRET_FILE.text
+            else (Variable.OIDC_CLIENT_SECRET, _text)
+        ),
+        "OIDC_ISSUER_URL": (Variable.OIDC_ISSUER_URL, _text),
+        "OIDC_SCOPES": (Variable.OIDC_SCOPES, names),
         "PROFILE": (Variable.PROFILE, _profile),
         "REQUESTHEADER_ALLOWED_ADDRESSES": (Variable.REQUESTHEADER_ALLOWED_ADDRESSES, names),
         "REQUESTHEADER_EXTRA_HEADERS_PREFIX": (Variable.REQUESTHEADER_EXTRA_HEADERS_PREFIX, names),
@@ -90,6 +104,7 @@ def settings() -> dict[str, Any]:
         "SHUTDOWN_GRACE_SECONDS": (Variable.SHUTDOWN_GRACE_SECONDS, seconds),
         "SIMULATED_NODES": (Variable.SIMULATE_NODES, _simulated_nodes),
         "TRUSTED_PROXIES": (Variable.TRUSTED_PROXIES, names),
+        "SSO_SESSION_SECONDS": (Variable.SSO_SESSION_SECONDS, seconds),
         "WATCH_RETENTION_SECONDS": (Variable.WATCH_RETENTION_SECONDS, seconds),
         "WEBHOOK_SERVICES": (Variable.WEBHOOK_SERVICES, _webhook_services),
     }
@@ -110,6 +125,22 @@ def _paths(variable: Variable) -> list[Path]:
 
 def _absolute(path: str) -> Path:
     return Path(os.path.abspath(os.path.expanduser(path)))
+
+
+def _text(variable: Variable) -> str:
+    return variable.text
+
+
+def _secret_in_file(variable: Variable) -> str:
+    try:
+        if secret := _absolute(variable.text).read_text().strip():
+            return secret
+        reason: str | None = "it is empty"
+    except OSError as error:
+        reason = error.strerror
+    except UnicodeError:
+        reason = "it is not text"
+    raise ImproperlyConfigured(f"cannot use {variable.flag} {variable.text}: {reason}")
 
 
 def _profile(variable: Variable) -> str:

@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 import orjson
 from cryptography.fernet import InvalidToken
 
+from controlplane.auth import sessions
 from controlplane.models import ActionRun
-from controlplane.ui import session
 from controlplane.ui.visit import Visit
 from resources.machinery.meta import Object
 
@@ -20,7 +20,7 @@ class Run:
     def __init__(self, visit: Visit, ticket: str) -> None:
         self._id = hashlib.sha256(orjson.dumps([visit.context.user.name, visit.path, ticket])).hexdigest()
         self._rows = ActionRun.objects.using(visit.context.store.alias)
-        self._seal = session.seal(visit.plane, "action")  # A result may hold a password.
+        self._seal = sessions.seal(visit.plane, "action")  # A result may hold a password.
 
     def claim(self) -> bool:
         """True for only one caller."""

@@ -25,7 +25,7 @@ from controlplane.api.templates import Templates, prefix_of
 from controlplane.config import proxies
 from controlplane.context import plane_of
 from controlplane.lifecycle.targets import Target
-from controlplane.ui import links, navigation, session
+from controlplane.ui import cookies, links, navigation, session
 from resources.client import Client
 from resources.machinery import limits, syntax
 from resources.machinery.errors import RequestEntityTooLarge, StatusError
@@ -59,18 +59,12 @@ class Visit:
         self.context: Context = request.context  # type: ignore[attr-defined]
         self.plane = plane_of(request)
         self.context.default_manager = MANAGER
-        self.signed_in = False
+        self.signed_in: session.SignedIn | None = None
         self.client = Client.of(self.context)
         self.is_partial = "HX-Request" in request.headers
         self.path = prefix_of(request) + quote(request.scope["path"])  # type: ignore[attr-defined]
         query = iri_to_uri(request.META["QUERY_STRING"])
         self.address = f"{self.path}?{query}" if query else self.path
-        # A project may be on plain HTTP, where a browser drops a `__Host-` cookie, and it has pages of its own.
-        own = self.plane.config.standalone
-        start = "__Host-" if own else "controlplane-"
-        self._notice, self._namespace = f"{start}notice", f"{start}namespace"
-        self._cookie: dict[str, Any] = {"path": "/" if own else links.to_page(), "samesite": "Lax"}
-        self._is_secure = own or request.is_secure()
 
     @property
     def person(self) -> Any:
@@ -87,7 +81,8 @@ class Visit:
     @cached_property
     def namespace(self) -> str:
         """The one chosen in the switcher, or "" for all. `?namespace=` chooses, and a cookie remembers."""
-        chosen: str | None = self.request.GET.get("namespace", self.request.COOKIES.get(self._namespace))
+        cookie = cookies.full_name(self.request, "namespace")
+        chosen: str | None = self.request.GET.get("namespace", self.request.COOKIES.get(cookie))
         if chosen is None and not self.context.allows(Access.to("list", NAMESPACES, ObjectKey("", ""))):
             return next(iter(self.namespaces), "")
         return "" if not chosen or syntax.dns_label(chosen) else chosen
@@ -119,12 +114,13 @@ class Visit:
         values |= {"visit": self, "ui": links.to_page(), "section": section or self.path}
         header = settings.CSRF_HEADER_NAME.removeprefix("HTTP_").replace("_", "-")
         values |= {"csrf_token": get_token(self.request), "csrf_header": header}
-        values["notice"] = "" if self.is_partial else unquote(self.request.get_signed_cookie(self._notice, "") or "")
+        notice = self.request.get_signed_cookie(cookies.full_name(self.request, "notice"), "")
+        values["notice"] = "" if self.is_partial else unquote(notice or "")
         response = _TEMPLATES.render(self.request, f"ui/{template}", values | self._sidebar(values["section"]), status)
         if values["notice"]:
-            response.delete_cookie(self._notice, **self._cookie)
+            cookies.remove(self.request, response, "notice")
         if "namespace" in self.request.GET and not self.is_partial:
-            response.set_cookie(self._namespace, self.namespace, secure=self._is_secure, httponly=True, **self._cookie)
+            cookies.put(self.request, response, "namespace", self.namespace)
         return response
 
     def redirect(self, url: str, notice: str = "") -> HttpResponse:
@@ -134,7 +130,9 @@ class Visit:
         )
         if notice:
             text = quote(notice.encode()[:_NOTICE_BYTES])
-            response.set_signed_cookie(self._notice, text, secure=self._is_secure, httponly=True, **self._cookie)
+            response.set_signed_cookie(
+                cookies.full_name(self.request, "notice"), text, **cookies.attributes(self.request)
+            )
         return response
 
     def _sidebar(self, section: str) -> dict[str, Callable[[], Any]]:

@@ -168,7 +168,7 @@ def test_every_route_needs_a_session_and_every_post_its_csrf_token(server, admin
     stranger = Visitor(server)
     assert {"/ui/people", "/ui/sign-out"} < paths
 
-    for path in paths - {"/ui/sign-in"}:
+    for path in {each for each in paths if not each.startswith("/ui/sign-in")}:
         for reply in (stranger.send("GET", path), stranger.post(path)):
             assert (reply.code, reply.headers["Location"].partition("?")[0]) == (303, "/ui/sign-in"), path
     for path in paths:

@@ -26,8 +26,12 @@ class Command(FolderCommand):
         create.add_argument(
             "--server", metavar="URL", help="the address in it (default: the external URL, or the administrator's)"
         )
-        self.action("list", self._list, "list tokens").add_argument("user", nargs="?", help="only this user's")
-        self.action("revoke", self._revoke, "revoke a token").add_argument("id", help="as `token list` shows it")
+        self.action("list", self._list, "list tokens and sessions").add_argument(
+            "user", nargs="?", help="only this user's"
+        )
+        self.action("revoke", self._revoke, "revoke a token or a session").add_argument(
+            "id", help="as `token list` shows it"
+        )
 
     def _create(self, options: Namespace) -> None:
         from controlplane.auth import people
@@ -39,10 +43,14 @@ class Command(FolderCommand):
         self.stdout.write(kubeconfig.render(*cluster, token, options.user) if cluster else token)
 
     def _list(self, options: Namespace) -> None:
-        from controlplane.auth import people
+        from controlplane.auth import people, sessions
 
+        ours = sessions.live(self.plane, options.user)
         if options.user is None:
             tokens = people.tokens(self.plane)
+        elif ours:  # Whoever comes by single sign-on has no account.
+            everyone = people.tokens(self.plane)
+            tokens = everyone.filter(**{f"user__{people.users(self.plane).model.USERNAME_FIELD}": options.user})
         else:
             tokens = people.tokens_of(self.plane, people.person_named(self.plane, options.user))
         rows = (
@@ -56,12 +64,22 @@ class Command(FolderCommand):
             )
             for token in tokens
         )
-        self.write_table(("ID", "USER", "STATUS", "CREATED", "EXPIRES", "NOTE"), rows)
+        more = (
+            (
+                each.id,
+                each.username,
+                "valid",
+                *map(meta.timestamp, (each.created, each.expires)),
+                sessions.Way(each.way).label,
+            )
+            for each in ours
+        )
+        self.write_table(("ID", "USER", "STATUS", "CREATED", "EXPIRES", "NOTE"), [*rows, *more])
 
     def _revoke(self, options: Namespace) -> None:
-        from controlplane.auth import people
+        from controlplane.auth import sessions
 
-        self.stdout.write(f"token {people.revoke_token(self.plane, ACTOR, options.id)} revoked")
+        self.stdout.write(f"token {sessions.revoke(self.plane, ACTOR, options.id)} revoked")
 
 
 def _lifetime(text: str) -> timedelta:

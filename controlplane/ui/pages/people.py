@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.core.paginator import Paginator
@@ -12,9 +12,10 @@ from django.utils.http import content_disposition_header, urlencode
 
 from controlplane import audit
 from controlplane.app import ControlPlane
-from controlplane.auth import people
+from controlplane.auth import people, sessions
 from controlplane.config import kubeconfig
-from controlplane.ui import links, navigation, server_address, session
+from controlplane.ui import links, navigation, server_address
+from controlplane.ui.pages.sessions import end_chosen
 from controlplane.ui.visit import Visit, page
 from resources.machinery.errors import BadRequest, Forbidden, NotFound, StatusError
 
@@ -133,9 +134,12 @@ def _revoke(plane: ControlPlane, actor: str, owner: Any, token_id: str) -> None:
 
 @page("GET", "POST")
 def account(visit: Visit) -> HttpResponse:
-    form, created = visit.request.POST, ""
-    current = None if visit.person else people.token_record(visit.plane, session.token_of(visit.request))
-    owner = current.user if current else visit.person
+    form, created, name, known = visit.request.POST, "", visit.context.user.name, visit.signed_in
+    assert known
+    if "session" in form:
+        return end_chosen(visit, name)
+    current = people.token_record(visit.plane, known.token) if known.token else None
+    owner = current.user if current else known.person
     if visit.person and form.get("action") == "token":
         created = _create_token(visit, owner.get_username())
     elif visit.request.method == "POST":
@@ -145,6 +149,9 @@ def account(visit: Visit) -> HttpResponse:
         "account.html",
         current=current,
         tokens=people.tokens_of(visit.plane, owner) if owner else (),
+        sessions=sessions.live(visit.plane, name).order_by("-created")[:_PER_PAGE],
+        is_administrator=visit.context.allows(navigation.EVERYTHING),
+        until=_vouched_until(visit),
         days=_KUBECONFIG_DAYS,
         lifetimes=list(_LIFETIMES),
         created=created,
@@ -154,17 +161,24 @@ def account(visit: Visit) -> HttpResponse:
 @page("POST")
 def download_kubeconfig(visit: Visit) -> HttpResponse:
     """A token earns no new one, or one that is about to expire could renew itself for ever."""
-    plane, name, owner = visit.plane, visit.context.user.name, visit.person
+    plane, name, known = visit.plane, visit.context.user.name, visit.signed_in
+    assert known
     url, authority = server_address.of(visit.request)
-    if not owner:
-        token = session.token_of(visit.request)
-        owner = current.user if (current := people.token_record(plane, token)) and current.is_session else None
-    if owner:
+    if known.person:
         lifetime = timedelta(days=_KUBECONFIG_DAYS)
-        _, token = people.create_token(plane, name, owner.get_username(), lifetime, "Downloaded kubeconfig")
+        _, token = people.create_token(plane, name, known.person.get_username(), lifetime, "Downloaded kubeconfig")
+    elif not (token := known.token):
+        token = sessions.begin(plane, sessions.Way.KUBECONFIG, visit.context.user, _vouched_until(visit), known.issuer)
     audit.record_change(plane, name, "get", "kubeconfigs", name, {})
     headers = {"Content-Disposition": content_disposition_header(True, "kubeconfig.yaml")}
     return HttpResponse(kubeconfig.render(url, authority, token, name), "application/yaml", headers=headers)
+
+
+def _vouched_until(visit: Visit) -> datetime:
+    """An issuer vouched for the person when the session began, and a proxy does with each request."""
+    if visit.signed_in and visit.signed_in.session:
+        return visit.signed_in.session.expires
+    return sessions.from_now(visit.plane.config.sso_session_seconds)
 
 
 urlpatterns = [

@@ -1,0 +1,34 @@
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("controlplane", "0004_sign_in_attempt"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Session",
+            fields=[
+                ("id", models.TextField(primary_key=True, serialize=False)),
+                ("digest", models.TextField(unique=True)),
+                (
+                    "way",
+                    models.TextField(
+                        choices=[
+                            ("password", "Session by password"),
+                            ("token", "Session by token"),
+                            ("link", "Session by link"),
+                            ("issuer", "Session by single sign-on"),
+                            ("kubeconfig", "Kubeconfig by single sign-on"),
+                        ]
+                    ),
+                ),
+                ("username", models.TextField()),
+                ("user", models.JSONField()),
+                ("proof", models.TextField()),
+                ("created", models.DateTimeField()),
+                ("expires", models.DateTimeField(db_index=True)),
+            ],
+        ),
+    ]
