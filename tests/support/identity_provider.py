@@ -78,5 +78,5 @@ class IdentityProvider:
         """Its page links to a style sheet on the internet."""
         if response.mimetype == "text/html" and not response.direct_passthrough:
             page = re.sub(r"<link[^>]*>", "", response.get_data(as_text=True))
-            response.set_data(page.replace("<title", '<link rel="icon" href="data:,"><title', 1))
+            response.set_data(page.replace("<style", '<link rel="icon" href="data:,"><style', 1))
         return response
