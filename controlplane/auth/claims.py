@@ -70,8 +70,17 @@ def _require(rule: UserRule, variable: str, value: Claims) -> None:
         raise Unauthorized(rule.message or f"the rule {show(rule.expression)} does not hold")
 
 
+def _with_doubles(value: Any) -> Any:
+    """Rules written for Kubernetes take every number for a double. One that would be rounded stays an integer."""
+    if isinstance(value, dict):
+        return {name: _with_doubles(member) for name, member in value.items()}
+    if isinstance(value, list):
+        return [_with_doubles(item) for item in value]
+    return float(value) if type(value) is int and abs(value) <= 2**53 else value
+
+
 def _evaluate(expression: str, result: Result, variable: str, value: Claims) -> Any:
     try:
-        return program(expression, result, variable).evaluate({variable: value})
-    except CelError as error:
+        return program(expression, result, variable).evaluate({variable: _with_doubles(value)})
+    except (CelError, RecursionError) as error:
         raise Unauthorized(f"the expression {show(expression)} failed: {error}") from None

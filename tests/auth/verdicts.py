@@ -38,6 +38,7 @@ def entries(issuer):
             },
             userValidationRules=[{"expression": "user.groups.all(g, g != 'banned')", "message": "banned"}],
         ),
+        issuer.entry("sum", claimValidationRules=[{"expression": "claims.n + 1.0 == 8.0"}]),
         issuer.entry("moved", issuer={"url": "https://issuer.invalid", "discoveryURL": f"{issuer.url}/elsewhere"}),
         issuer.entry("liar", issuer={"discoveryURL": f"{issuer.url}/plain/.well-known/openid-configuration"}),
     ]
@@ -124,6 +125,7 @@ TOKENS = {
     "claim-rule-fails": (lambda i: i.token("cel", nbf=_in(-7200)), None),
     "user-rule-fails": (lambda i: i.token("cel", roles=["a", "banned"]), None),
     "expression-fails": (lambda i: i.token("cel", sub=ABSENT), None),
+    "numbers-are-doubles": (lambda i: i.token("sum", n=7), ANN),
     "numeric-extra": (lambda i: i.token("cel", team=7), None),
 }
 
