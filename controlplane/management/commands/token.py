@@ -70,7 +70,7 @@ class Command(FolderCommand):
                 each.username,
                 "valid",
                 *map(meta.timestamp, (each.created, each.expires)),
-                sessions.Way(each.way).label,
+                str(sessions.Way(each.way).label),
             )
             for each in ours
         )
