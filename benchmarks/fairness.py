@@ -32,6 +32,7 @@ LEASES = "/apis/coordination.k8s.io/v1/namespaces/quiet/leases"
 SEARCH = {"apiVersion": "v1", "resource": "configmaps", "namespace": "busy", "count": True}
 SEARCH["where"] = "object.metadata.name.matches('^x') || object.data.all(key, key.size() > 100)"
 DATABASES = ("sqlite", "postgresql")
+MOST_MILLISECONDS, MOST_MB = 250, 500
 WARM_UP_SECONDS, PAUSE_SECONDS = 2, 0.01
 
 
@@ -50,6 +51,13 @@ LOADS = {
     "pages": Load(800, "GET", f"{MAPS}?limit=500"),
     "hang_ups": Load(
         32, "POST", "/apis/controlplane.internal/v1/searches", "Content-Type: application/json", json.dumps(SEARCH), 0.3
+    ),
+    "one_lease": Load(
+        800,
+        "PATCH",
+        LEASES.replace("quiet", "busy") + "/leader",
+        "Content-Type: application/merge-patch+json",
+        '{"spec": {"leaseTransitions": COUNT}}',
     ),
     "large_lists": Load(10, "GET", f"{MAPS}?labelSelector=large", needs_large=True),
     "large_patches": Load(
@@ -150,10 +158,27 @@ def measure(load: Load, server: Server, busy_token: str, quiet_token: str, secon
             renewals.append(milliseconds(partial(api.must, "PATCH", f"{LEASES}/leader", renewal)))
             peak = max(peak, memory_mb(pids))
             time.sleep(PAUSE_SECONDS)
-        return p99(gets), p99(renewals), peak, (served.value - before) / (time.monotonic() - began)
+        rate = (served.value - before) / (time.monotonic() - began)
+        return p99(gets), p99(renewals), peak, cascade(api), rate
 
 
-def run(database: str, loads: list[str], seconds: float, stack: ExitStack) -> None:
+def cascade(api: Api) -> float:
+    """The milliseconds from the deletion of an owner until its ten dependents are gone."""
+    maps = QUIET_MAP.rpartition("/")[0]
+    uid = api.must("POST", maps, {"metadata": {"name": "owner"}})["metadata"]["uid"]
+    owners = [{"apiVersion": "v1", "kind": "ConfigMap", "name": "owner", "uid": uid}]
+    for number in range(10):
+        api.must("POST", maps, {"metadata": {"name": f"dependent-{number}", "ownerReferences": owners}})
+
+    def delete() -> None:
+        api.must("DELETE", f"{maps}/owner")
+        until(lambda: len(api.must("GET", maps)["items"]) == 1)
+
+    return milliseconds(delete)
+
+
+def run(database: str, loads: list[str], seconds: float, stack: ExitStack) -> Iterator[str]:
+    """Yields the rows that miss an aim."""
     env = {"DATABASE_URL": stack.enter_context(Postgres()).new_database()} if database == "postgresql" else {}
     folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
     server = stack.enter_context(Server(folder, *AS_BY_DEFAULT, env=env))
@@ -162,12 +187,15 @@ def run(database: str, loads: list[str], seconds: float, stack: ExitStack) -> No
         api.must("POST", "/api/v1/namespaces", {"metadata": {"name": namespace}})
         tokens.append(editor_token(api, namespace))
     api.must("POST", QUIET_MAP.rpartition("/")[0], {"metadata": {"name": "settings"}})
-    api.must("POST", LEASES, {"metadata": {"name": "leader"}, "spec": {"leaseTransitions": 0}})
+    for leases in (LEASES, LEASES.replace("quiet", "busy")):
+        api.must("POST", leases, {"metadata": {"name": "leader"}, "spec": {"leaseTransitions": 0}})
     for name, number, size, is_large in (("small", SMALL, 100, False), ("large", LARGE, 1_000_000, True)):
         if chosen := [each for each in loads if LOADS[each].needs_large == is_large]:
             fill(server, name, number, size)
         for each in chosen:
-            report.row(f"{database} {each}", *measure(LOADS[each], server, *tokens, seconds))
+            report.row(name := f"{database} {each}", *(figures := measure(LOADS[each], server, *tokens, seconds)))
+            if max(figures[:2]) > MOST_MILLISECONDS or figures[2] > MOST_MB:
+                yield name
 
 
 def main() -> None:
@@ -176,10 +204,13 @@ def main() -> None:
     parser.add_argument("--database", nargs="+", choices=DATABASES, default=DATABASES)
     parser.add_argument("--seconds", type=float, default=8, help="of measuring under each load")
     arguments = parser.parse_args()
-    report.heading("Get, p99 ms", "Lease, p99 ms", "Peak MB", "Tenant's replies a second")
+    report.heading("Get, p99 ms", "Lease, p99 ms", "Peak MB", "Cascade, ms", "Tenant's replies a second")
+    missed: list[str] = []
     for database in arguments.database:
         with ExitStack() as stack:
-            run(database, arguments.only, arguments.seconds, stack)
+            missed += run(database, arguments.only, arguments.seconds, stack)
+    if missed:
+        raise SystemExit(f"over the aims: {', '.join(missed)}")
 
 
 if __name__ == "__main__":

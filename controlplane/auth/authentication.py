@@ -72,7 +72,7 @@ class Authenticator:
             raise ImproperlyConfigured(f"several issuers have the audience {client_id!r}; choose by OIDC_ISSUER_URL")
         if not fitting:
             raise ImproperlyConfigured(
-                f"OIDC_CLIENT_ID is {client_id!r}, so the authentication configuration needs"
+                f"--oidc-client-id (OIDC_CLIENT_ID) is {client_id!r}, so the authentication configuration needs"
                 f" {f'the issuer {url}' if url else 'an issuer'} with that among its audiences"
             )
         return fitting[0]

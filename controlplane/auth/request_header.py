@@ -1,11 +1,12 @@
 """The user whom an authenticating proxy names in headers. From any other address, those headers mean nothing."""
 
 from collections.abc import Sequence
-from ipaddress import ip_address, ip_network
+from ipaddress import ip_network
 from urllib.parse import unquote
 
 from controlplane.auth import external
 from controlplane.auth.impersonation import Headers
+from controlplane.config import proxies
 from controlplane.config.options import Config
 from resources.machinery.errors import Unauthorized
 from resources.registry.access import User
@@ -32,12 +33,8 @@ class AuthenticatingProxy:
         return external.admitted(User(name, tuple(groups), _single(headers, config.requestheader_uid_headers), extra))
 
     def _is_trusted(self, peer: str) -> bool:
-        try:
-            address = ip_address(peer)
-        except ValueError:  # A Unix socket has no address.
-            return False
-        address = getattr(address, "ipv4_mapped", None) or address
-        return any(address in network for network in self._networks)
+        address = proxies.parse_address(peer)  # A Unix socket has none.
+        return address is not None and any(address in network for network in self._networks)
 
 
 def _values(headers: Headers, name: str) -> list[str]:

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from controlplane.app import ControlPlane
 
 Way = Session.Way
+MOST_PER_NAME = 100  # A further one ends the oldest, so that nobody can fill the table.
 
 
 def seal(plane: "ControlPlane", purpose: str) -> Fernet:
@@ -44,6 +45,8 @@ def begin(plane: "ControlPlane", way: Way, user: User, expires: datetime, proof:
     """The secret, which cannot be had again. `proof` is what the session ends with: see `Session.proof`."""
     session_id, now = secrets.token_hex(6), datetime.now(UTC)
     secret = f"{people.TOKEN_PREFIX}{session_id}:{secrets.token_urlsafe(32)}"
+    if surplus := list(live(plane, user.name).reverse().values_list("id", flat=True)[MOST_PER_NAME - 1 :]):
+        end(plane, user.name, _rows(plane).filter(id__in=surplus))
     with plane.store.write_lock():
         _rows(plane).filter(expires__lte=now).delete()
         _rows(plane).create(
@@ -73,8 +76,8 @@ def find(plane: "ControlPlane", secret: str) -> tuple[Session, str] | None:
 
 
 def vouched_for(plane: "ControlPlane", row: Session, issuer: str) -> User | None:
-    """The person as an issuer or a proxy named them, unless that issuer is no longer trusted."""
-    if issuer and issuer not in plane.authenticator.issuers:
+    """The person as an issuer or a proxy named them, unless that is no longer trusted. A proxy has no `issuer`."""
+    if not (issuer in plane.authenticator.issuers if issuer else plane.authenticator.proxy):
         return None
     extra = {key: tuple(values) for key, values in row.user["extra"].items()}
     return User(**row.user | {"groups": tuple(row.user["groups"]), "extra": extra})
@@ -90,7 +93,10 @@ def identity_of(plane: "ControlPlane", token: str) -> Identity | None:
 
 def end(plane: "ControlPlane", actor: str, rows: QuerySet[Session]) -> int:
     """How many have ended. It holds in every replica once this returns."""
-    with plane.store.changing_cached():
+    if not (ways := set(rows.values_list("way", flat=True))):
+        return 0
+    # Processes remember only the tokens of kubeconfigs.
+    with plane.store.changing_cached() if Way.KUBECONFIG in ways else plane.store.write_lock():
         ended = list(rows.values_list("id", "username"))
         rows.delete()
     for session_id, name in ended:

@@ -1,6 +1,5 @@
 """Limits how often passwords may be guessed. Workers and replicas share the counts through a table."""
 
-import ipaddress
 import math
 import time
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from django.utils.crypto import salted_hmac
 
-from controlplane.config.proxies import parse_address
+from controlplane.config.proxies import network_of
 from controlplane.models import SignInAttempt
 from resources.machinery.errors import TooManyRequests
 
@@ -29,7 +28,7 @@ def attempt(plane: "ControlPlane", name: str, address: str, browser: str = "") -
     A browser in which this user has signed in before is counted alone, so no stranger can use up its attempts.
     """
     rows = plane.store.rows(SignInAttempt)
-    source = _digest(plane, browser or _network(address))
+    source = _digest(plane, browser or network_of(address))
     new = SignInAttempt(name=_digest(plane, name), source=source, is_known_browser=bool(browser), time=time.time())
     _require_room(plane, new)  # A caller who is already locked out must not hold up the store's writers.
     with plane.store.write_lock():
@@ -64,11 +63,3 @@ def _require_room(plane: "ControlPlane", new: SignInAttempt) -> None:
 def _digest(plane: "ControlPlane", text: str) -> str:
     """A name may be a password that was typed in the wrong field."""
     return salted_hmac("sign-in attempt", text, plane.keys.secret_key, algorithm="sha256").hexdigest()
-
-
-def _network(address: str) -> str:
-    """Whoever has one IPv6 address has the whole of its /64."""
-    parsed = parse_address(address)
-    if isinstance(parsed, ipaddress.IPv6Address):
-        return str(ipaddress.IPv6Network((int(parsed), 64), strict=False))
-    return str(parsed)

@@ -62,6 +62,12 @@ def parse_address(text: str) -> IPv4Address | IPv6Address | None:
     return (address.ipv4_mapped or address) if isinstance(address, IPv6Address) else address
 
 
+def network_of(text: str) -> str:
+    """What counts as one caller's address. Whoever has one IPv6 address has the whole of its /64."""
+    address = parse_address(text)
+    return str(IPv6Network((int(address), 64), strict=False) if isinstance(address, IPv6Address) else address or text)
+
+
 def _is_trusted(peer: str, trusted: Sequence[str]) -> bool:
     if not peer:
         return UNIX in trusted

@@ -1,4 +1,12 @@
+from django.apps.registry import Apps
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+
+
+def end_earlier_sessions(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
+    """Each was a token, which a new password would no longer revoke."""
+    tokens = apps.get_model("controlplane", "Token").objects.using(editor.connection.alias)
+    tokens.filter(note="Web admin session").delete()
 
 
 class Migration(migrations.Migration):
@@ -31,4 +39,5 @@ class Migration(migrations.Migration):
                 ("expires", models.DateTimeField(db_index=True)),
             ],
         ),
+        migrations.RunPython(end_earlier_sessions, migrations.RunPython.noop, hints={"model_name": "token"}),
     ]

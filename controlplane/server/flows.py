@@ -8,7 +8,9 @@ from functools import cached_property
 from controlplane.audit.events import Scope
 from controlplane.auth import impersonation
 from controlplane.auth.identity import ANONYMOUS_NAME
+from controlplane.config import proxies
 from controlplane.config.keys import Keys
+from controlplane.config.options import Config
 from controlplane.lifecycle.targets import GROUP
 from resources.registry.access import MASTERS
 from resources.registry.context import Context
@@ -18,13 +20,12 @@ _MOST_CREDENTIALS = 16_384
 
 Caller = tuple[str, str]  # the sort of caller, and its name
 ADMINISTRATORS: Caller = ("group", MASTERS)
-ANONYMOUS: Caller = ("user", ANONYMOUS_NAME)
 UNIDENTIFIED: Caller = ("", "")
 
 _ACCOUNT = re.compile(r"system:serviceaccount:([^:]+):")
 _WATCH = re.compile(rb"(?:^|&)watch=(?:[tT]rue|1)(?:&|$)")
 _RESOURCE = re.compile(r"(?:/api/[^/]+|/apis/([^/]+)/[^/]+)(?:/namespaces/([^/]+))?/([^/]+)(/[^/])?")
-_CREDENTIAL_HEADERS = (b"authorization", b"cookie", impersonation.PREFIX)
+CREDENTIAL_HEADERS = (b"authorization", b"cookie", impersonation.PREFIX)
 
 
 class Level(StrEnum):
@@ -61,20 +62,27 @@ def targets_of(scope: Scope) -> tuple[tuple[str, ...], ...]:
     return (scope["method"], resource, namespace), (scope["method"], resource)
 
 
-def caller_of(context: Context) -> Caller:
+def caller_of(context: Context, scope: Scope, config: Config) -> Caller:
     """Whoever may edit a namespace can make and impersonate its service accounts, so neither gains a further share."""
     user = context.user
     if context.impersonator and MASTERS not in context.impersonator.groups:
         user = context.impersonator
     if MASTERS in user.groups:
         return ADMINISTRATORS
+    if user.name == ANONYMOUS_NAME:
+        return stranger(scope, config)
     account = _ACCOUNT.match(user.name)
     return ("namespace", account[1]) if account else ("user", user.name)
 
 
-def fingerprint_of(scope: Scope) -> int | None:
+def stranger(scope: Scope, config: Config) -> Caller:
+    """Callers who are not signed in differ by their address, so that one cannot keep the others from signing in."""
+    return "address", proxies.network_of(proxies.route(scope, config.trusted_proxies)[0])
+
+
+def fingerprint_of(scope: Scope, headers: tuple[bytes, ...] = CREDENTIAL_HEADERS) -> int | None:
     """Of a request's credentials, if it has any."""
-    values = [header for header in scope["headers"] if header[0].startswith(_CREDENTIAL_HEADERS)]
+    values = [header for header in scope["headers"] if header[0].startswith(headers)]
     return hash(tuple(map(tuple, values))) if values else None
 
 

@@ -55,7 +55,7 @@ class ApiHandler:
         self._pool = Pool(THREADS, "request", close_old_connections)
         self._probe_pool = Pool(_PROBE_THREADS, "probe", close_old_connections)
         self._hub = Hub(plane.store, self._pool, on_loop if self._reads_on_loop else _on_thread)
-        self._flow_control, self._streams = FlowControl(plane.metrics, plane.keys), Streams()
+        self._flow_control, self._streams = FlowControl(plane.metrics, plane.keys, plane.config), Streams()
         self._arriving = 0  # requests whose body is being read
         self._uploaded_bytes: Counter[Caller] = Counter()  # of the large ones among them
         self.long_replies = LongReplies()

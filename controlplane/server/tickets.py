@@ -12,6 +12,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 from controlplane.config.keys import Keys
+from controlplane.config.options import Config
 from controlplane.metrics.recording import Metrics
 from controlplane.server import flows
 from controlplane.server.flows import Caller, Level, RecentCallers
@@ -25,6 +26,7 @@ T = TypeVar("T")
 Receive = Callable[[], Awaitable[dict[str, Any]]]
 
 _LISTEN_AFTER_SECONDS = 0.05  # Most requests are over by then, and listening for a hang-up costs a task.
+_NEVER_SLOW = (Level.PROBES, Level.LEASES)  # These are not refused for others' slow requests.
 
 
 class _WrongQueue(BaseException):
@@ -34,10 +36,17 @@ class _WrongQueue(BaseException):
 class FlowControl:
     """What the tickets of one process share."""
 
-    def __init__(self, metrics: Metrics, keys: Keys) -> None:
-        self.metrics, self.queues, self.slow = metrics, Queues(metrics), SlowRequests()
+    def __init__(self, metrics: Metrics, keys: Keys, config: Config) -> None:
+        self.metrics, self.queues, self.config = metrics, Queues(metrics), config
         self.callers = RecentCallers(keys)
         self.turns = 0  # running or waiting
+        self._slow = {is_administrators: SlowRequests() for is_administrators in (False, True)}
+        named_by = config.requestheader_username_headers if config.requestheader_allowed_addresses else ()
+        self.credential_headers = (*flows.CREDENTIAL_HEADERS, *(name.lower().encode() for name in named_by))
+
+    def slow(self, caller: Caller) -> SlowRequests:
+        """Administrators are counted apart, so that nobody else's slow requests can keep them out."""
+        return self._slow[caller == flows.ADMINISTRATORS]
 
 
 class Ticket(Executor):
@@ -48,12 +57,13 @@ class Ticket(Executor):
     ) -> None:
         self._control, self._scope, self._receive, self._pool = control, scope, receive, pool
         self._loop, self._is_probe = asyncio.get_running_loop(), is_probe
-        self._fingerprint = flows.fingerprint_of(scope)
+        self._fingerprint = flows.fingerprint_of(scope, control.credential_headers)
         self.caller: Caller = control.callers.guess(self._fingerprint)
         self._may_move = not is_probe
         self._queue: Queue
         self._turn: Turn | None = None
         self._slot: slots.Slot
+        self._slow_as: Caller  # The caller may change while the request counts as slow.
         self._context: Context | None = None
         self._size = 0
         self._is_held = self._is_slow = self._is_replying = self.is_abandoned = False
@@ -89,7 +99,7 @@ class Ticket(Executor):
             self._queue.replies += 1
 
     def note_unauthenticated(self) -> None:
-        self._control.callers.remember(self._fingerprint, flows.ANONYMOUS)
+        self._control.callers.remember(self._fingerprint, flows.stranger(self._scope, self._control.config))
 
     def hang_up(self) -> asyncio.Task[None]:
         """Ends when the client has gone."""
@@ -137,7 +147,11 @@ class Ticket(Executor):
         queue = control.queues.of(self.caller, Level.PROBES if self._is_probe else flows.level_of(scope, size))
         if not queue.has_room(size):
             reason = "queue-full"
-        elif control.slow.count and control.slow.excludes(scope, size):
+        elif (
+            (slow := control.slow(self.caller)).count
+            and queue.level.name not in _NEVER_SLOW
+            and slow.excludes(scope, size)
+        ):
             reason = "slow-requests"
         else:
             self._queue, self._is_held = queue, True
@@ -149,7 +163,7 @@ class Ticket(Executor):
     def _release(self) -> None:
         if self._is_slow:
             self._is_slow = False
-            self._control.slow.remove(self._scope, self._size)
+            self._control.slow(self._slow_as).remove(self._slow_as, self._scope, self._size)
         if self._is_held:
             self._is_held = False
             self._queue.hold(-1, self._size)
@@ -182,7 +196,7 @@ class Ticket(Executor):
     def _on_identified(self, context: Context) -> None:
         """On whichever thread runs the view, which has done nothing yet but authenticate."""
         self._context, context.is_abandoned = context, self.is_abandoned
-        if self._may_move and (caller := flows.caller_of(context)) != self.caller:
+        if self._may_move and (caller := flows.caller_of(context, self._scope, self._control.config)) != self.caller:
             self.caller, self._may_move = caller, False
             raise _WrongQueue
 
@@ -197,9 +211,9 @@ class Ticket(Executor):
     def _step_aside(self, turn: Turn) -> None:
         if turn is not self._turn or not turn.seats or self._is_probe or self._is_slow:
             return
-        if self._control.slow.add(self._scope, self._size):
+        if self._control.slow(caller := self.caller).add(caller, self._scope, self._size):
             self._release()
-            self._is_slow = True
+            self._is_slow, self._slow_as = True, caller
             turn.queue.level.end(turn)
 
     async def _listen(self) -> None:

@@ -90,6 +90,7 @@ class Context:
     cause: str = ""  # the id of the request that set off a controller's work
     deadline: float | None = None  # on the monotonic clock
     is_abandoned: bool = False  # by its client
+    outlives_client: bool = False  # for work of several commits, which a hang-up would leave half done
     warnings: list[str] = field(default_factory=list)
     steps: list[tuple[str, float]] = field(default_factory=list)  # and when each ended, on the monotonic clock
 
@@ -113,5 +114,7 @@ class Context:
 
     def check_deadline(self) -> None:
         """Long loops call this, so that work stops when its time is up or its client has gone."""
-        if self.is_abandoned or (self.deadline is not None and time.monotonic() > self.deadline):
+        if (self.is_abandoned and not self.outlives_client) or (
+            self.deadline is not None and time.monotonic() > self.deadline
+        ):
             raise Timeout.of_request()

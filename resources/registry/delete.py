@@ -67,6 +67,8 @@ def delete_collection(context: Context, resource: Resource, page: Page, options:
     def delete_item(row: Row, transaction: Transaction) -> None:
         delete(Call(context, transaction, resource, row.key), options)
 
+    context.check_deadline()
+    context.outlives_client = True
     refusals: list[StatusError] = []
     for rows in page.chunks:
         outcomes = execute_each(context, rows, delete_item, reads=lambda row: row[:2], dry_run=bool(options.dry_run))

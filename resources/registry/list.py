@@ -72,11 +72,6 @@ class Page:
     def chunks(self) -> Iterator[list[Row]]:
         return chain(self.held, self.rest() if self.rest else ())
 
-    @property
-    def rows(self) -> list[Row]:
-        """All at once, however large they are."""
-        return list(chain.from_iterable(self.chunks))
-
 
 def get_row(store: Store, resource: Resource, key: ObjectKey, resource_version: str = "") -> Row:
     if wanted := requested_revision(resource_version):

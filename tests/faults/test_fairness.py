@@ -1,6 +1,7 @@
 """One tenant asks for too much, and waits behind its own requests."""
 
 import json
+import threading
 from contextlib import ExitStack, closing
 
 import pytest
@@ -8,6 +9,7 @@ import pytest
 from tests.support.metrics import measured
 from tests.support.tenants import editor_token
 from tests.support.waiting import eventually
+from tests.support.webhook_server import WebhookServer
 
 SEARCHES = "/apis/controlplane.internal/v1/searches"
 QUEUED = "apiserver_flowcontrol_current_inqueue_requests"
@@ -54,3 +56,52 @@ def test_tenant_over_its_share_waits_alone_and_its_work_stops_when_it_hangs_up(s
     assert api.get(leases, accounts[0]).code == 200
     assert busy not in api.must("GET", "/metrics")
     assert "Traceback" not in server.output
+
+
+@pytest.mark.slow
+def test_a_tenant_whose_writes_all_wait_keeps_nobody_else_from_the_same_resource(start_server, tmp_path):
+    def review(asked):
+        released.wait(60)
+        return asked | {"response": {"uid": asked["request"]["uid"], "allowed": True}}
+
+    api, released = start_server().api, threading.Event()
+    busy, quiet = api.create_namespace(), api.create_namespace()
+    tenant, neighbour = (bearer(editor_token(api, each)) for each in (busy, quiet))
+    with WebhookServer(tmp_path, review) as hook, ExitStack() as stack:
+        stack.callback(released.set)
+        rule = {"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["configmaps"]}
+        webhook = {
+            "name": "slow.example.com",
+            "clientConfig": hook.client_config,
+            "rules": [rule],
+            "timeoutSeconds": 30,
+        }
+        webhook |= {"sideEffects": "None", "admissionReviewVersions": ["v1"]}
+        webhook["namespaceSelector"] = {"matchLabels": {"kubernetes.io/metadata.name": busy}}
+        configurations = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
+        api.must("POST", configurations, {"metadata": {"name": "slow"}, "webhooks": [webhook]})
+        body = {"metadata": {"generateName": "m"}}
+        for _ in range(600):
+            connection = stack.enter_context(closing(api.connect()))
+            headers = api.headers(tenant | {"Content-Type": "application/json"})
+            connection.request("POST", f"/api/v1/namespaces/{busy}/configmaps", json.dumps(body), headers)
+        eventually(lambda: len(hook.received) >= 64 and measured(api, QUEUED, priority_level="objects") >= 500)
+
+        maps = f"/api/v1/namespaces/{quiet}/configmaps"
+        assert [api.post(maps, body, headers).code for headers in (neighbour, None)] == [201, 201]
+
+
+@pytest.mark.slow
+def test_a_collection_is_deleted_whole_though_its_client_hangs_up(api, namespace):
+    maps = f"/api/v1/namespaces/{namespace}/configmaps"
+    items = [{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": f"m{number}"}} for number in range(1600)]
+    for item in items:
+        api.must("POST", maps, item)
+    since = api.must("GET", f"{maps}?limit=1")["metadata"]["resourceVersion"]
+
+    with api.watch(f"{maps}?watch=1&resourceVersion={since}") as events, closing(api.connect()) as connection:
+        connection.request("DELETE", maps, headers=api.headers(None))
+        next(events)
+        connection.close()
+
+    eventually(lambda: api.must("GET", f"{maps}?limit=1")["items"] == [])

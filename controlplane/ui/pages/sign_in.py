@@ -121,7 +121,10 @@ def return_from_issuer(visit: Visit) -> HttpResponse:
     visit.context.annotations.update({_WAY: Way.ISSUER.value, _OUTCOME: "refused"})
     if not (attempt := Attempt.answered_by(request)):
         if visit.signed_in:  # They have pressed Back.
-            return visit.redirect(links.to_page())
+            notice = f"You are still signed in as {visit.context.user.name}. To change that, sign out first."
+            return visit.redirect(links.to_page(), notice)
+        if "error" in request.GET:
+            return _start_again(visit, links.to_page(), "The identity provider did not sign you in.")
         return _start_again(visit, links.to_page(), "That sign-in has expired, or began in another browser.")
     try:
         visit.context.user = flow.user_of(attempt, request.GET)
