@@ -93,12 +93,12 @@ class Session(models.Model):
         return self.id
 
 
-class ActionRun(models.Model):
-    """A form of the web admin that has run its action, and so must not run it again."""
+class Submission(models.Model):
+    """A form of the web admin that has acted, and so must not act again. Change it through `ui.submissions`."""
 
     id = models.TextField(primary_key=True)
-    started = UtcDateTimeField()
-    outcome = models.TextField(default="")  # sealed, and empty until the action has ended
+    started = UtcDateTimeField(db_index=True)
+    outcome = models.TextField(default="")  # sealed, and empty until the form's work has ended
 
     def __str__(self) -> str:
         return self.id

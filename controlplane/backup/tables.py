@@ -17,12 +17,12 @@ if TYPE_CHECKING:
 # These describe running processes, or the keys folder beside them, and mean nothing to another store.
 TRANSIENT = {
     "resources.KeysFolder",
-    "controlplane.ActionRun",
     "controlplane.DispatcherReport",
     "controlplane.FailingKey",
     "controlplane.Session",
     "controlplane.SettleQuestion",
     "controlplane.SignInAttempt",
+    "controlplane.Submission",
 }
 
 

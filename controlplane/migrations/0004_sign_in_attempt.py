@@ -3,7 +3,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("controlplane", "0003_action_run"),
+        ("controlplane", "0003_submission"),
     ]
 
     operations = [

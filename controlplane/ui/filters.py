@@ -1,5 +1,6 @@
 """Template filters, loaded into every template."""
 
+import secrets
 from datetime import UTC, datetime
 
 from django import template
@@ -10,6 +11,11 @@ from resources.registry import columns
 
 register = template.Library()
 register.filter("link", links.to_reference)
+
+
+@register.simple_tag
+def new_ticket() -> str:
+    return secrets.token_hex(16)
 
 
 @register.filter

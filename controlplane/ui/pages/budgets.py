@@ -8,7 +8,7 @@ from django.http import HttpResponse
 from django.urls import path
 
 from controlplane.lifecycle.targets import Target
-from controlplane.ui import links
+from controlplane.ui import links, submissions
 from controlplane.ui.visit import Visit, page
 from resources.kinds import budgets
 from resources.machinery import meta
@@ -23,6 +23,7 @@ _PODS_LISTED = 25
 
 
 @page("GET", "POST")
+@submissions.once
 def overview(visit: Visit) -> HttpResponse:
     refusal = None
     if visit.request.method == "POST":

@@ -8,10 +8,10 @@ from django.urls import path
 from controlplane.lifecycle.batch import DRY_RUN
 from controlplane.lifecycle.targets import Target
 from controlplane.ui import links
-from controlplane.ui.action_runs import Run
 from controlplane.ui.editing import drafts, faults
 from controlplane.ui.editing.faults import Fault, Faulty
 from controlplane.ui.editing.form import Form
+from controlplane.ui.submissions import Submission
 from controlplane.ui.visit import Visit, page
 from resources.machinery.errors import NotFound, StatusError
 from resources.machinery.field import show
@@ -34,7 +34,7 @@ def act(visit: Visit, resource: str, namespace: str, name: str, action: str) -> 
         visit.context.require(_access(target, subresource))
     if not (ticket := visit.request.GET.get("run")):
         return visit.redirect(f"{visit.path}?run={secrets.token_hex(16)}")
-    run, form, found = Run(visit, ticket), Form(hook.arguments, {}), list[Fault]()
+    run, form, found = Submission(visit, visit.path, ticket), Form(hook.arguments, {}), list[Fault]()
     if visit.request.method == "POST":
         try:
             _run_once(visit, target, subresource, run, form.filled(visit.request.POST))
@@ -64,7 +64,7 @@ def _access(target: Target, subresource: Subresource) -> Access:
     return Access.to("create", target.resource.name, target.key, subresource.name)
 
 
-def _run_once(visit: Visit, target: Target, subresource: Subresource, run: Run, arguments: Object) -> None:
+def _run_once(visit: Visit, target: Target, subresource: Subresource, run: Submission, arguments: Object) -> None:
     """A dry run comes first, so that a form with a fault can be corrected and sent again. Raises Faulty."""
     if run.outcome() is not None:
         return
@@ -76,6 +76,7 @@ def _run_once(visit: Visit, target: Target, subresource: Subresource, run: Run, 
     del visit.context.annotations[DRY_RUN]
     if not run.claim():
         return
+    visit.context.outlives_client = True
     outcome: Object = {"error": "The server failed while it ran the action."}
     try:
         outcome = {"result": _perform(visit, target, subresource, arguments, dry_run=False)}

@@ -8,10 +8,10 @@ class Migration(migrations.Migration):
 
     operations = [
         migrations.CreateModel(
-            name="ActionRun",
+            name="Submission",
             fields=[
                 ("id", models.TextField(primary_key=True, serialize=False)),
-                ("started", models.DateTimeField()),
+                ("started", models.DateTimeField(db_index=True)),
                 ("outcome", models.TextField(default="")),
             ],
         ),
