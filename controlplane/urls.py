@@ -4,7 +4,7 @@ None matches every path, which would hide the project's own. `controlplane.asgi.
 """
 
 from django.urls import URLResolver, re_path
-from django.urls.resolvers import RoutePattern
+from django.urls.resolvers import RegexPattern
 
 from controlplane.api import discovery, health, lifecycle, metrics, openapi, openid, settling, viewsets
 from controlplane.api.middleware import in_context
@@ -21,5 +21,6 @@ urlpatterns = [
     *settling.urlpatterns,
     *views.urlpatterns,
     re_path(r"^ui\Z", in_context(discovery.to_web_admin)),
-    URLResolver(RoutePattern("ui/"), "controlplane.ui.urls"),  # unlike `include`, this imports it on first use
+    # Unlike `include`, this imports the pages on first use. Any of them may follow a chosen namespace.
+    URLResolver(RegexPattern("^ui/(?:namespaces/[a-z0-9-]+/)?"), "controlplane.ui.urls"),
 ]

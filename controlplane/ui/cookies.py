@@ -26,5 +26,5 @@ def full_name(request: HttpRequest, name: str) -> str:
 
 def attributes(request: HttpRequest) -> dict[str, Any]:
     own = plane_of(request).config.standalone
-    path = "/" if own else links.to_page()
+    path = "/" if own else links.root()
     return {"path": path, "secure": own or request.is_secure(), "httponly": True, "samesite": "Lax"}

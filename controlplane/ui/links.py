@@ -22,32 +22,59 @@ OBJECT = "objects/<resource>/<namespace>/<name>/"
 _CLUSTER = "-"  # in place of a namespace
 # With no step that starts with a dot, which a browser would resolve to somewhere else.
 _PAGE = re.compile(r"(/(?!\.|%2[eE])[\w.~%:@+=,-]*)+(\?[!-~]*)?", re.ASCII)
-_prefix: ContextVar[str] = ContextVar("prefix")
+_CHOICE = "(?:namespaces/([^/]+)/)?"  # which may stand before any route
+_NAMESPACED_OBJECT = f"objects/[^/]+/(?!{_CLUSTER}/)([^/]+)/"
+_NAMED = re.compile(f"/ui/{_CHOICE}(?:{_NAMESPACED_OBJECT})?")
+_place: ContextVar[tuple[str, str]] = ContextVar("place")
 
 
 @contextmanager
-def under(prefix: str) -> Iterator[None]:
-    """The addresses made in the block start with this prefix, which may differ from one request to the next."""
-    previous = _prefix.set(prefix)
+def under(prefix: str, namespace: str) -> Iterator[None]:
+    """The addresses made in the block start with this prefix, and keep this namespace, or "" for all."""
+    previous = _place.set((prefix, namespace))
     try:
         yield
     finally:
-        _prefix.reset(previous)
+        _place.reset(previous)
+
+
+def root(page: str = "") -> str:
+    """An address that is the same whichever namespace is chosen."""
+    return f"{_place.get()[0]}/ui/{page}"
 
 
 def to_page(page: str = "") -> str:
-    return f"{_prefix.get()}/ui/{page}"
+    return _in(_place.get()[1], page)
+
+
+def moved(address: str, namespace: str) -> str:
+    """The same page in another namespace, or in all."""
+    return _in(namespace, re.sub(f"^{_CHOICE}", "", address.removeprefix(root())))
+
+
+def namespace_in(path: str, asked: str | None) -> str:
+    """That of an object's page is the object's. Otherwise `?namespace=`, if it was `asked`, overrides the path."""
+    found = _NAMED.match(path)
+    chosen, own = found.groups("") if found else ("", "")
+    name = own or (chosen if asked is None else asked)
+    return "" if syntax.dns_label(name) else name
+
+
+def _in(namespace: str, page: str) -> str:
+    names_its_own = bool(re.match(_NAMESPACED_OBJECT, page))
+    return root(f"namespaces/{namespace}/{page}" if namespace and not names_its_own else page)
 
 
 def page_or_overview(address: str) -> str:
     """An address that a request gave, if it leads to one of our pages."""
-    root = to_page()
-    return address if address.startswith(root) and _PAGE.fullmatch(address, len(root) - 1) else root
+    return address if address.startswith(root()) and _PAGE.fullmatch(address, len(root()) - 1) else root()
 
 
-def to_kind(resource: GroupVersionResource, page: str = "", **query: str) -> str:
+def to_kind(resource: GroupVersionResource, page: str = "", namespace: str = "", **query: str) -> str:
+    """In the present namespace, unless another is given."""
     given = urlencode({name: value for name, value in query.items() if value})
-    return to_page(f"kinds/{quote(resource.group_resource, safe='')}/{page}{'?' if given else ''}{given}")
+    page = f"kinds/{quote(resource.group_resource, safe='')}/{page}{'?' if given else ''}{given}"
+    return _in(namespace, page) if namespace else to_page(page)
 
 
 def to_object(resource: GroupVersionResource, key: ObjectKey, page: str = "") -> str:

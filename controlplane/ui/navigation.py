@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from controlplane.context import plane_of
 from controlplane.ui import links
+from controlplane.ui.scope import Scope
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, POD_DISRUPTION_BUDGETS, ObjectKey
 from resources.registry.access import Access
-from resources.registry.context import Context
 from resources.registry.resource import Resource
 
 EVERYTHING = Access("*", "*", resource="*")  # which only a cluster administrator may do
@@ -33,20 +33,22 @@ class Section(NamedTuple):
     open: bool
 
 
-def listable(context: Context, namespace: str) -> list[Resource]:
-    """The kinds that the person may list in a namespace, or everywhere."""
+def listable(scope: Scope) -> list[Resource]:
+    """The kinds that the person may list somewhere in the scope."""
     return [
         resource
-        for resource in links.kinds(context.catalog).values()
-        if resource.stored.name.group_resource == resource.name.group_resource
-        and context.allows(Access.to("list", resource.name, ObjectKey(namespace if resource.namespaced else "", "")))
+        for resource in links.kinds(scope.context.catalog).values()
+        if resource.stored.name.group_resource == resource.name.group_resource and scope.where("list", resource)
     ]
 
 
-def pages(context: Context, namespace: str) -> list[Link]:
+def pages(scope: Scope) -> list[Link]:
+    context = scope.context
     offered: list[tuple[str, str, Access | None]] = [("Overview", "", None)]
-    if plane_of(context).profile.serves(POD_DISRUPTION_BUDGETS):
-        offered.append(("Budgets", "budgets", Access.to("list", POD_DISRUPTION_BUDGETS, ObjectKey(namespace, ""))))
+    if plane_of(context).profile.serves(POD_DISRUPTION_BUDGETS) and scope.where(
+        "list", context.catalog[POD_DISRUPTION_BUDGETS]
+    ):
+        offered.append(("Budgets", "budgets", None))
     offered += [
         ("Recently deleted", "deleted", None),
         ("Definitions", "definitions", Access.to("list", CUSTOM_RESOURCE_DEFINITIONS, ObjectKey("", ""))),
@@ -56,9 +58,9 @@ def pages(context: Context, namespace: str) -> list[Link]:
     return [Link(text, links.to_page(page)) for text, page, access in offered if not access or context.allows(access)]
 
 
-def sections(context: Context, namespace: str, current: str) -> list[Section]:
+def sections(scope: Scope, current: str) -> list[Section]:
     grouped = defaultdict(list)
-    for resource in sorted(listable(context, namespace), key=lambda resource: resource.kind.kind):
+    for resource in sorted(listable(scope), key=lambda resource: resource.kind.kind):
         title = _SECTION_OF.get(resource.name.group_resource, _CUSTOM if resource.definition else _OTHER)
         grouped[title].append(Link(resource.kind.kind, links.to_kind(resource.name), resource.name.group))
     return [

@@ -101,5 +101,5 @@ def project_user(request: HttpRequest) -> Any:
 def sign_in_address(request: HttpRequest, destination: str) -> str:
     config = plane_of(request).config
     if config.standalone or config.oidc_client_id:
-        return links.to_page(f"sign-in?{urlencode({'next': destination})}")
+        return links.root(f"sign-in?{urlencode({'next': destination})}")
     return redirect_to_login(destination).url

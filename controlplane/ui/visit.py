@@ -15,7 +15,6 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpRespons
 from django.middleware.csrf import CsrfViewMiddleware, get_token
 from django.utils.decorators import decorator_from_middleware
 from django.utils.encoding import iri_to_uri
-from django.utils.functional import cached_property
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
@@ -26,18 +25,17 @@ from controlplane.config import proxies
 from controlplane.context import plane_of
 from controlplane.lifecycle.targets import Target
 from controlplane.ui import cookies, links, navigation, session
+from controlplane.ui.scope import Scope
 from resources.client import Client
-from resources.machinery import limits, syntax
+from resources.machinery import limits
 from resources.machinery.errors import RequestEntityTooLarge, StatusError
-from resources.machinery.names import NAMESPACES, ObjectKey
+from resources.machinery.names import ObjectKey
 from resources.registry.access import Access
 from resources.registry.context import Context
 from resources.registry.resource import Resource
-from resources.storage.query import Query
 
 MANAGER = "controlplane-ui"
 _TEMPLATES = Templates("controlplane.ui.filters")
-_NAMESPACES_OFFERED = 500
 _NOTICE_BYTES = 1000  # quoted, it still fits in a cookie
 _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; "
@@ -54,15 +52,17 @@ _UPLOAD_LIMITS = {
 class Visit:
     """One request for a page. Its client reads and writes as the person, under RBAC and admission."""
 
-    def __init__(self, request: HttpRequest) -> None:
+    def __init__(self, request: HttpRequest, namespace: str) -> None:
         self.request = request
+        self.namespace = namespace  # or "" for all
         self.context: Context = request.context  # type: ignore[attr-defined]
         self.plane = plane_of(request)
         self.context.default_manager = MANAGER
         self.signed_in: session.SignedIn | None = None
         self.client = Client.of(self.context)
+        self.scope = Scope(self.context, namespace)
         self.is_partial = "HX-Request" in request.headers
-        self.path = prefix_of(request) + quote(request.scope["path"])  # type: ignore[attr-defined]
+        self.path = links.moved(prefix_of(request) + quote(request.scope["path"]), namespace)  # type: ignore[attr-defined]
         query = iri_to_uri(request.META["QUERY_STRING"])
         self.address = f"{self.path}?{query}" if query else self.path
 
@@ -78,23 +78,10 @@ class Visit:
             return links.page_or_overview(re.sub("^https?://[^/]*", "", self.request.headers.get("HX-Current-URL", "")))
         return self.address if self.request.method == "GET" else links.to_page()
 
-    @cached_property
-    def namespace(self) -> str:
-        """The one chosen in the switcher, or "" for all. `?namespace=` chooses, and a cookie remembers."""
-        cookie = cookies.full_name(self.request, "namespace")
-        chosen: str | None = self.request.GET.get("namespace", self.request.COOKIES.get(cookie))
-        if chosen is None and not self.context.allows(Access.to("list", NAMESPACES, ObjectKey("", ""))):
-            return next(iter(self.namespaces), "")
-        return "" if not chosen or syntax.dns_label(chosen) else chosen
-
-    @cached_property
+    @property
     def namespaces(self) -> list[str]:
         """Those that the person may see, or holds a role in."""
-        context, names = self.context, sorted(key.name for _, key in self.client.keys(Query("namespaces", "")))
-        if not context.allows(Access.to("list", NAMESPACES, ObjectKey("", ""))):
-            everywhere = len(context.authorizer.rules_for(context.user, ""))
-            names = [name for name in names if len(context.authorizer.rules_for(context.user, name)) > everywhere]
-        return names[:_NAMESPACES_OFFERED]
+        return self.scope.offered
 
     def resource(self, resource: str) -> Resource:
         return links.resource_at(self.context.catalog, resource)
@@ -111,7 +98,7 @@ class Visit:
 
     def render(self, template: str, status: int = 200, *, section: str = "", **values: Any) -> HttpResponse:
         """`section` is the address of the sidebar's link to mark, if not this page's own."""
-        values |= {"visit": self, "ui": links.to_page(), "section": section or self.path}
+        values |= {"visit": self, "ui": links.to_page(), "root": links.root(), "section": section or self.path}
         header = settings.CSRF_HEADER_NAME.removeprefix("HTTP_").replace("_", "-")
         values |= {"csrf_token": get_token(self.request), "csrf_header": header}
         notice = self.request.get_signed_cookie(cookies.full_name(self.request, "notice"), "")
@@ -119,8 +106,6 @@ class Visit:
         response = _TEMPLATES.render(self.request, f"ui/{template}", values | self._sidebar(values["section"]), status)
         if values["notice"]:
             cookies.remove(self.request, response, "notice")
-        if "namespace" in self.request.GET and not self.is_partial:
-            cookies.put(self.request, response, "namespace", self.namespace)
         return response
 
     def redirect(self, url: str, notice: str = "") -> HttpResponse:
@@ -138,8 +123,8 @@ class Visit:
     def _sidebar(self, section: str) -> dict[str, Callable[[], Any]]:
         """Callables, which a template runs only if it shows them."""
         return {
-            "nav_pages": lambda: navigation.pages(self.context, self.namespace),
-            "nav_sections": lambda: navigation.sections(self.context, self.namespace, section),
+            "nav_pages": lambda: navigation.pages(self.scope),
+            "nav_sections": lambda: navigation.sections(self.scope, section),
         }
 
 
@@ -174,8 +159,9 @@ def page(*methods: str, public: bool = False) -> Callable[[View], Callable[..., 
 
         @wraps(view)
         def serve(request: HttpRequest, **path: str) -> HttpResponseBase:
-            with links.under(prefix_of(request)):
-                visit = request.visit = Visit(request)  # type: ignore[attr-defined]
+            namespace = links.namespace_in(request.scope["path"], request.GET.get("namespace"))  # type: ignore[attr-defined]
+            with links.under(prefix_of(request), namespace):
+                visit = request.visit = Visit(request, namespace)  # type: ignore[attr-defined]
                 try:
                     visit.signed_in = session.identify(request, visit.context)
                     note_caller(request.scope, visit.context)  # type: ignore[attr-defined]

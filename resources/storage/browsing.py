@@ -26,8 +26,9 @@ class Search(NamedTuple):
 
     resource: str
     namespace: str = ""
-    text: str = ""  # a part of the name, in either case
+    text: str = ""  # a part of the name, in either case, which may follow a namespace and a slash
     labels: Selector = Selector()
+    among: tuple[str, ...] = ()  # several namespaces, in place of `namespace`
 
 
 def page(store: "Store", search: Search, limit: int, beyond: str = "", *, descending: bool = False) -> list[Row]:
@@ -41,18 +42,33 @@ def sizes(store: "Store", search: Search, limit: int, beyond: str = "", *, desce
 
 
 def _ordered(store: "Store", search: Search, columns: str, limit: int, beyond: str, descending: bool) -> list[Any]:
-    statement = _statement(store, search, *(("", beyond) if descending else (beyond, "")))
-    order = f"{statement.driver}.path {'DESC' if descending else 'ASC'}"
-    return store.fetch(f"{statement.select_rows(columns)} ORDER BY {order} LIMIT ?", [*statement.parameters, limit])
+    found: list[Any] = []
+    for part in _parts(search, descending=descending):
+        statement = _statement(store, part, *(("", beyond) if descending else (beyond, "")))
+        order = f"{statement.driver}.path {'DESC' if descending else 'ASC'}"
+        sql = f"{statement.select_rows(columns)} ORDER BY {order} LIMIT ?"
+        found += store.fetch(sql, [*statement.parameters, limit - len(found)])
+        if len(found) == limit:
+            break
+    return found
+
+
+def count(store: "Store", search: Search) -> int:
+    statements = (_statement(store, part) for part in _parts(search))
+    return sum(store.fetch(each.select("COUNT(*)"), each.parameters)[0][0] for each in statements)
 
 
 def fits(store: "Store", search: Search, most_objects: int, most_bytes: int) -> bool:
     """Whether what the search finds is within both limits. It looks no further than the first."""
-    statement = _statement(store, search)
-    lengths = statement.select("LENGTH(l.body) AS size", _BODIES)
-    sql = f"SELECT COUNT(*), COALESCE(SUM(size), 0) FROM ({lengths} LIMIT ?) some_rows"
-    objects, size = store.fetch(sql, [*statement.parameters, most_objects + 1])[0]
-    return bool(objects <= most_objects and size <= most_bytes)
+    for part in _parts(search):
+        statement = _statement(store, part)
+        lengths = statement.select("LENGTH(l.body) AS size", _BODIES)
+        sql = f"SELECT COUNT(*), COALESCE(SUM(size), 0) FROM ({lengths} LIMIT ?) some_rows"
+        objects, size = store.fetch(sql, [*statement.parameters, most_objects + 1])[0]
+        most_objects, most_bytes = most_objects - objects, most_bytes - size
+        if most_objects < 0 or most_bytes < 0:
+            return False
+    return True
 
 
 def last_change(store: "Store", resource: str) -> int:
@@ -63,17 +79,26 @@ def last_change(store: "Store", resource: str) -> int:
     return found[0][0] if found else 0
 
 
+def _parts(search: Search, *, descending: bool = False) -> list[Search]:
+    """One for each namespace, in the order of their paths, so that each reads a single range of the index."""
+    namespaces = sorted(search.among or [search.namespace], key=reads.bounds, reverse=descending)
+    return [search._replace(namespace=namespace, among=()) for namespace in namespaces]
+
+
 def _statement(store: "Store", search: Search, after: str = "", before: str = "") -> Statement:
     terms = [label(key, value) for key, value in search.labels.equalities()]
     statement = Statement(Query(search.resource, terms=(reads.rarest(store, search.resource, terms),) if terms else ()))
     path = f"{statement.driver}.path"
     # One bound on each side: given two, SQLite may seek to the looser one and walk from there.
-    first, last = reads.bounds(search.namespace)
+    named, _, text = search.text.encode().lower().decode().rpartition("/")  # as LOWER, which knows only ASCII
+    named, text = named.strip(), text.strip()
+    first, last = reads.bounds(search.namespace or named)
     statement.where(f"{path} > ? AND {path} < ?", max(first, after), min(last, before or last))
-    if search.text:
-        part = search.text.encode().lower().decode().translate(_LIKE_ESCAPES)  # as LOWER, which knows only ASCII
+    if named and search.namespace not in ("", named):
+        statement.where("FALSE")
+    if text:
         name = f"SUBSTR({path}, LENGTH(o.namespace) + CASE WHEN o.namespace = '' THEN 1 ELSE 2 END)"
-        statement.where(f"LOWER({name}) LIKE ? ESCAPE '!'", f"%{part}%")
+        statement.where(f"LOWER({name}) LIKE ? ESCAPE '!'", f"%{text.translate(_LIKE_ESCAPES)}%")
     for requirement in search.labels.requirements:
         _require(statement, requirement)
     return statement

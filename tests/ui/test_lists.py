@@ -68,7 +68,7 @@ def test_a_new_kind_is_listed_with_its_columns_and_markup_stays_text(page, api, 
         api.must("POST", path, kind | {"metadata": {"name": name}, "size": size, "label": MARKUP})
 
     page.goto(f"/ui/?namespace={namespace}")
-    page.locator(f".side a[href='/ui/kinds/{definition}/']").click()
+    page.locator(f".side a[href='/ui/namespaces/{namespace}/kinds/{definition}/']").click()
     expect(page.get_by_role("cell", name=MARKUP)).to_have_count(3)
     page.get_by_role("link", name="Size").click()
     expect(names(page)).to_have_text(["b", "a", "c"])
@@ -126,7 +126,6 @@ def test_a_reader_sees_only_their_namespace_and_is_offered_no_change(open_page, 
             expect(page.get_by_role("main")).not_to_contain_text(hidden)
 
     page.get_by_role("region", name="Objects by kind").get_by_role("link", name="ConfigMap").click()
-    page.get_by_role("main").get_by_role("link", name=namespace).click()
     expect(names(page)).to_contain_text(["ours"])
     expect(page.get_by_role("link", name="Create", exact=True)).to_have_count(0)
     expect(page.get_by_role("button", name="Delete selected")).to_have_count(0)

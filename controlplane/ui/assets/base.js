@@ -17,6 +17,9 @@
     if (target.matches("[data-submit-on-change]")) target.form.requestSubmit();
   });
 
+  // A page that Back brings out of the browser's cache would still show the choice that led away from it.
+  window.addEventListener("pageshow", () => document.querySelector("[data-submit-on-change]")?.form.reset());
+
   document.addEventListener("keydown", (event) => {
     const search = document.querySelector("input[type=search]");
     if (event.key === "/" && search && !event.target.closest("input, textarea, select")) {

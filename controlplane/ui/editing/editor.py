@@ -119,7 +119,7 @@ class Creator(Editor):
         if not self.resource.namespaced:
             return ""
         visit = self.visit
-        candidates = [visit.namespace or "default", *visit.namespaces]
+        candidates = [visit.scope.default, *visit.namespaces]
         return next(
             (name for name in candidates if visit.may("create", self.resource, ObjectKey(name, ""))), candidates[0]
         )

@@ -26,7 +26,7 @@ def apply(visit: Visit) -> HttpResponse:
 def respond(visit: Visit, action: str) -> HttpResponse:
     posted = visit.request.POST
     text, force = drafts.typed(posted.get("text", "")), bool(posted.get("force"))
-    namespace = posted.get("namespace") or visit.namespace or "default"
+    namespace = posted.get("namespace") or visit.scope.default
     values: dict[str, Any] = {"namespace": namespace, "force": force}
     try:
         if action != "back":

@@ -35,15 +35,15 @@ def overview(visit: Visit) -> HttpResponse:
             refusal = {"pod": pod.key.name, "message": error.message, "by_budget": isinstance(error, TooManyRequests)}
         else:
             return visit.redirect(visit.address, f"Evicted pod {pod.key.name}.")
-    found = visit.client.list(POD_DISRUPTION_BUDGETS, visit.namespace)
+    resource = visit.resource(POD_DISRUPTION_BUDGETS.group_resource)
+    namespaces = visit.scope.where("list", resource) or [visit.namespace]  # where it is refused, with the reason
+    found = [budget for namespace in namespaces for budget in visit.client.list(resource.name, namespace)]
     shown = Paginator(found, _PAGE).get_page(visit.request.GET.get("page"))
     cards = [_card(visit, budget) for budget in shown]
     digest = hashlib.sha256(orjson.dumps([cards, len(found)])).hexdigest()[:16]
     if visit.is_partial and visit.request.GET.get("seen") == digest:
         return HttpResponse(status=204)
-    resource = visit.context.catalog[POD_DISRUPTION_BUDGETS]
-    may_create = visit.may("create", resource, ObjectKey(visit.namespace, ""))
-    new = links.to_kind(resource.name, "new") if may_create else ""
+    new = links.to_kind(resource.name, "new") if visit.scope.where("create", resource) else ""
     return visit.render("budgets.html", cards=cards, shown=shown, digest=digest, refusal=refusal, new=new)
 
 

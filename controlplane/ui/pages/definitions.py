@@ -76,7 +76,6 @@ def _summary(visit: Visit, definition: Object) -> Object:
     name = definition["metadata"]["name"]
     resource = visit.context.catalog.for_storage(name)
     is_served = any(version["served"] for version in definition["spec"]["versions"])
-    scope = ObjectKey(visit.namespace if resource and resource.namespaced else "", "")
     return {
         "name": name,
         "spec": definition["spec"],
@@ -84,7 +83,7 @@ def _summary(visit: Visit, definition: Object) -> Object:
         "terminating": meta.is_terminating(definition),
         "established": dig(find_condition(definition, "Established"), "status") == "True",
         "objects": links.to_kind(resource.name)
-        if resource and is_served and visit.may("list", resource, scope)
+        if resource and is_served and visit.scope.where("list", resource)
         else "",
     }
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import urlencode
@@ -11,6 +12,7 @@ from django.http import HttpResponse
 from django.urls import path
 
 from controlplane.ui import links, paging
+from controlplane.ui.scope import Scope
 from controlplane.ui.visit import Visit, page
 from resources.machinery import meta
 from resources.machinery.errors import BadRequest
@@ -34,7 +36,7 @@ _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split
 
 
 class ListForm(forms.Form):
-    q = forms.CharField(required=False, max_length=253)
+    q = forms.CharField(required=False, max_length=320)
     labels = forms.CharField(required=False, max_length=500)
     sort = forms.CharField(required=False)
     descending = forms.BooleanField(required=False)
@@ -55,7 +57,7 @@ class ListForm(forms.Form):
 class Listing:
     visit: Visit
     resource: Resource
-    namespace: str
+    namespaces: list[str]
     form: ListForm
 
     def __post_init__(self) -> None:
@@ -68,15 +70,14 @@ class Listing:
         ]
 
     def url(self, kept: tuple[str, ...], **added: Any) -> str:
-        """It names the namespace, since another tab may change the one that the cookie remembers."""
         query = {name: value for name in kept if (value := self.form.data.get(name))}
-        return f"{self.visit.path}?{urlencode({'namespace': self.visit.namespace, **query, **added})}"
+        return f"{self.visit.path}?{urlencode(query | added)}".removesuffix("?")
 
     def table(self) -> dict[str, Any]:
         if any(name in self.form.errors for name in _FILTERS):
             return {"faulty": True}
         given, descending = self.given, self.given["descending"]
-        search = browsing.Search(self.resource.storage_name, self.namespace, given["q"], given["labels"])
+        search = browsing.Search(self.resource.storage_name, "", given["q"], given["labels"], tuple(self.namespaces))
         wanted = next((column for column in self.columns if column.name == given.get("sort")), None)
         by_column = wanted and paging.by_column(
             self.visit.plane.store, self.resource, search, wanted, descending=descending, number=given.get("page") or 1
@@ -93,6 +94,7 @@ class Listing:
         return {
             "headings": list(self._headings(wanted if by_column else None)),
             "rows": rows,
+            "total": browsing.count(self.visit.plane.store, search),
             "deletable": any(row["deletable"] for row in rows),
             "filtered": bool(search.text or search.labels),
             "unsorted": None if by_column else wanted,
@@ -109,13 +111,14 @@ class Listing:
 
     def _row(self, obj: Object) -> dict[str, Any]:
         key, resource = meta.key_of(obj), self.resource
+        readable = self.visit.may("get", resource, key)  # which the preview of a deletion takes too
         cells = [_cell(column, obj) for column in self.columns]
         return {
             "key": key,
             "path": str(key),
             "uid": obj["metadata"]["uid"],
-            "url": self.visit.may("get", resource, key) and links.to_object(resource.name, key),
-            "deletable": "delete" in resource.verbs and self.visit.may("delete", resource, key),
+            "url": readable and links.to_object(resource.name, key),
+            "deletable": readable and "delete" in resource.verbs and self.visit.may("delete", resource, key),
             "terminating": meta.is_terminating(obj) and ("Terminating", "warn") not in cells,
             "cells": cells,
             "labels": [f"{name}={value}" for name, value in meta.labels(obj).items()],
@@ -132,19 +135,18 @@ def _cell(column: Column, obj: Object) -> tuple[str, str]:
 @page("GET")
 def listing(visit: Visit, resource: str) -> HttpResponse:
     kind = visit.resource(resource)
-    scope = ObjectKey(visit.namespace if kind.namespaced else "", "")
-    access = Access.to("list", kind.name, scope)
-    if kind.namespaced and not visit.is_partial and not visit.context.allows(access):
-        elsewhere = [name for name in visit.namespaces if visit.may("list", kind, ObjectKey(name, ""))]
-        if elsewhere:
-            return visit.render("list_elsewhere.html", resource=kind, elsewhere=elsewhere)
-    shown = Listing(visit, kind, scope.namespace, ListForm(visit.request.GET))
+    namespaces = visit.scope.where("list", kind)
+    if not namespaces:
+        return _refuse(visit, kind)
+    shown = Listing(visit, kind, namespaces, ListForm(visit.request.GET))
     # Read before the rows, so that a write in between is drawn twice rather than never.
     revision, now = browsing.last_change(visit.plane.store, kind.storage_name), int(time.time())
     unchanged = shown.given.get("seen") == revision and now - (shown.given.get("drawn") or 0) < _FRESH_SECONDS
-    if visit.is_partial and unchanged and visit.context.allows(access):
+    if visit.is_partial and unchanged:
         return HttpResponse(status=204)
-    with visit.audited(access):
+    with ExitStack() as uses:
+        for namespace in namespaces:
+            uses.enter_context(visit.audited(Access.to("list", kind.name, ObjectKey(namespace, ""))))
         table = shown.table()
     return visit.render(
         "_list_table.html" if visit.is_partial else "list.html",
@@ -152,12 +154,25 @@ def listing(visit: Visit, resource: str) -> HttpResponse:
         resource=kind,
         form=shown.form,
         address=links.to_kind(kind.name),
-        creatable="create" in kind.verbs and visit.may("create", kind, scope),
-        spans_namespaces=kind.namespaced and not scope.namespace,
+        creatable="create" in kind.verbs and visit.scope.where("create", kind),
+        spans_namespaces=kind.namespaced and not visit.namespace,
+        restricted=namespaces != [""],
+        switch_to=shown.url(_FILTERS + _ORDER),
         unfiltered=shown.url(_ORDER),
         poll=shown.url(_FILTERS + _ORDER + _PLACE, seen=revision, drawn=now),
         most_sorted=paging.SORTED_OBJECTS,
     )
+
+
+def _refuse(visit: Visit, kind: Resource) -> HttpResponse:
+    """The page says where the person may list the kind, if there is any such place."""
+    elsewhere = Scope(visit.context, "").where("list", kind)
+    if elsewhere and not visit.is_partial:
+        offers = [(name, links.moved(visit.path, name)) for name in elsewhere]
+        return visit.render("list_elsewhere.html", resource=kind, elsewhere=offers)
+    access = Access.to("list", kind.name, ObjectKey(visit.namespace if kind.namespaced else "", ""))
+    with visit.audited(access):
+        raise access.refusal(visit.context.user)
 
 
 urlpatterns = [path(links.KIND, listing)]

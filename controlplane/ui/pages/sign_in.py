@@ -39,7 +39,7 @@ def sign_in(visit: Visit) -> HttpResponse:
     if not config.standalone and not config.oidc_client_id:
         return visit.redirect(session.sign_in_address(visit.request, destination))
     shown: dict[str, Any] = {
-        "by_issuer": config.oidc_client_id and links.to_page(f"sign-in/issuer?{urlencode({'next': destination})}")
+        "by_issuer": config.oidc_client_id and links.root(f"sign-in/issuer?{urlencode({'next': destination})}")
     }
     if not config.standalone:
         return visit.render("sign_in.html", by_project=redirect_to_login(destination).url, **shown)
@@ -122,10 +122,10 @@ def return_from_issuer(visit: Visit) -> HttpResponse:
     if not (attempt := Attempt.answered_by(request)):
         if visit.signed_in:  # They have pressed Back.
             notice = f"You are still signed in as {visit.context.user.name}. To change that, sign out first."
-            return visit.redirect(links.to_page(), notice)
+            return visit.redirect(links.root(), notice)
         if "error" in request.GET:
-            return _start_again(visit, links.to_page(), "The identity provider did not sign you in.")
-        return _start_again(visit, links.to_page(), "That sign-in has expired, or began in another browser.")
+            return _start_again(visit, links.root(), "The identity provider did not sign you in.")
+        return _start_again(visit, links.root(), "That sign-in has expired, or began in another browser.")
     try:
         visit.context.user = flow.user_of(attempt, request.GET)
     except StatusError as error:
@@ -147,13 +147,13 @@ def _flow(visit: Visit) -> "CodeFlow":
 
 
 def _start_again(visit: Visit, destination: str, fault: str) -> HttpResponse:
-    return visit.redirect(links.to_page(f"sign-in?{urlencode({'next': destination, 'failed': 1})}"), fault)
+    return visit.redirect(links.root(f"sign-in?{urlencode({'next': destination, 'failed': 1})}"), fault)
 
 
 @page("POST")
 def sign_out(visit: Visit) -> HttpResponse:
     if visit.plane.config.standalone:
-        response = visit.redirect(links.to_page("sign-in"), "You are signed out.")
+        response = visit.redirect(links.root("sign-in"), "You are signed out.")
     else:
         auth.logout(visit.request)
         after = settings.LOGOUT_REDIRECT_URL

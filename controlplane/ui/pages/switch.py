@@ -1,0 +1,15 @@
+"""Where the namespace switcher sends its choice, since a form cannot put a value in a path."""
+
+from django.http import HttpResponse
+from django.urls import path
+
+from controlplane.ui import links
+from controlplane.ui.visit import Visit, page
+
+
+@page("GET")
+def switch(visit: Visit) -> HttpResponse:
+    return visit.redirect(links.moved(links.page_or_overview(visit.request.GET.get("to", "")), visit.namespace))
+
+
+urlpatterns = [path("switch", switch)]
