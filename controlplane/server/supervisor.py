@@ -35,7 +35,8 @@ _FIRST_BACKOFF_SECONDS, _MOST_BACKOFF_SECONDS = 0.1, 5
 _STABLE_SECONDS = 10  # A worker that has lived this long is replaced at once.
 _SAME_SIGNAL_SECONDS = 0.25  # Wrappers such as `timeout` deliver one signal twice: to the child, and to its group.
 
-_M_ARENA_MAX = -8  # from malloc.h
+# For glibc's `mallopt`: M_ARENA_MAX, M_MMAP_THRESHOLD (above a chunk of a list) and M_TRIM_THRESHOLD.
+_MALLOC_OPTIONS = {-8: 2, -3: 768 * 1024, -1: 8 * 1024 * 1024}
 
 logger = logging.getLogger(__name__)
 
@@ -88,7 +89,7 @@ class Supervisor:
             configure_logging(LogLevels.error, settings.LOGGING)
             gc.freeze()  # A collection in a worker would write to every object, and so copy the pages they share.
             gc.enable()
-            _limit_malloc_arenas()
+            _tune_malloc()
         with self._woken, self._wake, self._noting_signals():
             try:
                 self._start()
@@ -219,10 +220,11 @@ def _ending(child: _Child) -> str:
     return f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
 
 
-def _limit_malloc_arenas() -> None:
-    """glibc gives each thread an arena that keeps what it frees, so long lists would leave megabytes in every one."""
+def _tune_malloc() -> None:
+    """By default, glibc keeps the memory of large objects that each thread has freed, by the hundred megabytes."""
     if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
-        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 2)
+        for option in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(*option)
 
 
 def _raise_open_file_limit() -> None:
