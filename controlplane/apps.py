@@ -2,12 +2,15 @@
 
 from functools import cached_property
 from types import ModuleType
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from django.apps import AppConfig
+from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
+from django.db.models.signals import post_save
 
 from controlplane import checks
+from controlplane.config.options import is_standalone
 
 if TYPE_CHECKING:
     from controlplane.project import Project
@@ -25,9 +28,19 @@ class ControlPlaneConfig(AppConfig):
 
     def ready(self) -> None:
         checks.register_all()
+        if is_standalone():
+            post_save.connect(_end_sessions_if_disabled, settings.AUTH_USER_MODEL)
 
     @cached_property
     def project(self) -> "Project":
         from controlplane.project import Project
 
         return Project()
+
+
+def _end_sessions_if_disabled(instance: Any, using: str, **_: Any) -> None:
+    """For a user who is saved by other code, such as Django's admin. Enabling them must revive no session."""
+    from controlplane.models import Session
+
+    if not instance.is_active:
+        Session.objects.using(using).filter(username=instance.get_username()).delete()

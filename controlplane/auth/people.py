@@ -93,6 +93,21 @@ def as_api_user(plane: "ControlPlane", person: Person | AnonymousUser) -> User |
     return User(name, (*groups, AUTHENTICATED), str(current.pk))
 
 
+def api_user_named(plane: "ControlPlane", name: str) -> User | None:
+    """The enabled person who acts under this name."""
+    found = _named(plane, name if plane.config.standalone else name.removeprefix(_RENAMED))
+    user = as_api_user(plane, found[0]) if found else None
+    return user if user and user.name == name else None
+
+
+def api_names(plane: "ControlPlane", most: int) -> list[tuple[str, str]]:
+    """The first users and groups, each as the name and the kind that a binding needs."""
+    rename = str if plane.config.standalone else _unreserved
+    names = _users(plane).order_by(_name_field()).values_list(_name_field(), flat=True)
+    groups = Group.objects.using(_database(plane)).order_by("name").values_list("name", flat=True)
+    return [(rename(str(name)), kind) for kind, found in (("User", names), ("Group", groups)) for name in found[:most]]
+
+
 def with_password(plane: "ControlPlane", name: str, password: str) -> Person | None:
     """The enabled person who has this name and password. It is slow on purpose."""
     if _database(plane) == router.db_for_write(_model()):
@@ -157,6 +172,14 @@ def set_password(plane: "ControlPlane", actor: str, name: str, password: str | N
     audit.record_change(
         plane, actor, "update", "users", name, {"password": "removed" if password is None else "changed"}
     )
+
+
+def change_own_password(plane: "ControlPlane", name: str, old: str, new: str) -> None:
+    """Guesses at the old one are counted apart from those at sign-in, which a stranger could use up."""
+    with throttle.attempt(plane, name, "", browser=f"changing the password of {name}"):
+        if not with_password(plane, name, old):
+            raise BadRequest("that is not your present password")
+    set_password(plane, name, name, new)
 
 
 def create_token(

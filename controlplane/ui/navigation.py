@@ -6,7 +6,7 @@ from typing import NamedTuple
 from controlplane.context import plane_of
 from controlplane.ui import links
 from controlplane.ui.scope import Scope
-from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, POD_DISRUPTION_BUDGETS, ObjectKey
+from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, POD_DISRUPTION_BUDGETS, ROLE_BINDINGS, ObjectKey
 from resources.registry.access import Access
 from resources.registry.resource import Resource
 
@@ -53,6 +53,8 @@ def pages(scope: Scope) -> list[Link]:
         ("Recently deleted", "deleted", None),
         ("Definitions", "definitions", Access.to("list", CUSTOM_RESOURCE_DEFINITIONS, ObjectKey("", ""))),
     ]
+    if scope.where("list", context.catalog[ROLE_BINDINGS]):
+        offered.append(("Access", "access", None))
     if plane_of(context).config.standalone:
         offered.append(("Users and tokens", "people", EVERYTHING))
     return [Link(text, links.to_page(page)) for text, page, access in offered if not access or context.allows(access)]

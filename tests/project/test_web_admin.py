@@ -216,7 +216,7 @@ def test_the_session_opens_no_api_route_and_our_own_ways_in_are_off(served):
 
 def test_a_person_creates_and_revokes_a_token(served):
     ann = Visitor(served.origin, ANN)
-    shown = ann.post("/platform/ui/account", action="token", lifetime="1 day").text
+    shown = ann.http.get(ann.post("/platform/ui/account", action="token", lifetime="1 day").headers["Location"]).text
     token, token_id = re.search(r"cp:(\w+):[\w-]+", shown).group(0, 1)
     as_ann = {"Authorization": f"Bearer {token}"}
     assert served.api.get("/api/v1/namespaces/default/configmaps", as_ann).code == 200
@@ -225,6 +225,18 @@ def test_a_person_creates_and_revokes_a_token(served):
     assert Visitor(served.origin, ROOT).post("/platform/ui/account", token=token_id).status_code == 404
     assert ann.post("/platform/ui/account", token=token_id).status_code == 303
     assert served.api.get("/api", as_ann).code == 401
+
+
+def test_a_role_is_granted_to_a_user_of_the_project(served):
+    root, ann = Visitor(served.origin, ROOT), Visitor(served.origin, ANN)
+    grant = {"kind": "User", "name": ANN, "role": "ClusterRole/view", "in": "kube-public"}
+    assert f'<option value="{ANN}">' in root.http.get("/platform/ui/access").text
+
+    for action, code in (("grant", 200), ("withdraw", 403)):
+        assert root.post("/platform/ui/access", action=action, **grant).status_code == 303
+        assert ann.http.get("/platform/ui/kinds/pods/?namespace=kube-public").status_code == code
+    said = root.http.get(f"/platform/ui/access/abilities?namespace=default&kind=User&name={ANN}").text
+    assert "through the group developers" in said
 
 
 def test_a_kubeconfig_has_the_address_that_the_browser_saw(served):

@@ -5,6 +5,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from tests.support.programs import require
 from tests.support.waiting import PATIENCE_SECONDS
+from tests.ui.visitor import Visitor
 
 
 @pytest.fixture(scope="module")
@@ -13,6 +14,13 @@ def browser():
     expect.set_options(timeout=PATIENCE_SECONDS * 1000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def admin(server):
+    visitor = Visitor(server)
+    assert visitor.post("/ui/sign-in", token=server.api.token).code == 303
+    return visitor
 
 
 @pytest.fixture

@@ -2,17 +2,7 @@
 
 import json
 
-import pytest
-
 from tests.support.waiting import eventually
-from tests.ui.test_sign_in import Visitor
-
-
-@pytest.fixture
-def admin(server):
-    visitor = Visitor(server)
-    assert visitor.post("/ui/sign-in", token=server.api.token).code == 303
-    return visitor
 
 
 def test_the_overview_shows_a_pod_whose_grace_period_outlasts_the_calendar(admin, api, namespace):

@@ -28,13 +28,6 @@ def server(tmp_path_factory):
         yield server
 
 
-@pytest.fixture
-def admin(server):
-    visitor = Visitor(server)
-    assert visitor.post("/ui/sign-in", token=server.api.token).code == 303
-    return visitor
-
-
 def audit_text(server):
     return (server.data_dir.parent / "audit.log").read_text()
 
@@ -118,8 +111,7 @@ def test_guessing_is_throttled_but_shuts_out_neither_a_known_browser_nor_a_token
 def test_tokens_are_managed_by_administrators_and_revoked_only_by_their_owners(server, admin):
     def new_token(name):
         admin.post("/ui/people", name=name)
-        shown = admin.post(f"/ui/people/user?name={name}", action="token", lifetime="1 day").body
-        return re.search(r"cp:(\w+):[\w-]+", shown).group(0, 1)
+        return admin.new_token(name)
 
     def works(token):
         return server.api.get("/api", {"Authorization": f"Bearer {token}"}).code == 200

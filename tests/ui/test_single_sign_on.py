@@ -225,8 +225,7 @@ def test_sessions_end_in_every_replica(provider, postgres, start_server, tmp_pat
 
     admin, _ = at_both(token=one.api.token)
     admin.post("/ui/people", name="eve", password=PASSWORD)
-    shown = admin.post("/ui/people/user?name=eve", action="token", lifetime="1 day").body
-    token, token_id = re.search(r"cp:(\w+):[\w-]+", shown).group(0, 1)
+    token, token_id = admin.new_token("eve")
     before = [at_both(name="eve", password=PASSWORD)[1], at_both(token=token)[1]]
     for action in ("disable", "enable"):
         admin.post("/ui/people/user?name=eve", action=action)

@@ -1,6 +1,7 @@
 """A client of the web admin that needs no browser."""
 
 import http.client
+import re
 from contextlib import closing
 from http.cookies import SimpleCookie
 from urllib.parse import urlencode, urlsplit
@@ -35,3 +36,8 @@ class Visitor:
 
     def post(self, path, **form):
         return self.send("POST", path, csrfmiddlewaretoken=self.cookies["__Host-csrf"], **form)
+
+    def new_token(self, name):
+        """As an administrator, for a user: the token, and its id."""
+        created = self.post(f"/ui/people/user?name={name}", action="token", lifetime="1 day")
+        return re.search(r"cp:(\w+):[\w-]+", self.send("GET", created.headers["Location"]).body).group(0, 1)

@@ -14,9 +14,10 @@ from controlplane import audit
 from controlplane.app import ControlPlane
 from controlplane.auth import people, sessions
 from controlplane.config import kubeconfig
-from controlplane.ui import links, navigation, server_address
+from controlplane.ui import links, navigation, roles, server_address, session, submissions
 from controlplane.ui.pages.sessions import end_chosen
 from controlplane.ui.visit import Visit, page
+from resources.machinery import syntax
 from resources.machinery.errors import BadRequest, Forbidden, NotFound, StatusError
 
 _PER_PAGE = 50
@@ -46,6 +47,7 @@ def _address_of(name: str) -> str:
 
 
 @page("GET", "POST")
+@submissions.once
 def users(visit: Visit) -> HttpResponse:
     actor, form, fault = _administrator(visit), visit.request.POST, ""
     if visit.request.method == "POST":
@@ -54,7 +56,7 @@ def users(visit: Visit) -> HttpResponse:
                 visit.plane, actor, form.get("name", ""), _groups(form), form.get("password") or None
             )
             return visit.redirect(
-                _address_of(added.get_username()), "The user is added. A role binding gives them access."
+                _address_of(added.get_username()), "The user is added. To let them in, grant them a role under Access."
             )
         except StatusError as error:
             fault = error.message
@@ -83,6 +85,10 @@ _CHANGES: dict[str, tuple[Callable[[ControlPlane, str, str, QueryDict], object],
         lambda plane, actor, name, _: people.set_password(plane, actor, name, None),
         "The password is removed.",
     ),
+    "end-sessions": (
+        lambda plane, actor, name, _: sessions.end(plane, actor, sessions.live(plane, name)),
+        "All their sessions have ended.",
+    ),
     "revoke": (
         lambda plane, actor, name, form: _revoke(plane, actor, people.person_named(plane, name), form.get("token", "")),
         "The token is revoked.",
@@ -91,18 +97,19 @@ _CHANGES: dict[str, tuple[Callable[[ControlPlane, str, str, QueryDict], object],
 
 
 @page("GET", "POST")
+@submissions.once
 def user(visit: Visit) -> HttpResponse:
     actor, form = _administrator(visit), visit.request.POST
     person = people.person_named(visit.plane, visit.request.GET.get("name", ""))
-    name, action, fault, created = person.get_username(), form.get("action", ""), "", ""
+    name, action, fault = person.get_username(), form.get("action", ""), ""
     try:
         if action in _CHANGES:
             change, notice = _CHANGES[action]
             change(visit.plane, actor, name, form)
             return visit.redirect(_address_of(name), notice)
         if action == "token":
-            created = _create_token(visit, name)
-        elif visit.request.method == "POST":
+            return _create_token(visit, name, _address_of(name))
+        if visit.request.method == "POST":
             raise BadRequest("the form asks for nothing that this page does")
     except StatusError as error:
         fault = error.message
@@ -113,17 +120,19 @@ def user(visit: Visit) -> HttpResponse:
         groups=form.get("groups", ", ".join(people.groups_of(person))),
         tokens=people.tokens_of(visit.plane, person),
         lifetimes=list(_LIFETIMES),
-        created=created,
+        created=submissions.result(visit, forget=True),
+        session_count=sessions.live(visit.plane, name).count(),
         fault=fault,
     )
 
 
-def _create_token(visit: Visit, owner: str) -> str:
+def _create_token(visit: Visit, owner: str, shown_at: str) -> HttpResponse:
     form = visit.request.POST
     if (lifetime := form.get("lifetime", "")) not in _LIFETIMES:
         raise BadRequest(f"a token's lifetime must be one of: {', '.join(_LIFETIMES)}")
     actor = visit.context.user.name
-    return people.create_token(visit.plane, actor, owner, _LIFETIMES[lifetime], form.get("note", ""))[1]
+    _, token = people.create_token(visit.plane, actor, owner, _LIFETIMES[lifetime], form.get("note", ""))
+    return submissions.redirect_with(visit, shown_at, {"token": token})
 
 
 def _revoke(plane: ControlPlane, actor: str, owner: Any, token_id: str) -> None:
@@ -133,15 +142,21 @@ def _revoke(plane: ControlPlane, actor: str, owner: Any, token_id: str) -> None:
 
 
 @page("GET", "POST")
+@submissions.once
 def account(visit: Visit) -> HttpResponse:
-    form, created, name, known = visit.request.POST, "", visit.context.user.name, visit.signed_in
+    form, fault, name, known = visit.request.POST, "", visit.context.user.name, visit.signed_in
     assert known
     if "session" in form:
         return end_chosen(visit, name)
     current = people.token_record(visit.plane, known.token) if known.token else None
     owner = current.user if current else known.person
     if visit.person and form.get("action") == "token":
-        created = _create_token(visit, owner.get_username())
+        return _create_token(visit, owner.get_username(), links.to_page("account"))
+    if form.get("action") == "password":
+        try:
+            return _change_password(visit, owner)
+        except StatusError as error:
+            fault = error.message
     elif visit.request.method == "POST":
         _revoke(visit.plane, visit.context.user.name, owner, form.get("token", ""))
         return visit.redirect(links.to_page("account"), "The token is revoked.")
@@ -154,8 +169,36 @@ def account(visit: Visit) -> HttpResponse:
         until=_vouched_until(visit),
         days=_KUBECONFIG_DAYS,
         lifetimes=list(_LIFETIMES),
-        created=created,
+        created=submissions.result(visit, forget=True),
+        namespaces=_usable_namespaces(visit),
+        has_password=_has_password(visit, owner),
+        fault=fault,
     )
+
+
+def _has_password(visit: Visit, owner: Any) -> bool:
+    return bool(visit.plane.config.standalone and owner and owner.has_usable_password())
+
+
+def _change_password(visit: Visit, owner: Any) -> HttpResponse:
+    """Every session ends, even a copy of this one, and this browser gets a new one."""
+    form, plane, name = visit.request.POST, visit.plane, visit.context.user.name
+    if not _has_password(visit, owner):
+        raise BadRequest("you have no password that can be changed here")
+    if form.get("new") != form.get("again"):
+        raise BadRequest("the two new passwords differ")
+    people.change_own_password(plane, name, form.get("old", ""), form.get("new", ""))
+    sessions.end(plane, name, sessions.live(plane, name))
+    response = visit.redirect(links.to_page("account"), "Your password is changed, and your other sessions have ended.")
+    proof = people.person_named(plane, name).get_session_auth_hash()
+    session.begin(visit.request, response, sessions.Way.PASSWORD, visit.context.user, proof)
+    return response
+
+
+def _usable_namespaces(visit: Visit) -> list[str]:
+    """Where the person has a role, or else all that they see. The likeliest comes first."""
+    names = roles.namespaces_of(visit, visit.context.user) or visit.namespaces
+    return sorted(names, key=lambda name: (name != visit.namespace, name != "default"))
 
 
 @page("POST")
@@ -164,6 +207,9 @@ def download_kubeconfig(visit: Visit) -> HttpResponse:
     plane, name, known = visit.plane, visit.context.user.name, visit.signed_in
     assert known
     url, authority = server_address.of(visit.request)
+    namespace = visit.request.POST.get("context") or next(iter(_usable_namespaces(visit)), "default")
+    if fault := syntax.dns_label(namespace):
+        raise BadRequest(f"That is not the name of a namespace: {fault}")
     if known.person:
         lifetime = timedelta(days=_KUBECONFIG_DAYS)
         _, token = people.create_token(plane, name, known.person.get_username(), lifetime, "Downloaded kubeconfig")
@@ -171,7 +217,7 @@ def download_kubeconfig(visit: Visit) -> HttpResponse:
         token = sessions.begin(plane, sessions.Way.KUBECONFIG, visit.context.user, _vouched_until(visit), known.issuer)
     audit.record_change(plane, name, "get", "kubeconfigs", name, {})
     headers = {"Content-Disposition": content_disposition_header(True, "kubeconfig.yaml")}
-    return HttpResponse(kubeconfig.render(url, authority, token, name), "application/yaml", headers=headers)
+    return HttpResponse(kubeconfig.render(url, authority, token, name, namespace), "application/yaml", headers=headers)
 
 
 def _vouched_until(visit: Visit) -> datetime:

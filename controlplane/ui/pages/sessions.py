@@ -5,7 +5,7 @@ from django.http import HttpResponse
 from django.urls import path
 
 from controlplane.auth import sessions
-from controlplane.ui import links, navigation
+from controlplane.ui import links, navigation, submissions
 from controlplane.ui.visit import Visit, page
 from resources.machinery.errors import BadRequest, Forbidden
 
@@ -22,6 +22,7 @@ def end_chosen(visit: Visit, name: str | None) -> HttpResponse:
 
 
 @page("GET", "POST")
+@submissions.once
 def everyones(visit: Visit) -> HttpResponse:
     if not visit.context.allows(navigation.EVERYTHING):
         raise Forbidden("Only a cluster administrator may manage other people's sessions.")
