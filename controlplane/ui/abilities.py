@@ -1,4 +1,4 @@
-"""What a user may do, in plain words. The authorizer is asked about each served kind, so no rule is interpreted here."""
+"""What a user may do, in plain words. The authorizer is asked about each kind, so no rule is interpreted here."""
 
 from collections import defaultdict
 from collections.abc import Iterator

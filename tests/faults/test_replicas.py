@@ -2,7 +2,6 @@
 
 import http.client
 import itertools
-import re
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
@@ -102,8 +101,7 @@ def test_a_user_made_on_the_command_line_is_known_to_every_replica(replicas, sha
 def test_a_token_revoked_on_one_replica_stops_on_the_other_with_its_watch(replicas):
     one, other, admin = replicas[0].api, replicas[1].api, administrator(replicas[0])
     admin.post("/ui/people", name="bea")
-    shown = admin.post("/ui/people/user?name=bea", action="token", lifetime="1 day").body
-    token, token_id = re.search(r"cp:(\w+):[\w-]+", shown).group(0, 1)
+    token, token_id = admin.new_token("bea")
 
     with other.watch(let_watch(one, one.create_namespace(), "User", "bea"), bearer(token)) as events:
         admin.post("/ui/people/user?name=bea", action="revoke", token=token_id)
