@@ -234,7 +234,7 @@ def test_a_role_is_granted_to_a_user_of_the_project(served):
 
     for action, code in (("grant", 200), ("withdraw", 403)):
         assert root.post("/platform/ui/access", action=action, **grant).status_code == 303
-        assert ann.http.get("/platform/ui/kinds/pods/?namespace=kube-public").status_code == code
+        assert ann.http.get("/platform/ui/objects/namespaces/-/kube-public/").status_code == code
     said = root.http.get(f"/platform/ui/access/abilities?namespace=default&kind=User&name={ANN}").text
     assert "through the group developers" in said
 
