@@ -165,10 +165,3 @@ def _verb(binding: Object, held: Grant) -> str:
 
 def _others(binding: Object, held: Grant) -> list[Object]:
     return [each for each in binding["subjects"] if Subject.of(each, held.namespace) != held.subject]
-
-
-def namespaces_of(visit: Visit, user: User) -> list[str]:
-    """Those of the visitor's in which a user holds more than they do everywhere."""
-    rules_for = visit.context.authorizer.rules_for
-    everywhere = len(rules_for(user, ""))
-    return [name for name in visit.namespaces if len(rules_for(user, name)) > everywhere]

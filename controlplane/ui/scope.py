@@ -4,7 +4,7 @@ from functools import cached_property
 
 from resources.client import Client
 from resources.machinery.names import NAMESPACES, ObjectKey
-from resources.registry.access import Access
+from resources.registry.access import Access, User
 from resources.registry.context import Context
 from resources.registry.resource import Resource
 from resources.storage.query import Query
@@ -54,8 +54,11 @@ class Scope:
 
     @cached_property
     def _with_roles(self) -> list[str]:
-        """Those in which the person has rules beyond the ones that they have everywhere."""
-        authorizer, user = self.context.authorizer, self.context.user
+        return self.with_roles_of(self.context.user)
+
+    def with_roles_of(self, user: User) -> list[str]:
+        """The namespaces in which a user has rules beyond the ones that they have everywhere."""
+        authorizer = self.context.authorizer
         everywhere = len(authorizer.rules_for(user, ""))
         return [name for name in self._existing if len(authorizer.rules_for(user, name)) > everywhere]
 

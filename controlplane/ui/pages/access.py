@@ -45,7 +45,7 @@ def access(visit: Visit) -> HttpResponse:
         text=text,
         open_to=open_to,
         namespace=namespace,
-        roles=roles.grantable(visit, namespace) if namespace and _may(visit, "create", namespace) else [],
+        roles=roles.grantable(visit, namespace) if namespace in open_to else [],
         names=people.api_names(visit.plane, _NAMES_SUGGESTED) if visit.context.allows(navigation.EVERYTHING) else [],
         may_review=any(_may_review(visit, name) for name in readable),
         fault=fault,
@@ -87,7 +87,7 @@ def what_they_may_do(visit: Visit) -> HttpResponse:
     if not (places := [name for name in candidates if is_self or _may_review(visit, name)]):
         raise Forbidden("Only a namespace's administrators may see what others can do in it.")
     if not visit.namespace and "" in places:
-        places = [*roles.namespaces_of(visit, user), ""]
+        places = [*visit.scope.with_roles_of(user), ""]
     held = roles.grants(visit, _readable(visit)) | roles.cluster_grants(visit)
     return visit.render(
         "abilities.html",
@@ -119,9 +119,7 @@ def _as_user(visit: Visit, subject: Subject) -> tuple[User, str]:
 
 def _readable(visit: Visit) -> list[str]:
     """Where the visitor may list bindings, within the chosen namespace. "" stands for all at once."""
-    if _may(visit, "list", visit.namespace):
-        return [visit.namespace]
-    return [] if visit.namespace else [name for name in visit.namespaces if _may(visit, "list", name)]
+    return visit.scope.where("list", visit.context.catalog[ROLE_BINDINGS])
 
 
 def _may(visit: Visit, verb: str, namespace: str) -> bool:

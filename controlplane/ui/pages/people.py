@@ -14,7 +14,7 @@ from controlplane import audit
 from controlplane.app import ControlPlane
 from controlplane.auth import people, sessions
 from controlplane.config import kubeconfig
-from controlplane.ui import links, navigation, roles, server_address, session, submissions
+from controlplane.ui import links, navigation, server_address, session, submissions
 from controlplane.ui.pages.sessions import end_chosen
 from controlplane.ui.visit import Visit, page
 from resources.machinery import syntax
@@ -197,7 +197,7 @@ def _change_password(visit: Visit, owner: Any) -> HttpResponse:
 
 def _usable_namespaces(visit: Visit) -> list[str]:
     """Where the person has a role, or else all that they see. The likeliest comes first."""
-    names = roles.namespaces_of(visit, visit.context.user) or visit.namespaces
+    names = visit.scope.with_roles_of(visit.context.user) or visit.namespaces
     return sorted(names, key=lambda name: (name != visit.namespace, name != "default"))
 
 
