@@ -1,6 +1,6 @@
 """The sidebar, which offers only what the person may use."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import NamedTuple
 
 from controlplane.context import plane_of
@@ -8,6 +8,7 @@ from controlplane.ui import links
 from controlplane.ui.scope import Scope
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, POD_DISRUPTION_BUDGETS, ROLE_BINDINGS, ObjectKey
 from resources.registry.access import Access
+from resources.registry.context import Context
 from resources.registry.resource import Resource
 
 EVERYTHING = Access("*", "*", resource="*")  # which only a cluster administrator may do
@@ -42,6 +43,18 @@ def listable(scope: Scope) -> list[Resource]:
     ]
 
 
+def titles(context: Context) -> dict[str, str]:
+    """By group resource, the name of each kind, with its group if another kind has the same name."""
+    kinds = links.kinds(context.catalog)
+    uses = Counter(name for name, _ in {(each.kind.kind, each.storage_name) for each in kinds.values()})
+    return {
+        name: f"{each.kind.kind} ({each.name.group})"
+        if uses[each.kind.kind] > 1 and each.name.group
+        else each.kind.kind
+        for name, each in kinds.items()
+    }
+
+
 def pages(scope: Scope) -> list[Link]:
     context = scope.context
     offered: list[tuple[str, str, Access | None]] = [("Overview", "", None)]
@@ -61,10 +74,12 @@ def pages(scope: Scope) -> list[Link]:
 
 
 def sections(scope: Scope, current: str) -> list[Section]:
-    grouped = defaultdict(list)
+    grouped, names = defaultdict(list), titles(scope.context)
     for resource in sorted(listable(scope), key=lambda resource: resource.kind.kind):
         title = _SECTION_OF.get(resource.name.group_resource, _CUSTOM if resource.definition else _OTHER)
-        grouped[title].append(Link(resource.kind.kind, links.to_kind(resource.name), resource.name.group))
+        grouped[title].append(
+            Link(names[resource.name.group_resource], links.to_kind(resource.name), resource.name.group)
+        )
     return [
         Section(title, found, title != _OTHER or any(link.url == current for link in found))
         for title in (_CUSTOM, *_SECTIONS, _OTHER)

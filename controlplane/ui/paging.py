@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from resources.kinds.core import events
 from resources.machinery import meta
 from resources.machinery.duration import parse_lax_duration
 from resources.machinery.meta import Object
@@ -62,7 +63,7 @@ def by_column(
         return None
     objects = codec.decode_all(resource, browsing.page(store, search, SORTED_OBJECTS))
     # An age is rounded, so let the exact one settle ties.
-    objects.sort(key=lambda obj: meta.dig(obj, "metadata", "creationTimestamp") or "", reverse=not descending)
+    objects.sort(key=events.last_seen if column is events.LAST_SEEN else _created, reverse=not descending)
     cells = [column.cell(obj) for obj in objects]
     filled = [position for position, cell in enumerate(cells) if cell not in _BLANK]
     ranks = dict(zip(filled, _ranks([str(cells[position]) for position in filled]), strict=True))
@@ -75,6 +76,10 @@ def by_column(
         {"page": str(number - 1)} if number > 1 else {},
         {"page": str(number + 1)} if number < last else {},
     )
+
+
+def _created(obj: Object) -> str:
+    return meta.dig(obj, "metadata", "creationTimestamp") or ""
 
 
 def _ranks(cells: list[str]) -> list[Any]:

@@ -170,6 +170,7 @@ def page(*methods: str, public: bool = False) -> Callable[[View], Callable[..., 
                         response = guarded(request, visit, **path)
                     else:
                         response = visit.redirect(session.sign_in_address(request, visit.way_back))
+                        response["X-Signed-Out"] = "true"  # so that a live page can say why its updates have stopped
                 except StatusError as error:
                     response = visit.render("error.html", error.code, error=error)
             # A browser applies `form-action` to redirects too, and a project's login may be on another site.

@@ -196,6 +196,7 @@ def test_a_member_has_their_groups_role_under_runserver_on_plain_http(project, s
 
         listing = page.url
         page.context.clear_cookies()  # The next live update finds that the session has ended.
+        page.get_by_role("link", name="Sign in again").click()
         page.wait_for_url(re.compile("/login/"))
         assert [origin + each for each in parse_qs(urlsplit(page.url).query)["next"]] == [listing]
 

@@ -27,9 +27,4 @@
       search.focus();
     }
   });
-
-  // A hidden tab asks for no live updates.
-  document.addEventListener("htmx:beforeRequest", (event) => {
-    if (document.hidden && event.detail.elt.matches("[hx-trigger^=every]")) event.preventDefault();
-  });
 })();

@@ -1,10 +1,12 @@
-// The selection in a list, and keeping the person's place in it through a live update. htmx restores the focus.
+// The selection in a list. A box is known by its object's uid, so no other object is ever ticked in its place.
 (() => {
   const byId = (id) => document.getElementById(id);
   const boxes = () => [...document.querySelectorAll("#listing [name=object]")];
   const ticked = () => boxes().filter((box) => box.checked);
+  const remembered = () => history.state?.ticked ?? []; // which Back and a reload keep
 
   function showSelection() {
+    for (const box of boxes()) box.checked = remembered().includes(box.id);
     const all = byId("tick-all");
     if (!all) return;
     const count = ticked().length;
@@ -16,21 +18,23 @@
   window.addEventListener("pageshow", showSelection);
 
   document.addEventListener("change", ({ target }) => {
+    if (!target.closest("#listing")) return;
     if (target.id === "tick-all") for (const box of boxes()) box.checked = target.checked;
+    history.replaceState({ ticked: ticked().map((box) => box.id) }, "");
     showSelection();
   });
 
-  // A box is known by its object's uid, so a new object of the same name is never ticked.
-  let place;
-  document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+  // An update keeps the rows that were ticked when it was asked for, so a tick made since then waits for the next.
+  let sent = [];
+  document.addEventListener("htmx:configRequest", ({ detail }) => {
     if (detail.target.id !== "listing") return;
-    if ([403, 404].includes(detail.xhr.status)) location.reload(); // the kind or the grant has gone
-    place = { ids: new Set(ticked().map((box) => box.id)), left: byId("listing-scroll")?.scrollLeft ?? 0 };
+    sent = ticked();
+    for (const box of sent) detail.formData.append("ticked", box.value);
+  });
+  document.addEventListener("htmx:beforeSwap", ({ detail }) => {
+    if (detail.target.id === "listing" && ticked().some((box) => !sent.includes(box))) detail.shouldSwap = false;
   });
   document.addEventListener("htmx:afterSwap", ({ target }) => {
-    if (target.id !== "listing") return;
-    for (const box of boxes()) box.checked = place.ids.has(box.id);
-    byId("listing-scroll")?.scrollTo(place.left, 0);
-    showSelection();
+    if (target.id === "listing") showSelection();
   });
 })();

@@ -11,20 +11,23 @@ from django import forms
 from django.http import HttpResponse
 from django.urls import path
 
-from controlplane.ui import links, paging
+from controlplane.ui import links, navigation, paging
 from controlplane.ui.scope import Scope
 from controlplane.ui.visit import Visit, page
+from resources.kinds.core.events import LAST_SEEN
 from resources.machinery import meta
 from resources.machinery.errors import BadRequest
 from resources.machinery.meta import Object
-from resources.machinery.names import ObjectKey
+from resources.machinery.names import EVENTS, ObjectKey
 from resources.machinery.selectors import Selector, parse_labels
+from resources.registry import codec
 from resources.registry.access import Access
 from resources.registry.columns import NAME, Column
 from resources.registry.resource import Resource
-from resources.storage import browsing
+from resources.storage import browsing, reads
 
 _FRESH_SECONDS = 60  # after which a table is drawn again though nothing has changed, since it shows ages
+_MOST_KEPT = 200
 _FILTERS, _ORDER, _PLACE = ("q", "labels"), ("sort", "descending"), ("after", "before", "page")
 _STATE_COLUMNS = ("Status", "Phase", "State", "Ready", "Type")
 _TONES = {
@@ -68,6 +71,7 @@ class Listing:
             for each in self.resource.columns
             if not each.priority and (each.name, each.format) != (NAME.name, NAME.format)
         ]
+        self.default_sort = LAST_SEEN.name if self.resource.name == EVENTS else NAME.name
 
     def url(self, kept: tuple[str, ...], **added: Any) -> str:
         query = {name: value for name in kept if (value := self.form.data.get(name))}
@@ -78,7 +82,8 @@ class Listing:
             return {"faulty": True}
         given, descending = self.given, self.given["descending"]
         search = browsing.Search(self.resource.storage_name, "", given["q"], given["labels"], tuple(self.namespaces))
-        wanted = next((column for column in self.columns if column.name == given.get("sort")), None)
+        sort = given.get("sort") or self.default_sort
+        wanted = next((column for column in self.columns if column.name == sort), None)
         by_column = wanted and paging.by_column(
             self.visit.plane.store, self.resource, search, wanted, descending=descending, number=given.get("page") or 1
         )
@@ -91,22 +96,35 @@ class Listing:
             before=given.get("before", ""),
         )
         rows = list(map(self._row, found.objects))
+        kept = list(map(self._row, self._ticked(besides={row["path"] for row in rows})))
         return {
             "headings": list(self._headings(wanted if by_column else None)),
             "rows": rows,
+            "kept": kept,
             "total": browsing.count(self.visit.plane.store, search),
-            "deletable": any(row["deletable"] for row in rows),
+            "deletable": any(row["deletable"] for row in rows + kept),
             "filtered": bool(search.text or search.labels),
             "unsorted": None if by_column else wanted,
             "previous": found.previous and self.url(_FILTERS + _ORDER, **found.previous),
             "next": found.next and self.url(_FILTERS + _ORDER, **found.next),
         }
 
+    def _ticked(self, besides: set[str]) -> list[Object]:
+        """What is selected stays in view when a live update pushes it off the page."""
+        paths = sorted(set(self.visit.request.GET.getlist("ticked")) - besides)[:_MOST_KEPT]
+        keys = (ObjectKey.parse(path) for path in paths if path.isprintable())
+        listable = (key for key in keys if self.namespaces == [""] or key.namespace in self.namespaces)
+        rows = (reads.get(self.visit.plane.store, self.resource.storage_name, key) for key in listable)
+        return codec.decode_all(self.resource, [row for row in rows if row])
+
     def _headings(self, sorted_by: Column | None) -> Iterator[dict[str, Any]]:
         direction = "descending" if self.given["descending"] else "ascending"
         for column in (None, *self.columns):
             order = direction if column is sorted_by else ""
-            asked = ({"sort": column.name} if column else {}) | ({"descending": "1"} if order == "ascending" else {})
+            name = (column or NAME).name
+            asked = ({} if name == self.default_sort else {"sort": name}) | (
+                {"descending": "1"} if order == "ascending" else {}
+            )
             yield {"column": column or NAME, "order": order, "url": self.url(_FILTERS, **asked)}
 
     def _row(self, obj: Object) -> dict[str, Any]:
@@ -152,6 +170,7 @@ def listing(visit: Visit, resource: str) -> HttpResponse:
         "_list_table.html" if visit.is_partial else "list.html",
         **table,
         resource=kind,
+        title=navigation.titles(visit.context)[kind.name.group_resource],
         form=shown.form,
         address=links.to_kind(kind.name),
         creatable="create" in kind.verbs and visit.scope.where("create", kind),

@@ -17,6 +17,7 @@ from controlplane.ui import graph, links, object_tabs
 from controlplane.ui.finalizers import finalizers_of
 from controlplane.ui.relations import MOST_SEARCHED, Relations
 from controlplane.ui.visit import Visit, page
+from resources.kinds.core.events import last_seen
 from resources.machinery import meta
 from resources.machinery.documents import write_yaml
 from resources.machinery.errors import Forbidden, NotFound
@@ -112,7 +113,9 @@ def _events(visit: Visit, target: Target, obj: Object) -> list[dict[str, Any]] |
     if not visit.may("list", events, ObjectKey(namespace, "")):
         return None
     query = Query(events.storage_name, namespace, terms=(field_value("involvedObject.uid", obj["metadata"]["uid"]),))
-    found = sorted(visit.client.select(query, MOST_EVENTS_READ), key=lambda each: each.time, reverse=True)
+    found = sorted(
+        visit.client.select(query, MOST_EVENTS_READ), key=lambda each: (last_seen(each.object), each.time), reverse=True
+    )
     return [
         {name.replace(" ", ""): cell for name, cell in _cells(events.columns, each.object).items()}
         for each in found[:MOST_EVENTS]

@@ -63,10 +63,11 @@ def _first_seen(event: Object) -> str | None:
     return event.get("firstTimestamp") or event.get("eventTime")
 
 
-def _last_seen(event: Object) -> str:
+def last_seen(event: Object) -> str:
+    """The timestamp of when it last happened, or "" if it does not say."""
     if "series" in event:
-        return since(event["series"].get("lastObservedTime"))
-    return since(event.get("lastTimestamp") or _first_seen(event))
+        return event["series"].get("lastObservedTime") or ""
+    return event.get("lastTimestamp") or _first_seen(event) or ""
 
 
 def _count(event: Object) -> int:
@@ -84,8 +85,9 @@ def _source(event: Object) -> str:
     return f"{_component(event)}, {instance}" if instance else _component(event)
 
 
+LAST_SEEN = Column("Last Seen", lambda event: since(last_seen(event)), "How long ago it last happened.")
 COLUMNS = (
-    Column("Last Seen", _last_seen, "How long ago it last happened."),
+    LAST_SEEN,
     Column("Type", reads("type"), "Normal or Warning."),
     Column("Reason", reads("reason"), "Why it happened, in one word."),
     Column("Object", _subject, "What it is about."),
