@@ -97,7 +97,7 @@ class Submission(models.Model):
     """A form of the web admin that has acted, and so must not act again. Change it through `ui.submissions`."""
 
     id = models.TextField(primary_key=True)
-    started = UtcDateTimeField(db_index=True)
+    expires = UtcDateTimeField(db_index=True)
     outcome = models.TextField(default="")  # sealed, and empty until the form's work has ended
 
     def __str__(self) -> str:

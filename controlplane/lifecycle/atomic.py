@@ -7,6 +7,7 @@ from typing import Any
 from controlplane.audit.events import Scope
 from controlplane.lifecycle import batch, history_diff
 from controlplane.lifecycle.batch import AtomicWrites
+from controlplane.lifecycle.review import Outdated, Review
 from controlplane.lifecycle.targets import Target
 from resources.machinery import syntax
 from resources.machinery.documents import Document
@@ -62,6 +63,7 @@ class Refused(StatusError):
         lines = [f"nothing was applied, because of errors in {len(faults)} of {len(objects)} objects"]
         lines += [cause["message"] for cause in causes[:_ERRORS_IN_MESSAGE]]
         super().__init__("\n".join(lines), {"causes": causes})
+        self.errors = errors
         outcomes = {(error.code, error.reason) for error in faults}
         self.code, self.reason = outcomes.pop() if len(outcomes) == 1 else (Invalid.code, Invalid.reason)
 
@@ -74,22 +76,31 @@ def apply_all(
     force: bool = False,
     dry_run: bool = False,
     scope: Scope | None = None,
-    diffs: bool = False,
+    review: Review | None = None,
 ) -> Object:
-    """`namespace` is for the objects that name none. The results are in the order of the objects. Raises Refused."""
+    """`namespace` is for the objects that name none. The results are in the order of the objects. Raises Refused.
+
+    A `review` is a person's: its dry run has diffs, and the fields that they have edited are theirs to apply.
+    """
     if len(objects) > MOST_OBJECTS:
         raise RequestEntityTooLarge(f"an atomic apply takes at most {MOST_OBJECTS} objects, not {len(objects)}")
-    options = WriteOptions(field_manager=manager, force=force, dry_run=("All",) if dry_run else ())
+    options = WriteOptions(
+        field_manager=manager, force=force, force_own=bool(review), dry_run=("All",) if dry_run else ()
+    )
     options.validate(context.plane.gates, "PatchOptions", PatchType.APPLY)
     results = batch.run(
-        context, lambda writes: _Attempt(writes, namespace, options, diffs).apply(objects), dry_run=dry_run, scope=scope
+        context,
+        lambda writes: _Attempt(writes, namespace, options, review).apply(objects),
+        dry_run=dry_run,
+        scope=scope,
     )
     return {"dryRun": dry_run, "results": results}
 
 
 class _Attempt:
-    def __init__(self, writes: AtomicWrites, namespace: str, options: WriteOptions, diffs: bool) -> None:
-        self._batch, self._namespace, self._options, self._diffs = writes, namespace, options, diffs
+    def __init__(self, writes: AtomicWrites, namespace: str, options: WriteOptions, review: Review | None) -> None:
+        self._batch, self._namespace, self._options, self._review = writes, namespace, options, review
+        self._diffs = review is not None and writes.dry_run
         self._seen: set[tuple[str, ObjectKey]] = set()
         self._failed: set[_Name] = set()
 
@@ -99,7 +110,7 @@ class _Attempt:
         for position, obj in sorted(enumerate(objects), key=lambda entry: _order(entry[1])):
             try:
                 results[position] = self._apply(obj)
-            except (ServiceUnavailable, Timeout):
+            except (Outdated, ServiceUnavailable, Timeout):
                 raise
             except StatusError as error:
                 if isinstance(error, ExtensionFailure) and not self._batch.dry_run:
@@ -116,6 +127,8 @@ class _Attempt:
         self._seen.add(identity)
         try:
             with self._batch.write("patch", target, self._options) as call:
+                if self._review:
+                    self._review.pin(target, call.transaction)
                 before = call.transaction.get(*identity) if self._diffs else None
                 outcome = self._patch(call, obj)
         except StatusError:

@@ -48,6 +48,13 @@ def history(context: Context, target: Target, *, before: int | None = None, limi
     return reply
 
 
+def compare(context: Context, target: Target, old: int, new: int) -> str:
+    """The diff between any two revisions. At the one that deleted it, the object is empty."""
+    past.require_history(context, target)
+    entries = (past.entry_of(context, target, revision) for revision in (old, new))
+    return diff(*(None if entry.type is ChangeType.DELETED else entry.row for entry in entries))
+
+
 def purge(context: Context, target: Target) -> Object:
     """Remove every revision under this name but the current one."""
     context.annotations[PURGED] = f"{target.resource.storage_name}/{target.key}"

@@ -11,7 +11,7 @@ class Migration(migrations.Migration):
             name="Submission",
             fields=[
                 ("id", models.TextField(primary_key=True, serialize=False)),
-                ("started", models.DateTimeField(db_index=True)),
+                ("expires", models.DateTimeField(db_index=True)),
                 ("outcome", models.TextField(default="")),
             ],
         ),

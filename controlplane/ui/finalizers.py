@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from controlplane.lifecycle.review import Review
 from controlplane.lifecycle.targets import Target
 from resources.client import Client
 from resources.deletion import finalizers
-from resources.machinery.errors import Conflict
 from resources.machinery.meta import Object
 from resources.machinery.names import NAMESPACES
 from resources.registry.access import Access
@@ -31,12 +31,11 @@ def finalizers_of(target: Target, obj: Object) -> list[Finalizer]:
     return [Finalizer(each.part, each.name) for each in finalizers.finalizers_of(target.resource.storage_name, obj)]
 
 
-def remove(client: Client, target: Target, uid: str, finalizer: Finalizer) -> None:
+def remove(client: Client, target: Target, review: Review, finalizer: Finalizer) -> None:
     """Run it in a transaction, so that the rest of the list is written back as it stands."""
     resource, key = target.resource.name, target.key
+    review.pin(target, client.transaction)
     obj = client.get(resource, key)
-    if obj["metadata"]["uid"] != uid:
-        raise Conflict.of(resource, key.name, "another object has taken its name since you were warned")
     kept = [each.name for each in finalizers_of(target, obj) if each.part == finalizer.part and each != finalizer]
     if finalizer.part == "spec":
         client.update(resource, obj | {"spec": {"finalizers": kept}}, subresource="finalize")

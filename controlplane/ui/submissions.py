@@ -21,8 +21,7 @@ from controlplane.ui.visit import View, Visit
 from resources.machinery.errors import Conflict, StatusError
 from resources.machinery.meta import Object
 
-_KEPT = timedelta(days=1)
-_RESULT_SECONDS = 15 * 60
+_KEPT, _RESULT_KEPT = timedelta(days=1), timedelta(minutes=15)
 _WAIT_SECONDS, _POLL_SECONDS = 60, 0.1
 _REDIRECTS = ("Location", "HX-Redirect")
 _UNKNOWN = "This form was sent before, and how that ended is not known. Check what it did before you fill it in again."
@@ -36,11 +35,11 @@ class Submission:
         self._rows = models.Submission.objects.using(visit.context.store.alias)
         self._seal = sessions.seal(visit.plane, "submission")  # An outcome may hold a password.
 
-    def claim(self) -> bool:
+    def claim(self, kept: timedelta = _KEPT) -> bool:
         """True for only one caller."""
         now = datetime.now(UTC)
-        self._rows.filter(started__lt=now - _KEPT).delete()
-        return self._rows.get_or_create(id=self._id, defaults={"started": now})[1]
+        self._rows.filter(expires__lte=now).delete()
+        return self._rows.get_or_create(id=self._id, defaults={"expires": now + kept})[1]
 
     def release(self) -> None:
         self._rows.filter(id=self._id).delete()
@@ -48,21 +47,21 @@ class Submission:
     def finish(self, outcome: Object) -> None:
         self._rows.filter(id=self._id).update(outcome=self._seal.encrypt(orjson.dumps(outcome)).decode())
 
-    def outcome(self, seconds: int | None = None) -> Object | None:
-        """None before the claim, and empty until the end. One that is older than `seconds` cannot be read."""
-        if (row := self._rows.filter(id=self._id).first()) is None:
+    def outcome(self) -> Object | None:
+        """None before the claim, and empty until the end."""
+        if (row := self._rows.filter(id=self._id, expires__gt=datetime.now(UTC)).first()) is None:
             return None
         try:
-            outcome: Object = orjson.loads(self._seal.decrypt(row.outcome, seconds)) if row.outcome else {}
+            outcome: Object = orjson.loads(self._seal.decrypt(row.outcome)) if row.outcome else {}
         except InvalidToken:
-            return {"error": "The outcome can no longer be read."}
+            return {"error": "The outcome cannot be read, since the server's keys have changed."}
         return outcome
 
 
 def once(view: View) -> View:
     """A form that is sent again with the same values gets the redirect that it got at first, and waits for it.
 
-    Any other answer means that nothing was changed, so the view runs again.
+    Any other answer means that nothing was changed, and so the view runs again.
     """
 
     @wraps(view)
@@ -98,7 +97,7 @@ def redirect_with(visit: Visit, url: str, result: Object, notice: str = "") -> H
     """For a quarter of an hour, `result` gives the page at `url` this JSON, if the same person asks."""
     ticket = secrets.token_hex(16)
     kept = Submission(visit, "result", url.partition("?")[0], ticket)
-    kept.claim()
+    kept.claim(_RESULT_KEPT)
     kept.finish({"result": result})
     return visit.redirect(f"{url}{'&' if '?' in url else '?'}result={ticket}", notice)
 
@@ -108,7 +107,7 @@ def result(visit: Visit, *, forget: bool = False) -> Object | None:
     if visit.request.method != "GET" or not (ticket := visit.request.GET.get("result")):
         return None
     kept = Submission(visit, "result", visit.path, ticket)
-    found: Object | None = (kept.outcome(_RESULT_SECONDS) or {}).get("result")
+    found: Object | None = (kept.outcome() or {}).get("result")
     if forget:
         kept.release()
     return found

@@ -1,5 +1,6 @@
 """What every page shares: signing in, CSRF protection, the security policy, the layout, and errors as pages."""
 
+import hashlib
 import logging
 import re
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from django.http import HttpRequest, HttpResponse, HttpResponseBase, HttpRespons
 from django.middleware.csrf import CsrfViewMiddleware, get_token
 from django.utils.decorators import decorator_from_middleware
 from django.utils.encoding import iri_to_uri
+from django.utils.functional import cached_property
 from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_http_methods
 
@@ -34,7 +36,7 @@ from resources.registry.access import Access
 from resources.registry.context import Context
 from resources.registry.resource import Resource
 
-MANAGER = "controlplane-ui"
+_MANAGER_BYTES = 128
 _TEMPLATES = Templates("controlplane.ui.filters")
 _NOTICE_BYTES = 1000  # quoted, it still fits in a cookie
 _POLICY = (
@@ -57,7 +59,6 @@ class Visit:
         self.namespace = namespace  # or "" for all
         self.context: Context = request.context  # type: ignore[attr-defined]
         self.plane = plane_of(request)
-        self.context.default_manager = MANAGER
         self.signed_in: session.SignedIn | None = None
         self.client = Client.of(self.context)
         self.scope = Scope(self.context, namespace)
@@ -91,6 +92,15 @@ class Visit:
 
     def may(self, verb: str, resource: Resource, key: ObjectKey, subresource: str = "") -> bool:
         return self.context.allows(Access.to(verb, resource.name, key, subresource))
+
+    @cached_property
+    def may_apply(self) -> bool:
+        """Whether Apply YAML is of any use. It takes `patch`, even for an object that it creates."""
+        return any(
+            self.may("patch", resource, ObjectKey(namespace if resource.namespaced else "", ""))
+            for namespace in ([self.namespace] if self.namespace else ["", *self.namespaces])
+            for resource in links.kinds(self.context.catalog).values()
+        )
 
     def audited(self, access: Access) -> AbstractContextManager[None]:
         """Put every write in one, and every read of a Secret's values."""
@@ -164,6 +174,7 @@ def page(*methods: str, public: bool = False) -> Callable[[View], Callable[..., 
                 visit = request.visit = Visit(request, namespace)  # type: ignore[attr-defined]
                 try:
                     visit.signed_in = session.identify(request, visit.context)
+                    visit.context.default_manager = _field_manager(visit.context.user.name)
                     note_caller(request.scope, visit.context)  # type: ignore[attr-defined]
                     if visit.signed_in or public:
                         _read_form(request)
@@ -184,6 +195,14 @@ def page(*methods: str, public: bool = False) -> Callable[[View], Callable[..., 
         return csrf_exempt(login_not_required(in_context(serve)))  # type: ignore[return-value]
 
     return decorate
+
+
+def _field_manager(username: str) -> str:
+    """Each person has their own, so that one person's apply cannot drop or overwrite another's fields unasked."""
+    name = f"controlplane-ui/{quote(username, safe=':@')}"
+    if len(name) > _MANAGER_BYTES:
+        return f"{name[: _MANAGER_BYTES - 17]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
+    return name
 
 
 def _read_form(request: HttpRequest) -> None:

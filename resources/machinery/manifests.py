@@ -40,16 +40,20 @@ def parse(raw: bytes, source: str) -> list[Object]:
     for _, duplicates in documents:
         if duplicates:  # Most often, two documents with no `---` between them.
             raise UnusableFile(f"{source}: {duplicates[0]} is given more than once")
-    return list(_objects([document.value for document in documents], {}, source))
+    try:
+        return [obj for document in documents for _, obj in objects_in(document.value)]
+    except UnusableFile as error:
+        raise UnusableFile(f"{source}: {error}") from None
 
 
-def _objects(values: list[Any], implied: Object, source: str) -> Iterator[Object]:
-    for value in values:
-        match value:
-            case {"kind": str(kind), "items": list() | None as items} if kind.endswith("List"):
-                typed = {"apiVersion": value.get("apiVersion"), "kind": kind.removesuffix("List")}
-                yield from _objects(items or [], typed if typed["kind"] else {}, source)
-            case dict():
-                yield implied | value
-            case _:
-                raise UnusableFile(f"{source}: each document and each item of a list must be an object")
+def objects_in(value: Any, implied: Object | None = None, path: str = "") -> Iterator[tuple[str, Object]]:
+    """Those of one document, each after its path in it."""
+    match value:
+        case {"kind": str(kind), "items": list() | None as items} if kind.endswith("List"):
+            typed = {"apiVersion": value.get("apiVersion"), "kind": kind.removesuffix("List")}
+            for position, item in enumerate(items or []):
+                yield from objects_in(item, typed if typed["kind"] else {}, f"{path}.items[{position}]")
+        case dict():
+            yield path.removeprefix("."), (implied or {}) | value
+        case _:
+            raise UnusableFile("each document and each item of a list must be an object")

@@ -114,6 +114,7 @@ def _refuse_conflicts(call: Call, shape: Shape, live: Object, found: dict[Manage
     listed = [
         (manager, path)
         for manager in sorted(found)
+        if not (call.options.force_own and manager.name == call.options.field_manager)
         for path in fields.paths(fields.difference(found[manager], excused))
     ]
     if not listed:

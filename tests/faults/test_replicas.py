@@ -14,7 +14,7 @@ from tests.support.api import Api
 from tests.support.server import MANAGE, Server, environment
 from tests.support.services import Postgres, free_port
 from tests.support.waiting import eventually
-from tests.ui.visitor import Visitor
+from tests.ui.visitor import Visitor, send
 
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
 SECRETS = "/api/v1/namespaces/default/secrets"
@@ -88,6 +88,23 @@ def test_a_write_is_announced_and_reaches_a_watcher_on_another_replica(replicas,
 
 
 @pytest.mark.slow
+def test_what_was_reviewed_on_one_replica_is_confirmed_once_on_either(replicas):
+    first, second = administrator(replicas[0]), Visitor(replicas[1])
+    second.cookies, api = first.cookies, replicas[0].api
+    namespace = api.create_namespace()
+    text = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\ndata: {colour: red}\n"
+    shown = send(first, "/ui/apply", action="review", namespace=namespace, text=text)
+    api.must("POST", f"/api/v1/namespaces/{namespace}/configmaps", named("settings"))
+
+    shown = shown.submit(second, action="save")
+    assert "has changed since you looked" in shown.text
+    with ThreadPoolExecutor() as threads:
+        ends = list(threads.map(lambda visitor: shown.submit(visitor, action="save"), [first, second] * 2))
+
+    assert len({end.address for end in ends}) == 1
+    assert all("Applied: 1 configured" in end.text for end in ends)
+
+
 def test_a_user_made_on_the_command_line_is_known_to_every_replica(replicas, shared_env):
     folder = ("--data-dir", str(replicas[0].data_dir))
     made = run("user", "add", "ada", *folder, env=shared_env)

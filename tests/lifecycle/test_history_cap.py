@@ -1,5 +1,6 @@
 """Who pays when history reaches its size cap, and what a restore then does."""
 
+import re
 import time
 
 import pytest
@@ -9,7 +10,7 @@ from tests.lifecycle.graphs import reference_to
 from tests.lifecycle.test_history import ask, grant, types, write
 from tests.lifecycle.test_restore import actions, delete, restore, restored
 from tests.storage.compactor import compactor
-from tests.ui.test_sign_in import Visitor
+from tests.ui.test_sign_in import Visitor, signed_in, visit
 
 pytestmark = pytest.mark.slow
 CAP, WEEK = 100_000, 7 * 86400
@@ -66,6 +67,9 @@ def test_churn_costs_its_own_namespace_and_no_restore_is_partial_in_silence(star
         refused = restore(api, "clusterroles", "owner", **role)
         assert (refused.code, api.get(f"{ROLES}/owner").code) == (410, 404)
         assert "--allow-partial" in refused.body["message"]
+        admin = signed_in(server, api.token)
+        offer = visit(admin, re.search(r'"(\S+)" aria-label="Restore owner"', visit(admin, "/ui/deleted").main)[1])
+        assert re.search(f"cannot be restored whole.* in-{quiet} .*Restore what is left", offer.text)
         rest = restored(api, "clusterroles", "owner", allowPartial=True, **role)
         assert (rest["complete"], list(actions(rest))) == (False, ["owner", f"in-{quiet}"])
 

@@ -1,5 +1,6 @@
 """A client of the web admin that needs no browser."""
 
+import html
 import http.client
 import re
 from contextlib import closing
@@ -27,7 +28,9 @@ class Visitor:
         }
         options = {"context": self._tls, "timeout": PATIENCE_SECONDS, "source_address": (self._source, 0)}
         with closing(http.client.HTTPSConnection(urlsplit(self._url).netloc, **options)) as connection:
-            connection.request(method, path, urlencode(form), {name: text for name, text in headers.items() if text})
+            connection.request(
+                method, path, urlencode(form, doseq=True), {name: text for name, text in headers.items() if text}
+            )
             response = connection.getresponse()
             reply = Reply(response.status, response.headers, response.read())
         for line in reply.headers.get_all("Set-Cookie", ()):
@@ -41,3 +44,36 @@ class Visitor:
         """As an administrator, for a user: the token, and its id."""
         created = self.post(f"/ui/people/user?name={name}", action="token", lifetime="1 day")
         return re.search(r"cp:(\w+):[\w-]+", self.send("GET", created.headers["Location"]).body).group(0, 1)
+
+
+class Page:
+    """Where a reply leads."""
+
+    def __init__(self, visitor, reply, address=""):
+        while reply.code == 303:
+            address = reply.headers["Location"]
+            reply = visitor.send("GET", address)
+        self.visitor, self.address, self.code = visitor, address, reply.code
+        self.main = reply.body.partition("<main")[2]
+        self.text = " ".join(html.unescape(re.sub("<[^>]*>", " ", self.main)).split())
+
+    def submit(self, through=None, **typed):
+        form = {}
+        for name, value in re.findall(r'type="hidden" name="(\w+)" value="([^"]*)"', self.main):
+            form.setdefault(name, []).append(html.unescape(value))
+        del form["csrfmiddlewaretoken"]
+        return send(through or self.visitor, self.address, **form | typed)
+
+
+def visit(visitor, address):
+    return Page(visitor, visitor.send("GET", address), address)
+
+
+def send(visitor, address, **form):
+    return Page(visitor, visitor.post(address, **form), address)
+
+
+def signed_in(server, token):
+    visitor = Visitor(server)
+    assert visitor.post("/ui/sign-in", token=token).code == 303
+    return visitor

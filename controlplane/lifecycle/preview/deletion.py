@@ -6,16 +6,24 @@ from dataclasses import replace
 from controlplane.lifecycle.preview.audience import DEFAULT_LIMIT, Audience, described
 from controlplane.lifecycle.preview.rehearsal import Effect, Outcome, Rehearsal
 from controlplane.lifecycle.preview.working_set import Copy, WorkingSet
+from controlplane.lifecycle.review import Review
 from controlplane.lifecycle.targets import Target
 from resources.client import Client
 from resources.machinery.errors import NotFound, StatusError
 from resources.machinery.meta import Object
 from resources.registry.context import Context
 from resources.registry.options import DeleteOptions, Propagation
+from resources.storage.history import FLEETING
 from resources.storage.query import Query
 
 
-def preview(context: Context, target: Target, propagation: str | None = None, limit: int = DEFAULT_LIMIT) -> Object:
+def preview(
+    context: Context,
+    target: Target,
+    propagation: str | None = None,
+    limit: int = DEFAULT_LIMIT,
+    review: Review | None = None,
+) -> Object:
     """With no propagation, the object's finalizers or its kind decide, as for a delete that names none."""
     context.require(target.access("get"))
     client = Client.of(context)
@@ -26,6 +34,9 @@ def preview(context: Context, target: Target, propagation: str | None = None, li
     options = DeleteOptions(propagation_policy=Propagation(propagation)) if propagation else DeleteOptions()
     rehearsal = Rehearsal(client, working_set)
     rehearsal.play(found[0], options)
+    if review:
+        lasting = (each for each in rehearsal.effects.items() if each[0].resource.storage_name not in FLEETING)
+        review.note(target, propagation, sorted((copy.uid, effect.outcome) for copy, effect in lasting))
     audience = Audience(context, limit)
     groups: dict[Outcome, dict[Copy, Effect]] = {outcome: {} for outcome in Outcome}
     for copy, effect in rehearsal.effects.items():

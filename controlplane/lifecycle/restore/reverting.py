@@ -4,6 +4,7 @@ from controlplane.controllers.ownership import Owners
 from controlplane.lifecycle.batch import AtomicWrites
 from controlplane.lifecycle.restore import renewal
 from controlplane.lifecycle.restore.report import Report
+from controlplane.lifecycle.review import Review
 from controlplane.lifecycle.targets import Target
 from resources.client import Client
 from resources.machinery import meta
@@ -14,8 +15,9 @@ from resources.registry.update import check_uid, update_object
 from resources.storage.history import Entry
 
 
-def revert(context: Context, target: Target, entry: Entry, batch: AtomicWrites) -> Report:
+def revert(context: Context, target: Target, entry: Entry, review: Review, batch: AtomicWrites) -> Report:
     with batch.write("update", target) as call:
+        review.pin(target, call.transaction)
         stored = call.load()
         obj = decoding.decode(call, Document(codec.decode(target.resource, entry.row), []))
         check_uid(call, obj, stored)

@@ -57,7 +57,7 @@ def located(faults: list[Fault], text: str) -> list[Fault]:
     if any(fault.field for fault in faults):
         with suppress(yaml.YAMLError):
             root = next(yaml.compose_all(text, yaml.CBaseLoader), None)
-    first = (fault._replace(line=fault.line or _line(root, fault.field)) for fault in faults[:_MOST_LOCATED])
+    first = (fault._replace(line=fault.line or line_of(root, fault.field)) for fault in faults[:_MOST_LOCATED])
     return [*first, *faults[_MOST_LOCATED:]]
 
 
@@ -65,7 +65,7 @@ def is_within(path: str, outer: str) -> bool:
     return path.startswith(outer) and path[len(outer) : len(outer) + 1] in ("", ".", "[")
 
 
-def _line(node: Any, path: str) -> int:
+def line_of(node: Any, path: str) -> int:
     line, path = 0, f".{path}"
     while steps := [step for step in _steps(node) if is_within(path, step[0])]:
         spelling, start, node = max(steps, key=lambda step: len(step[0]))

@@ -9,7 +9,7 @@ from django.urls import path
 from controlplane.lifecycle.past import may_see
 from controlplane.lifecycle.restore import operations, restore
 from controlplane.lifecycle.targets import Target
-from controlplane.ui import links
+from controlplane.ui import links, reviews, submissions
 from controlplane.ui.visit import Visit, page
 from resources.machinery.errors import BadRequest, NotFound, StatusError
 from resources.machinery.names import NAMESPACES
@@ -85,6 +85,7 @@ def _lies_in(entry: Entry, namespace: str) -> bool:
 
 
 @page("GET", "POST")
+@submissions.once
 def restoring(visit: Visit, revision: int) -> HttpResponse:
     """`revision` is a deletion's first write to the object. A GET is the dry run."""
     entry = history.entry_at(visit.plane.store, revision)
@@ -93,15 +94,18 @@ def restoring(visit: Visit, revision: int) -> HttpResponse:
     deleted, dry_run = Deleted.at(visit, entry), visit.request.method == "GET"
     if (target := deleted.target) is None:
         raise NotFound(f"The kind {entry.resource} is no longer defined. Restore its definition first.")
-    report, refusal = {}, ""
+    report, refusal, review = {}, "", reviews.of(visit)
     try:
         scope = visit.request.scope  # type: ignore[attr-defined]
-        report = restore(visit.context, target, _revision_before(visit.plane.store, entry), dry_run, scope)
+        chosen = _revision_before(visit.plane.store, entry)
+        report = restore(visit.context, target, chosen, dry_run, scope, allow_partial=True, review=review)
     except StatusError as error:
+        if not dry_run:
+            return reviews.again(visit, links.to_page(f"deleted/{revision}"), error)
         refusal = error.message
     if "operation" in report:
         return visit.redirect(links.to_page(f"restores/{report['operation']['id']}"))
-    if report and not dry_run:
+    if not dry_run:
         others = sum(each["action"] == "restored" for each in report["objects"]) - 1
         notice = f"Restored {target.resource.kind.kind} {target.key.name}{f' and {others} more' if others else ''}."
         return visit.redirect(links.to_object(target.resource.name, target.key), notice)
@@ -113,6 +117,9 @@ def restoring(visit: Visit, revision: int) -> HttpResponse:
         report=report,
         listed=report.get("objects", [])[:_LISTED],
         refusal=refusal,
+        reviewed=review.marks,
+        is_partial=not target.key.namespace and history.is_partial(visit.plane.store, entry.row.deletion),
+        **reviews.setback(visit),
         companions=[each for each in named if each.uid != entry.uid and may_see(visit.context, each)],
     )
 

@@ -1,17 +1,16 @@
 """An object's revisions, whether it is live or gone, and the way back to one."""
 
-import hashlib
 import re
 
 import orjson
 from django.http import HttpResponse, QueryDict
 from django.urls import path
 
-from controlplane.lifecycle.history import history
+from controlplane.lifecycle.history import compare, history
 from controlplane.lifecycle.history_diff import diff
 from controlplane.lifecycle.restore import restore
 from controlplane.lifecycle.targets import Target
-from controlplane.ui import links, object_tabs
+from controlplane.ui import links, object_tabs, reviews, submissions
 from controlplane.ui.visit import Visit, page
 from resources.machinery import meta
 from resources.machinery.errors import BadRequest, Expired, NotFound, StatusError
@@ -34,26 +33,46 @@ def revisions(visit: Visit, resource: str, namespace: str, name: str) -> HttpRes
     for each in found["revisions"]:
         each["current"] = obj and str(each["revision"]) == obj["metadata"]["resourceVersion"]
         each["offered"] = allowed and not each["current"] and (not obj or each["uid"] == obj["metadata"]["uid"])
-    return object_tabs.render(visit, "history.html", target, obj, tab="history", history=found, before=before)
+    latest = dict(zip(("new", "old"), (each["revision"] for each in found["revisions"]), strict=False))
+    return object_tabs.render(visit, "history.html", target, obj, tab="history", history=found, before=before, **latest)
 
 
-@page("POST")
-def go_back(visit: Visit, resource: str, namespace: str, name: str) -> HttpResponse:
-    """It shows a dry run until the person confirms the very changes that it would make now."""
-    target, form = visit.target(resource, namespace, name), visit.request.POST
-    scope = visit.request.scope  # type: ignore[attr-defined]
-    revision, obj = _revision(form, "revision"), object_tabs.read(visit, target)
-    changes = _changes(visit.plane.store, target, revision)
-    shown = hashlib.sha256(changes.encode()).hexdigest()
-    confirmed = form.get("shown") == shown
+@page("GET")
+def comparison(visit: Visit, resource: str, namespace: str, name: str) -> HttpResponse:
+    target = visit.target(resource, namespace, name)
+    old, new = (_revision(visit.request.GET, each) for each in ("from", "to"))
+    values: Object = {"old": old, "new": new}
     try:
-        report = restore(visit.context, target, revision, not confirmed, scope)
+        values["history"] = history(visit.context, target)
+        values["diff"] = compare(visit.context, target, old, new)
+    except NotFound as error:
+        values["refusal"] = error.message
+    return object_tabs.render(visit, "compare.html", target, object_tabs.read(visit, target), tab="history", **values)
+
+
+@page("GET", "POST")
+@submissions.once
+def go_back(visit: Visit, resource: str, namespace: str, name: str) -> HttpResponse:
+    """A GET is the dry run."""
+    target, dry_run = visit.target(resource, namespace, name), visit.request.method == "GET"
+    revision = _revision(visit.request.GET if dry_run else visit.request.POST, "revision")
+    review, scope = reviews.of(visit), visit.request.scope  # type: ignore[attr-defined]
+    values: Object = {"revision": revision, **reviews.setback(visit)}
+    try:
+        report = restore(visit.context, target, revision, dry_run, scope, allow_partial=True, review=review)
     except StatusError as error:
-        return object_tabs.render(visit, "go_back.html", target, obj, revision=revision, refusal=error.message)
-    if confirmed:
-        return visit.redirect(links.to_object(target.resource.name, target.key), f"Went back to revision {revision}.")
-    values = {"report": report, "diff": changes, "shown": shown, "outdated": "shown" in form}
-    return object_tabs.render(visit, "go_back.html", target, obj, 200, revision=revision, **values)
+        if not dry_run:
+            again = f"{links.to_object(target.resource.name, target.key, 'go-back')}?revision={revision}"
+            return reviews.again(visit, again, error)
+        values["refusal"] = error.message
+    else:
+        if "operation" in report:
+            return visit.redirect(links.to_page(f"restores/{report['operation']['id']}"))
+        if not dry_run:
+            notice = f"Went back to revision {revision}."
+            return visit.redirect(links.to_object(target.resource.name, target.key), notice)
+        values |= {"report": report, "diff": _changes(visit.plane.store, target, revision), "reviewed": review.marks}
+    return object_tabs.render(visit, "go_back.html", target, object_tabs.read(visit, target), **values)
 
 
 def _revision(values: QueryDict, name: str) -> int:
@@ -81,4 +100,8 @@ def _changes(store: Store, target: Target, revision: int) -> str:
     return diff(live, entry.row._replace(body=orjson.dumps(then)))
 
 
-urlpatterns = [path(f"{links.OBJECT}history", revisions), path(f"{links.OBJECT}go-back", go_back)]
+urlpatterns = [
+    path(f"{links.OBJECT}history", revisions),
+    path(f"{links.OBJECT}compare", comparison),
+    path(f"{links.OBJECT}go-back", go_back),
+]
