@@ -10,7 +10,7 @@ from tests.lifecycle.graphs import reference_to
 from tests.lifecycle.test_history import ask, grant, types, write
 from tests.lifecycle.test_restore import actions, delete, restore, restored
 from tests.storage.compactor import compactor
-from tests.ui.test_sign_in import Visitor, signed_in, visit
+from tests.ui.visitor import Visitor, signed_in, visit
 
 pytestmark = pytest.mark.slow
 CAP, WEEK = 100_000, 7 * 86400
