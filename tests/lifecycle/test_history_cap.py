@@ -69,7 +69,7 @@ def test_churn_costs_its_own_namespace_and_no_restore_is_partial_in_silence(star
         assert "--allow-partial" in refused.body["message"]
         admin = signed_in(server, api.token)
         offer = visit(admin, re.search(r'"(\S+)" aria-label="Restore owner"', visit(admin, "/ui/deleted").main)[1])
-        assert re.search(f"cannot be restored whole.* in-{quiet} .*Restore what is left", offer.text)
+        assert re.search(f"cannot be restored whole.*/in-{quiet} .*Restore what is left", offer.text)
         rest = restored(api, "clusterroles", "owner", allowPartial=True, **role)
         assert (rest["complete"], list(actions(rest))) == (False, ["owner", f"in-{quiet}"])
 
