@@ -12,6 +12,7 @@ from controlplane.config.options import Config
 
 WRONG = {
     "TITLE": ["", 1],
+    "LOGO": ["", 1, "missing.svg", __file__],
     "PROFILE": ["tiny", ["minimal"]],
     "DATABASE": ["", {"NAME": "db"}],
     "DATA_DIR": ["", 1, b"data", "a\0b"],

@@ -14,6 +14,7 @@ from controlplane.config import profiles, proxies, validation, variables
 @dataclass(frozen=True, kw_only=True)
 class Config:
     title: str = "controlplane"
+    logo: Path | None = None
     profile: str = "kubernetes"
     database: str = "default"  # an alias in the setting DATABASES
     data_dir: Path
@@ -59,7 +60,7 @@ class Config:
             raise ImproperlyConfigured(fault)
         chosen = {key.lower(): value for key, value in given.items() if value is not None}
         chosen.setdefault("keys_dir", chosen.setdefault("data_dir", variables.data_dir()))
-        for name in chosen.keys() & {"data_dir", "keys_dir", "audit_log", "service_account_signing_key_file"}:
+        for name in chosen.keys() & {"logo", "data_dir", "keys_dir", "audit_log", "service_account_signing_key_file"}:
             chosen[name] = Path(chosen[name]).expanduser().absolute()
         if url := chosen.get("external_url"):
             chosen["external_url"] = proxies.external_url(url)

@@ -5,6 +5,7 @@ import os
 import re
 from collections.abc import Callable, Iterator, Mapping
 from ipaddress import ip_network
+from pathlib import Path
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
@@ -17,6 +18,7 @@ from resources.machinery import webhooks
 from resources.machinery.gates import FeatureGates
 
 Rule = Callable[[Any], object]  # It raises ValueError or ImproperlyConfigured for a wrong value.
+LOGO_TYPES = {".svg": "image/svg+xml", ".png": "image/png", ".jpg": "image/jpeg", ".webp": "image/webp"}
 
 
 def _must_be(wanted: str, fits: Callable[[Any], object]) -> Rule:
@@ -33,6 +35,12 @@ def _is_text(value: Any) -> bool:
 
 def _is_path(value: Any) -> bool:
     return isinstance(value, str | os.PathLike) and _is_text(text := os.fspath(value)) and "\0" not in str(text)
+
+
+def _logo(value: Any) -> None:
+    _PATH(value)
+    if (file := Path(value).expanduser()).suffix.lower() not in LOGO_TYPES or not os.path.isfile(file):
+        raise ValueError(f"must be the path of a file that exists and ends in {' or '.join(LOGO_TYPES)}, not {value!r}")
 
 
 def _feature_gates(value: Any) -> None:
@@ -102,6 +110,7 @@ _PATH = _must_be("a path", _is_path)
 _SECONDS = _must_be("a number of seconds above 0", lambda value: type(value) in (int, float) and 0 < value < math.inf)
 RULES: dict[str, Rule] = {
     "TITLE": _must_be("a string that is not empty", lambda value: isinstance(value, Promise) or _is_text(value)),
+    "LOGO": _logo,
     "PROFILE": _must_be(" or ".join(PROFILES), lambda value: _is_text(value) and value in PROFILES),
     "DATABASE": _must_be("an alias in DATABASES", _is_text),
     "DATA_DIR": _PATH,

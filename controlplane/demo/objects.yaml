@@ -86,14 +86,19 @@ spec:
 apiVersion: example.com/v1
 kind: Database
 metadata: {name: orders, namespace: shop, labels: {app: checkout}}
-spec: {engine: postgres, replicas: 1, storage: 50Gi, readers: [storefront, data], backup: {keepDays: 30}}
+spec: {engine: postgres, replicas: 1, storageGb: 50, readers: [storefront, data], backup: {keepDays: 30}}
 ---
 apiVersion: example.com/v1
 kind: Database
 metadata: {name: baskets, namespace: shop, labels: {app: web}}
-spec: {engine: redis, storage: 2Gi, backup: {enabled: false}}
+spec: {engine: redis, storageGb: 2, backup: {enabled: false}}
 ---
 apiVersion: example.com/v1
 kind: Database
 metadata: {name: warehouse, namespace: analytics, labels: {app: reports}}
-spec: {engine: postgres, replicas: 2, storage: 500Gi, readers: [data]}
+spec: {engine: postgres, replicas: 2, storageGb: 500, readers: [data]}
+---
+apiVersion: example.com/v1
+kind: Bucket
+metadata: {name: product-pictures, namespace: shop, labels: {app: web}}
+spec: {public: true}

@@ -14,13 +14,10 @@ _FOLDER = Path(__file__).parent
 
 def fill(kubeconfig: Path) -> None:
     server = ControlPlane(kubeconfig)
-    server.install(_FOLDER / "definitions.yaml")
     for wanted in yaml.safe_load_all((_FOLDER / "objects.yaml").read_bytes()):
         created = server.client.create(wanted)
         if created["kind"] == "Deployment":
             _roll_out(server, created)
-        elif created["kind"] == "Database":
-            _report(server, created, conditions=[_condition("Ready", "Provisioned", "It accepts connections.")])
     server.settle()  # The claim is held only once its pod is on a node.
     server.client.patch("example.com/v1", "Database", "orders", {"spec": {"replicas": 3}}, namespace="shop")
     server.client.patch("v1", "ConfigMap", "web-settings", {"data": {"FREE_SHIPPING_FROM": "35"}}, namespace="shop")

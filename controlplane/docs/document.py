@@ -9,7 +9,7 @@ from functools import cache
 import orjson
 
 from controlplane.openapi.clients import for_clients
-from resources.machinery.meta import Object
+from resources.machinery.meta import Object, dig
 
 SCHEME = "BearerToken"  # as the builder's documents name it
 _DESCRIBE = ("-P", "-m", "django", "spectacular", "--format=openapi-json", "--skip-checks")
@@ -37,4 +37,9 @@ def joined_with_routes(encoded: bytes, title: str, prefix: str) -> Object:
     for section, entries in resources.get("components", {}).items():
         joined["components"][section] = entries | joined["components"].get(section, {})
     joined["info"]["title"] = title
-    return for_clients(joined) | {"security": [{SCHEME: []}]} | ({"servers": [{"url": prefix}]} if prefix else {})
+    document = for_clients(joined)
+    for item in document["paths"].values():
+        for body in (dig(item, "delete", "requestBody", "content") or {}).values():
+            # Swagger UI would make up a value for every option, and some exclude each other.
+            body["example"] = {"kind": "DeleteOptions", "apiVersion": "v1"}
+    return document | {"security": [{SCHEME: []}]} | ({"servers": [{"url": prefix}]} if prefix else {})

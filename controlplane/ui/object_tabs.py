@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from controlplane.lifecycle import past
 from controlplane.lifecycle.history_diff import without_values
 from controlplane.lifecycle.targets import Target
-from controlplane.ui import links
+from controlplane.ui import links, readiness
 from controlplane.ui.visit import Visit
 from resources.kinds.protection import is_protected
 from resources.machinery import meta
@@ -30,7 +30,7 @@ def render(
     """`obj` is None for an object that is gone."""
     resource, key = target
     listed = visit.may("list", resource, key._replace(name=""))
-    actions = [name for name, subresource in resource.subresources.items() if subresource.hook]
+    actions = [(name, each.hook) for name, each in resource.subresources.items() if each.hook]
     heading = {
         "target": target,
         "object": obj,
@@ -38,9 +38,14 @@ def render(
         "list_address": links.to_kind(resource.name, namespace=key.namespace) if listed else "",
         "is_secret": resource.name == SECRETS,
         "terminating": obj and meta.is_terminating(obj),
+        "state": obj and readiness.state_of(resource, obj),
         "protected": obj and is_protected(obj),
         "may": {verb: verb in resource.verbs and visit.may(verb, resource, key) for verb in ("update", "delete")},
-        "actions": [name for name in actions if visit.may("create", resource, key, name)],
+        "actions": [
+            {"name": name, "label": name.replace("-", " ").capitalize(), "description": hook.description}
+            for name, hook in actions
+            if visit.may("create", resource, key, name)
+        ],
         "may_look_back": all(visit.may(verb, resource, key) for verb in past.VERBS),
     }
     return visit.render(f"object/{template}", status, section=links.to_kind(resource.name), **heading, **values)

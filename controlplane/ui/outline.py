@@ -1,5 +1,6 @@
 """A schema as a tree of fields to read. A large one is cut off, and the rest is asked for branch by branch."""
 
+import re
 from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import Any, NamedTuple
@@ -13,6 +14,7 @@ from resources.machinery.meta import Object
 
 MOST_FIELDS = 400  # in one reply
 _MOST_LEVELS = 5
+_INDEX = re.compile(r"\[[0-9*]*\]")  # as in `spec.listeners[0].port`, which a fault may name
 _CONSTRAINTS = {
     "format": "Format",
     "pattern": "Pattern",
@@ -124,8 +126,8 @@ def branch(schema: Object, path: Sequence[str]) -> Field:
 
 
 def search(schema: Object, text: str) -> list[Field]:
-    """The fields whose name holds the text, the shallowest first."""
-    fields, text = list(Field((), schema).children()), text.casefold()
+    """The fields whose name holds the text, the shallowest first. With dots, it must match their parents too."""
+    fields, text = list(Field((), schema).children()), _INDEX.sub("", text).strip(".").casefold()
     for field in fields:
         fields += field.children()
-    return [field for field in fields if text in field.path[-1].casefold()]
+    return [field for field in fields if text in ".".join(field.path[-1 - text.count(".") :]).casefold()]

@@ -34,8 +34,8 @@ _PATHS = {
 USED = frozenset(_PATHS)
 
 
-def uses(pod: Object, resource: GroupVersionResource, name: str) -> bool:
-    return any(name in _values(pod.get("spec"), path.split(".")) for path in _PATHS[resource])
+def names(pod: Object, resource: GroupVersionResource) -> set[str]:
+    return {name for path in _PATHS[resource] for name in _values(pod.get("spec"), path.split(".")) if name}
 
 
 def _values(value: Any, steps: list[str]) -> Iterator[Any]:

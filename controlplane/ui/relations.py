@@ -1,4 +1,4 @@
-"""An object's owners, its dependents and the pods that use it, as two trees of bounded size.
+"""An object's owners, its dependents, the pods that use it and what a pod uses, as two trees of bounded size.
 
 Of an object that the person may not read, they tell only what a readable one says of it, or that it exists.
 """
@@ -12,8 +12,9 @@ from resources.deletion.claims import pods_holding
 from resources.deletion.owners import dependents_of, owner_named_by
 from resources.machinery import meta, syntax
 from resources.machinery.meta import Object
-from resources.machinery.names import NODES, PERSISTENT_VOLUME_CLAIMS, PODS, ObjectKey
+from resources.machinery.names import CONFIG_MAPS, NODES, PERSISTENT_VOLUME_CLAIMS, PODS, SECRETS, ObjectKey
 from resources.registry.access import Access
+from resources.registry.resource import Resource
 from resources.storage import reads
 from resources.storage.query import Query, field_value
 
@@ -21,7 +22,7 @@ MOST_BESIDE = 6  # objects in one relation to another
 MOST_OBJECTS = 16  # in a tree, after which no further one is followed
 DEEPEST = 3
 MOST_SEARCHED = 1000  # pods, for uses that no index holds
-OWNER, DEPENDENT, USER = "owner", "dependent", "uses it"
+OWNER, DEPENDENT, USER, USED = "owner", "dependent", "uses it", "used by it"
 
 
 @dataclass
@@ -44,6 +45,9 @@ class Relations:
         self._drawn = {subject.uid}
         self.others = self._dependents(subject, 1)
         self.others += self._listed(*self._users(subject), USER, 1)
+        if subject.target.resource.name == PODS:
+            for used in (PERSISTENT_VOLUME_CLAIMS, CONFIG_MAPS, SECRETS):
+                self.others += self._used_by(subject, self._inquiry.context.catalog[used])
 
     def owner(self, dependent: Subject, reference: Object) -> tuple[Node, Subject | None]:
         context, node = self._inquiry.context, Node(reference["name"], reference["kind"], OWNER)
@@ -102,11 +106,25 @@ class Relations:
         if pods and resource in pod_uses.USED and self._may_list(Target(pods, subject.target.key)):
             rows = reads.select(self._inquiry.context.store, Query(PODS.group_resource, namespace), MOST_SEARCHED + 1)
             self.partly_searched = len(rows) > MOST_SEARCHED
-            keys = (meta.key_of(pod) for row in rows if pod_uses.uses(pod := row.parse(), resource, name))
+            keys = (meta.key_of(pod) for row in rows if name in pod_uses.names(pod := row.parse(), resource))
             named = (Target(pods, key) for key in sorted(keys))
             readable = (target for target in named if target.readable_by(self._inquiry.context))
             targets = list(dict.fromkeys([*targets, *readable]))
         return targets, hidden
+
+    def _used_by(self, pod: Subject, resource: Resource) -> list[Node]:
+        names, kind, nodes = sorted(pod_uses.names(pod.object, resource.name)), resource.kind.kind, []
+        for name in names[:MOST_BESIDE]:
+            target = Target(resource, pod.target.key._replace(name=name))
+            if not target.readable_by(self._inquiry.context):
+                nodes.append(Node(name, kind, USED))
+            elif not syntax.path_segment(name) and (found := self._inquiry.read(target)):
+                nodes.append(_node(found, USED))
+            else:
+                nodes.append(Node(name, kind, USED, remark="missing"))
+        if rest := len(names) - len(nodes):
+            nodes.append(Node(f"{rest} more", kind, USED))
+        return nodes
 
     def _may_list(self, like: Target) -> bool:
         return self._inquiry.context.allows(Access.to("list", like.resource.name, ObjectKey(like.key.namespace, "")))

@@ -17,6 +17,7 @@ def unknown(visit: Visit) -> HttpResponse:
 
 
 urlpatterns = [
+    path("assets/logo", static.logo),
     path("assets/<name>", static.asset),
     *(
         pattern

@@ -21,10 +21,18 @@ async function listGroups() {
   group.disabled = false;
 }
 
+// `?resource=widgets` puts the routes of that resource at the top.
+function withResourceFirst(paths, groupVersion) {
+  const wanted = new URLSearchParams(location.search).get("resource");
+  const resourceOf = (route) => route.replace(`/${groupVersion}/`, "").replace("namespaces/{namespace}/", "").split("/")[0];
+  return { ...Object.fromEntries(Object.entries(paths).filter(([route]) => resourceOf(route) === wanted)), ...paths };
+}
+
 async function showGroup() {
   const path = group.value;
   const spec = await read(`/docs/schemas/${path}`);
   if (path !== group.value) return; // Another was chosen meanwhile.
+  spec.paths = withResourceFirst(spec.paths, path);
   history.replaceState(null, "", `#${path}`);
   notice.textContent = "";
   swagger.hidden = false;

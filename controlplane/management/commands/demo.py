@@ -35,6 +35,7 @@ class Command(PlainCommand):
             signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
         with tempfile.TemporaryDirectory(prefix="controlplane-demo-") as folder:
             os.environ.update({Variable.DATA_DIR: folder, Variable.SIMULATE_NODES: str(_NODES)})
+            os.environ[Variable.EXTENSIONS] = "controlplane.demo.kinds"
             launch.serve("127.0.0.1", options["port"], 1, on_ready=self._fill_and_announce)
 
     def _fill_and_announce(self, address: Address, kubeconfig: Path) -> None:
@@ -43,7 +44,7 @@ class Command(PlainCommand):
         shop.fill(kubeconfig)
         self.stdout.write(
             f"{greeting(address, kubeconfig)}\n"
-            "Start with the claim report-data, which is stuck, and the budget checkout, which allows no disruption.\n"
+            "Order a database from the catalogue. The overview has a claim that is stuck, and an exhausted budget.\n"
             "Nothing is kept when the server stops.\n"
         )
         self.stdout.flush()

@@ -3,7 +3,9 @@
 import hashlib
 from base64 import b64decode
 from collections.abc import Sequence
-from typing import Any
+from datetime import datetime
+from itertools import starmap
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 
 import orjson
@@ -12,11 +14,13 @@ from django.urls import path
 
 from controlplane.lifecycle.targets import Target
 from controlplane.lifecycle.why import why
-from controlplane.lifecycle.why.inquiry import Inquiry, Subject
-from controlplane.ui import graph, links, object_tabs
+from controlplane.lifecycle.why.inquiry import Inquiry, Subject, counted
+from controlplane.ui import graph, labelled, links, object_tabs, readiness
+from controlplane.ui.editing.form import schema_of
 from controlplane.ui.finalizers import finalizers_of
 from controlplane.ui.relations import MOST_SEARCHED, Relations
 from controlplane.ui.visit import Visit, page
+from resources.deletion.owners import dependents_of
 from resources.kinds.core.events import last_seen
 from resources.machinery import meta
 from resources.machinery.documents import write_yaml
@@ -27,9 +31,18 @@ from resources.registry.columns import Column
 from resources.storage.query import Query, field_value
 
 MOST_ROWS = 100  # of owners, conditions or finalizers; the YAML has them all
+MOST_OWNED = 10
 MOST_EVENTS, MOST_EVENTS_READ = 20, 1000
 _BLANK = (None, "", "<none>", "<unset>")
 _SHOWN_ELSEWHERE = ("Name", "Age", "Created At")
+
+
+class Entry(NamedTuple):
+    """Of a ConfigMap or a Secret."""
+
+    key: str
+    text: str
+    remark: str = ""
 
 
 @page("GET", "POST")
@@ -45,11 +58,16 @@ def summary(visit: Visit, resource: str, namespace: str, name: str) -> HttpRespo
         return visit.render("object/lost.html", section=links.to_page(), name=name, error=error)
     if obj is None or (followed and followed != obj["metadata"]["uid"]):
         return object_tabs.render(visit, "gone.html", target, None, 200 if followed else 404, replaced=bool(obj))
-    values = _explained(visit, target, obj) if meta.is_terminating(obj) else {}
-    if "seen" in values and values["seen"] == visit.request.GET.get("seen"):
+    inquiry, subject = Inquiry(visit.context), Subject(target, obj)
+    values = {"why": why(visit.context, target) if meta.is_terminating(obj) else None, **_owned(inquiry, subject)}
+    events = _events(visit, target, obj)
+    versions = [each["metadata"]["resourceVersion"] for each in (obj, *(events or ()))]
+    seen = hashlib.sha256(orjson.dumps([values, versions], default=tuple)).hexdigest()[:16]
+    if visit.is_partial and seen == visit.request.GET.get("seen"):
         return HttpResponse(status=204)
-    values |= _details(visit, target, obj) | _related(visit, Subject(target, obj))
-    values |= {"data": _data(target, obj, reveal), "events": _events(visit, target, obj), "revealed": reveal}
+    values |= _details(visit, target, obj) | _related(inquiry, subject) | _contents(target, obj, reveal)
+    values |= {"events": events and [_event_row(visit, each) for each in events], "revealed": reveal}
+    values["news"] = urlencode({"uid": subject.uid, "seen": seen})
     return object_tabs.render(visit, "summary.html", target, obj, tab="summary", **values)
 
 
@@ -64,10 +82,19 @@ def yaml(visit: Visit, resource: str, namespace: str, name: str) -> HttpResponse
     return object_tabs.render(visit, "yaml.html", target, obj, tab="yaml", text=text, managed=managed, revealed=reveal)
 
 
-def _explained(visit: Visit, target: Target, obj: Object) -> dict[str, Any]:
-    tree, metadata = why(visit.context, target), obj["metadata"]
-    seen = hashlib.sha256(orjson.dumps([tree, metadata["resourceVersion"]])).hexdigest()[:16]
-    return {"why": tree, "seen": seen, "news": urlencode({"uid": metadata["uid"], "seen": seen})}
+def _owned(inquiry: Inquiry, subject: Subject) -> dict[str, Any]:
+    targets, hidden = inquiry.survey([dependents_of(subject.uid)])
+    rows = [
+        {
+            "name": key.name,
+            "kind": resource.kind.kind,
+            "url": links.to_object(resource.name, key),
+            "state": readiness.state_of(resource, obj),
+            "is_secret": resource.name == SECRETS,
+        }
+        for (resource, key), obj in filter(None, map(inquiry.read, targets[:MOST_OWNED]))
+    ]
+    return {"owned": rows, "more_owned": len(targets[MOST_OWNED:]), "hidden_owned": hidden}
 
 
 def _cells(columns: Sequence[Column], obj: Object) -> dict[str, Any]:
@@ -76,20 +103,18 @@ def _cells(columns: Sequence[Column], obj: Object) -> dict[str, Any]:
 
 def _details(visit: Visit, target: Target, obj: Object) -> dict[str, Any]:
     columns = [column for column in target.resource.columns if column.name not in _SHOWN_ELSEWHERE]
-    conditions = meta.dig(obj, "status", "conditions")
-    conditions = [each for each in conditions if isinstance(each, dict)] if isinstance(conditions, list) else []
     finalizers = finalizers_of(target, obj)[:MOST_ROWS]
     return {
         "facts": [(name, cell) for name, cell in _cells(columns, obj).items() if cell not in _BLANK],
         "labels": sorted(meta.labels(obj).items()),
         "annotations": sorted(meta.annotations(obj).items()),
-        "conditions": conditions[:MOST_ROWS],
+        "conditions": readiness.conditions_of(obj)[:MOST_ROWS],
         "finalizers": [(each, visit.context.allows(each.removal(target))) for each in finalizers],
     }
 
 
-def _related(visit: Visit, subject: Subject) -> dict[str, Any]:
-    relations = Relations(Inquiry(visit.context), subject)
+def _related(inquiry: Inquiry, subject: Subject) -> dict[str, Any]:
+    relations = Relations(inquiry, subject)
     return {
         "owners": [relations.owner(subject, each)[0] for each in meta.owner_references(subject.object)[:MOST_ROWS]],
         "drawings": graph.drawings(relations),
@@ -98,28 +123,49 @@ def _related(visit: Visit, subject: Subject) -> dict[str, Any]:
     }
 
 
-def _data(target: Target, obj: Object, revealed: bool) -> list[tuple[str, str]]:
-    if target.resource.name not in (CONFIG_MAPS, SECRETS):
-        return []
-    entries = sorted((obj.get("data") or {}).items())
-    if target.resource.name == SECRETS and revealed:
-        return [(key, b64decode(value or "").decode(errors="replace")) for key, value in entries]
-    return entries
+def _contents(target: Target, obj: Object, revealed: bool) -> dict[str, Any]:
+    def entries(field: str) -> list[tuple[str, str]]:
+        return sorted((obj.get(field) or {}).items())
+
+    resource = target.resource
+    if resource.name == SECRETS:
+        return {"data": [_decoded(*entry) if revealed else Entry(*entry) for entry in entries("data")]}
+    if resource.name == CONFIG_MAPS:
+        return {"data": [*starmap(Entry, entries("data")), *starmap(_binary, entries("binaryData"))]}
+    schema = schema_of(resource) if resource.definition else resource.schema.tree
+    parts = {"Settings": labelled.spec_of(obj, schema), "Status": labelled.status_of(obj, schema)}
+    return {"parts": [(title, value) for title, value in parts.items() if value.members or value.text]}
 
 
-def _events(visit: Visit, target: Target, obj: Object) -> list[dict[str, Any]] | None:
-    """Newest first, or None if the person may not list them."""
+def _decoded(key: str, encoded: str | None) -> Entry:
+    try:
+        return Entry(key, b64decode(encoded or "").decode())
+    except UnicodeDecodeError:
+        return _binary(key, encoded)
+
+
+def _binary(key: str, encoded: str | None) -> Entry:
+    return Entry(key, encoded or "", f"{counted(len(b64decode(encoded or '')), 'byte')}, in base64")
+
+
+def _events(visit: Visit, target: Target, obj: Object) -> list[Object] | None:
+    """The latest to happen first, or None if the person may not list them."""
     events, namespace = visit.context.catalog[EVENTS], target.key.namespace or "default"
     if not visit.may("list", events, ObjectKey(namespace, "")):
         return None
     query = Query(events.storage_name, namespace, terms=(field_value("involvedObject.uid", obj["metadata"]["uid"]),))
-    found = sorted(
-        visit.client.select(query, MOST_EVENTS_READ), key=lambda each: (last_seen(each.object), each.time), reverse=True
-    )
-    return [
-        {name.replace(" ", ""): cell for name, cell in _cells(events.columns, each.object).items()}
-        for each in found[:MOST_EVENTS]
-    ]
+    found = [each.object for each in visit.client.select(query, MOST_EVENTS_READ)]
+    return sorted(found, key=_happened, reverse=True)[:MOST_EVENTS]
+
+
+def _happened(event: Object) -> tuple[datetime, int]:
+    """Most times are in whole seconds, so the order of writing settles ties."""
+    metadata = event["metadata"]
+    return meta.parse_timestamp(last_seen(event) or metadata["creationTimestamp"]), int(metadata["resourceVersion"])
+
+
+def _event_row(visit: Visit, event: Object) -> dict[str, Any]:
+    return {name.replace(" ", ""): cell for name, cell in _cells(visit.context.catalog[EVENTS].columns, event).items()}
 
 
 urlpatterns = [path(links.OBJECT, summary), path(f"{links.OBJECT}yaml", yaml)]

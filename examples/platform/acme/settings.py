@@ -59,7 +59,7 @@ TIME_ZONE = "UTC"
 LOGIN_URL = "login"
 LOGIN_REDIRECT_URL = "/"
 
-CONTROLPLANE = {"TITLE": "Acme platform", "PROFILE": "minimal"}
+CONTROLPLANE = {"TITLE": "Acme platform", "LOGO": BASE_DIR / "acme/logo.svg", "PROFILE": "minimal"}
 
 # The server on which databases are handed out, as a role with CREATEDB and CREATEROLE.
 DBAAS_POSTGRES_URL = os.environ.get("DBAAS_POSTGRES_URL", "postgresql:///postgres")
