@@ -1,35 +1,26 @@
 """examples/platform, copied out of the checkout: its own tests, and the commands in its README."""
 
 import re
-import shutil
 import subprocess
 import sys
 
 import psycopg
 import pytest
 
+from tests.support import platform_example
 from tests.support.programs import require
 from tests.support.server import ROOT, environment
-from tests.support.services import Postgres
-
-LEFT_BY_A_RUN = shutil.ignore_patterns(".*", "db.sqlite3*", "backups", "__pycache__")
 
 
 @pytest.fixture(scope="module")
 def postgres_url():
-    """Of a role that is no superuser, on a server that asks for passwords."""
-    server = Postgres()
-    rules = "host all test 127.0.0.1/32 trust\nhost all all 127.0.0.1/32 scram-sha-256\n"
-    (server.folder / "data/pg_hba.conf").write_text(rules)
-    with server:
-        with psycopg.connect(server.new_database()) as connection:
-            connection.execute("CREATE ROLE platform LOGIN CREATEDB CREATEROLE PASSWORD 'a b'")
-        yield f"postgresql://platform:a%20b@127.0.0.1:{server.port}/postgres"
+    with platform_example.postgres() as url:
+        yield url
 
 
 @pytest.fixture
 def project(tmp_path):
-    return shutil.copytree(ROOT / "examples/platform", tmp_path / "platform", ignore=LEFT_BY_A_RUN)
+    return platform_example.copy_into(tmp_path)
 
 
 @pytest.fixture
