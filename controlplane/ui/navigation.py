@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from typing import NamedTuple
 
+from controlplane.config.profiles import MINIMAL
 from controlplane.context import plane_of
 from controlplane.ui import links
 from controlplane.ui.scope import Scope
@@ -19,7 +20,7 @@ _SECTIONS = {
     "Cluster": "namespaces nodes events",
 }
 _SECTION_OF = {name: title for title, names in _SECTIONS.items() for name in names.split()}
-_CUSTOM, _OTHER = "Custom kinds", "Other kinds"
+_CUSTOM, _OTHER = "Catalogue", "Other kinds"
 
 
 class Link(NamedTuple):
@@ -57,7 +58,7 @@ def titles(context: Context) -> dict[str, str]:
 
 def pages(scope: Scope) -> list[Link]:
     context = scope.context
-    offered: list[tuple[str, str, Access | None]] = [("Overview", "", None)]
+    offered: list[tuple[str, str, Access | None]] = [("Home", "", None), ("Overview", "overview", None)]
     if plane_of(context).profile.serves(POD_DISRUPTION_BUDGETS) and scope.where(
         "list", context.catalog[POD_DISRUPTION_BUDGETS]
     ):
@@ -73,15 +74,26 @@ def pages(scope: Scope) -> list[Link]:
     return [Link(text, links.to_page(page)) for text, page, access in offered if not access or context.allows(access)]
 
 
+def is_everyday(context: Context, resource: Resource) -> bool:
+    """Whether it is one of Kubernetes' best-known kinds. Under the minimal profile those only serve the custom ones."""
+    return resource.name.group_resource in _SECTION_OF and plane_of(context).profile != MINIMAL
+
+
 def sections(scope: Scope, current: str) -> list[Section]:
-    grouped, names = defaultdict(list), titles(scope.context)
+    """Beside custom kinds, Kubernetes' are folded away. Under the minimal profile only administrators then get them."""
+    context, grouped, names = scope.context, defaultdict(list), titles(scope.context)
     for resource in sorted(listable(scope), key=lambda resource: resource.kind.kind):
-        title = _SECTION_OF.get(resource.name.group_resource, _CUSTOM if resource.definition else _OTHER)
+        title = _CUSTOM if resource.definition else _OTHER
+        if is_everyday(context, resource):
+            title = _SECTION_OF[resource.name.group_resource]
         grouped[title].append(
             Link(names[resource.name.group_resource], links.to_kind(resource.name), resource.name.group)
         )
+    if grouped[_CUSTOM] and plane_of(context).profile == MINIMAL and not context.allows(EVERYTHING):
+        grouped[_OTHER] = []
+    unfolded = (_CUSTOM,) if grouped[_CUSTOM] else _SECTIONS if any(map(grouped.get, _SECTIONS)) else (_OTHER,)
     return [
-        Section(title, found, title != _OTHER or any(link.url == current for link in found))
+        Section(title, found, title in unfolded or any(link.url == current for link in found))
         for title in (_CUSTOM, *_SECTIONS, _OTHER)
         if (found := grouped[title])
     ]

@@ -39,7 +39,7 @@ def overview(server):
     csrf = re.search(r'name="csrfmiddlewaretoken" value="(\w+)"', form.raw.decode())[1]
     posted = html | {"Cookie": cookies(form), "Content-Type": "application/x-www-form-urlencoded"}
     signed_in = api.post("/ui/sign-in", urlencode({"csrfmiddlewaretoken": csrf, "token": api.token}), posted)
-    reply = api.get("/ui/", html | {"Cookie": cookies(signed_in)})
+    reply = api.get("/ui/overview", html | {"Cookie": cookies(signed_in)})
     assert reply.code == 200
     return reply.raw.decode()
 

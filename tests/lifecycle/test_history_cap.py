@@ -24,7 +24,7 @@ def gauge(api, name):
 def overview(server, namespace):
     visitor = Visitor(server)
     visitor.post("/ui/sign-in", token=server.api.token)
-    return visitor.send("GET", f"/ui/?namespace={namespace}").body
+    return visitor.send("GET", f"/ui/overview?namespace={namespace}").body
 
 
 def test_churn_costs_its_own_namespace_and_no_restore_is_partial_in_silence(start_server, database_env):

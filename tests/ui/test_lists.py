@@ -119,7 +119,7 @@ def test_a_reader_sees_only_their_namespace_and_is_offered_no_change(open_page, 
     page = open_page(api.must("POST", f"{home}/serviceaccounts/reader/token", {})["status"]["token"])
 
     for chosen in (namespace, ""):
-        page.goto(f"/ui/?namespace={chosen}")
+        page.goto(f"/ui/overview?namespace={chosen}")
         expect(page.get_by_role("region", name="Stuck in Terminating").get_by_role("link")).to_have_text(["ours"])
         expect(page.get_by_role("region", name="Objects by kind").get_by_role("link")).to_contain_text(["ConfigMap"])
         for hidden in ("theirs", other, "ServiceAccount", "Controller health", "Apply YAML"):

@@ -11,7 +11,7 @@ def test_the_overview_shows_a_pod_whose_grace_period_outlasts_the_calendar(admin
     api.must("POST", pods, {"metadata": {"name": "patient"}, "spec": spec})
     api.must("DELETE", f"{pods}/patient?gracePeriodSeconds={10**12}")
 
-    reply = admin.send("GET", f"/ui/?namespace={namespace}")
+    reply = admin.send("GET", f"/ui/overview?namespace={namespace}")
     api.must("DELETE", f"{pods}/patient?gracePeriodSeconds=0")
 
     assert reply.code == 200

@@ -75,7 +75,9 @@ def test_a_member_orders_a_database_gets_its_password_rotates_it_and_deletes_it(
     page.get_by_role("button", name="Review").click()
     page.get_by_role("button", name="Confirm").click()
     expect(page.locator(".readiness strong")).to_have_text("Ready")
-    expect(page.get_by_role("region", name="Settings").locator("div", has_text="Storage (GB)").last).to_contain_text("5")
+    expect(page.get_by_role("region", name="Settings").locator("div", has_text="Storage (GB)").last).to_contain_text(
+        "5"
+    )
     expect(yours.get_by_role("row", name="orders")).to_contain_text("Ready")
     summary = page.url
 

@@ -178,6 +178,7 @@ def test_api_docs_open_the_definition_and_their_delete_example_works(page, api, 
     api.must("POST", gates(namespace), gate("front"))
     page.goto("/ui/definitions/gates.portal.test")
     page.get_by_role("link", name="API docs").click()
+    page.wait_for_url("**/docs/?resource=gates#apis/portal.test/v1")
     page.get_by_label("Token").fill(api.token)
     page.get_by_role("button", name="Load").click()
 

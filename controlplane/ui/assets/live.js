@@ -45,6 +45,7 @@
     return {
       id: region.id,
       y: scrollY,
+      unfolded: [...region.querySelectorAll("details[id][open]")],
       lefts: [...region.querySelectorAll(".scroll")].map((each) => each.scrollLeft),
       inView: scrollY ? rows.filter((row) => tops.get(row) >= 0) : [],
       tops,
@@ -53,8 +54,9 @@
     };
   }
 
-  function restore({ id, y, lefts, inView, tops, focus, neighbours }) {
+  function restore({ id, y, unfolded, lefts, inView, tops, focus, neighbours }) {
     const region = document.getElementById(id);
+    for (const each of unfolded) document.getElementById(each.id)?.setAttribute("open", "");
     region.querySelectorAll(".scroll").forEach((each, index) => each.scrollTo(lefts[index] ?? 0, 0));
     scrollTo(scrollX, y);
     const anchor = surviving(inView);

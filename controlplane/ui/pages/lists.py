@@ -11,7 +11,7 @@ from django import forms
 from django.http import HttpResponse
 from django.urls import path
 
-from controlplane.ui import links, navigation, paging
+from controlplane.ui import links, navigation, paging, readiness
 from controlplane.ui.scope import Scope
 from controlplane.ui.visit import Visit, page
 from resources.kinds.core.events import LAST_SEEN
@@ -30,12 +30,6 @@ _FRESH_SECONDS = 60  # after which a table is drawn again though nothing has cha
 _MOST_KEPT = 200
 _FILTERS, _ORDER, _PLACE = ("q", "labels"), ("sort", "descending"), ("after", "before", "page")
 _STATE_COLUMNS = ("Status", "Phase", "State", "Ready", "Type")
-_TONES = {
-    "good": "Active Available Bound Complete Completed Ready Running Succeeded True",
-    "warn": "Pending Released Suspended Terminating Unknown Warning",
-    "bad": "CrashLoopBackOff Error Evicted Failed False Lost NotReady",
-}
-_TONE_OF = {word: tone for tone, words in _TONES.items() for word in words.split()}
 
 
 class ListForm(forms.Form):
@@ -147,7 +141,7 @@ def _cell(column: Column, obj: Object) -> tuple[str, str]:
     """Its text, and its tone if it is a state."""
     value = column.cell(obj)
     text = "" if value in (None, "<none>") else str(value).lower() if isinstance(value, bool) else str(value)
-    return text, _TONE_OF.get(text, "") if column.name in _STATE_COLUMNS else ""
+    return text, readiness.TONE_OF.get(text, "") if column.name in _STATE_COLUMNS else ""
 
 
 @page("GET")

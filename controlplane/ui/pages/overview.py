@@ -1,4 +1,4 @@
-"""The first page: what exists, what needs attention, and what has changed. It shows only what the person may list."""
+"""The overview: what exists, what needs attention, and what has changed. It shows only what the person may list."""
 
 import time
 from collections import Counter
@@ -156,4 +156,4 @@ def _named(visit: Visit, resource: Resource, key: ObjectKey, tab: str = "") -> d
     return {"kind": resource.kind.kind, "key": key, "url": url}
 
 
-urlpatterns = [path("", overview)]
+urlpatterns = [path("overview", overview)]

@@ -1,4 +1,4 @@
-// Copying a value, and keeping folded parts as they are through a live update.
+// Copying a value.
 (() => {
   document.addEventListener("click", async ({ target }) => {
     const button = target.closest("[data-copy]");
@@ -13,13 +13,5 @@
       button.textContent = "Selected";
     }
     setTimeout(() => (button.textContent = "Copy"), 2000);
-  });
-
-  let unfolded = [];
-  document.addEventListener("htmx:beforeSwap", () => {
-    unfolded = [...document.querySelectorAll("details.more[open]")].map((each) => each.id);
-  });
-  document.addEventListener("htmx:afterSwap", () => {
-    for (const id of unfolded) document.getElementById(id)?.setAttribute("open", "");
   });
 })();
