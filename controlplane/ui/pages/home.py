@@ -28,9 +28,9 @@ def home(visit: Visit) -> HttpResponse:
     seen = hashlib.sha256(repr((changes, time.time() // _FRESH_SECONDS)).encode()).hexdigest()[:16]
     if visit.is_partial and seen == visit.request.GET.get("seen"):
         return HttpResponse(status=204)
-    objects = _objects(visit, listable) | {"seen": seen}
+    objects = _objects(visit, listable)
     if visit.is_partial:
-        return visit.render("_home_objects.html", **objects)
+        return visit.render("_home_objects.html", seen=seen, **objects)
     creatable = [kind for kind in kinds if "create" in kind.verbs and visit.scope.where("create", kind)]
     custom, text = [kind for kind in creatable if kind.definition], visit.request.GET.get("q", "").strip()
     found = [kind for kind in custom if text.lower() in f"{kind.kind.kind.lower()} {kind.name.group_resource}"]
@@ -39,6 +39,7 @@ def home(visit: Visit) -> HttpResponse:
     return visit.render(
         "home.html",
         **objects,
+        seen=seen,
         cards=[_card(kind, kind in listable) for kind in shown],
         shown=shown,
         text=text,

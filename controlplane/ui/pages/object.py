@@ -133,8 +133,8 @@ def _contents(target: Target, obj: Object, revealed: bool) -> dict[str, Any]:
     if resource.name == CONFIG_MAPS:
         return {"data": [*starmap(Entry, entries("data")), *starmap(_binary, entries("binaryData"))]}
     schema = schema_of(resource) if resource.definition else resource.schema.tree
-    parts = {"Settings": labelled.spec_of(obj, schema), "Status": labelled.status_of(obj, schema)}
-    return {"parts": [(title, value) for title, value in parts.items() if value.members or value.text]}
+    parts = {"spec": labelled.spec_of(obj, schema), "status": labelled.status_of(obj, schema)}
+    return {"parts": {name: value for name, value in parts.items() if value.members or value.text}}
 
 
 def _decoded(key: str, encoded: str | None) -> Entry:
