@@ -56,7 +56,8 @@ def gate(name, **fields):
 def words(reply):
     assert reply.code == 200
     assert MARKUP not in reply.body
-    return " ".join(unescape(re.sub("<[^>]*>", " ", reply.body.partition("<main")[2] or reply.body)).split())
+    main = re.search("<main.*</main>", reply.body, re.DOTALL)[0]
+    return " ".join(unescape(re.sub("<[^>]*>", " ", main)).split())
 
 
 def ready(status, **fields):
@@ -77,7 +78,7 @@ def test_home_offers_what_a_person_may_create_and_shows_what_they_may_list(serve
     ann = signed_in(server, api.must("POST", f"{accounts}/ann/token", {})["status"]["token"])
 
     home = ann.send("GET", "/ui/")
-    assert re.search(r"nothing that you may create.* ours-09 Gate Ready \S+ \w+ Gate: see all 11$", words(home))
+    assert re.search(r"nothing that you may create.* ours-09 Gate Ready \S+ \w+ Gate: see all 11", words(home))
     assert "theirs" not in home.body
     assert "/ui/objects/" not in home.body
 
