@@ -23,7 +23,7 @@ from resources.storage.rows import Change
 if TYPE_CHECKING:
     from controlplane.extensions.typed.client import TypedClient
     from controlplane.extensions.typed.context import Context, TerminalError
-    from controlplane.extensions.typed.models import Column, Condition, Immutable, Metadata, Model, Status
+    from controlplane.extensions.typed.models import Column, Condition, Immutable, Metadata, Model, Reference, Status
     from controlplane.extensions.typed.resource import Resource
 else:
 
@@ -58,6 +58,7 @@ __all__ = [
     "Object",
     "ObjectKey",
     "Operation",
+    "Reference",
     "Resource",
     "Status",
     "StatusError",

@@ -15,6 +15,8 @@ from resources.registry.strategy import Strategy
 if TYPE_CHECKING:
     from resources.client import Client
 
+# On a typed kind's definition: by version, the order of the fields, which a stored schema loses, and their references.
+FIELDS_ANNOTATION = "controlplane.internal/fields"
 # Given the name and the title of a part of an extension, its client and what runs its code in a request.
 Parts = Callable[[str, str], tuple["Client", Runner]]
 

@@ -63,6 +63,7 @@ class ActionHook(NamedTuple):
 
     description: str
     arguments: Object  # the schema of the request's body
+    references: Mapping[str, str]  # by an argument's path, the resource whose objects it names
     result: Object | None  # the schema of the reply, or None if the reply is a Status
     # Given the request, the object's key, the body, and whether only to check it. It raises Invalid for a wrong body.
     perform: Callable[["Context", ObjectKey, Object, bool], Object | None]

@@ -25,13 +25,13 @@ def address(api, namespace):
 def test_a_form_shows_its_faults_and_then_runs_once(page, address, namespace, journal):
     page.goto(address)
     page.get_by_role("link", name="Move-away").click()
-    page.get_by_label("toHost").fill("<b>")
-    page.get_by_label("copies").fill("0")
+    page.get_by_label("To host").fill("<b>")
+    page.get_by_label("Copies").fill("0")
     page.get_by_role("button", name="Run move-away").click()
-    expect(page.get_by_label("copies")).to_have_attribute("aria-invalid", "true")
+    expect(page.get_by_label("Copies")).to_have_attribute("aria-invalid", "true")
     assert actions_run(journal, namespace) == []
 
-    page.get_by_label("copies").fill("2")
+    page.get_by_label("Copies").fill("2")
     assert page.locator("form.editing").evaluate(SEND_AT_ONCE) == [200] * 4
     page.get_by_role("button", name="Run move-away").click()
     expect(page.locator("pre")).to_contain_text("newHost: <b>")
@@ -47,7 +47,7 @@ def test_a_failure_is_shown_and_back_does_not_offer_the_form_again(api, page, ad
     api.must("PATCH", path(namespace, "a"), {"spec": {"outcome": "terminal"}})
     settle(api)
     page.goto(f"{address}actions/move-away")
-    page.get_by_label("toHost").fill("b")
+    page.get_by_label("To host").fill("b")
     page.get_by_role("button", name="Run move-away").dblclick()
     expect(page.get_by_role("alert")).to_contain_text("this cannot work")
     page.get_by_role("link", name="Back to a").click()

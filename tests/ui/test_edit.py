@@ -55,11 +55,13 @@ def test_a_custom_object_is_created_from_its_form_after_an_error(page, api, name
     page.goto(f"/ui/kinds/{resource}/new?namespace={namespace}")
     expect(page.get_by_text(MARKUP)).to_be_visible()
     expect(page.locator("main img, main b")).to_have_count(0)
-    control(page, "name").fill("first")
-    control(page, "size").fill("0")
-    control(page, "tags").fill("- a\n- b")
+    control(page, "Name").fill("first")
+    control(page, "Size").fill("0")
+    for tag in "ab":
+        control(page, "Add to Tags").click()
+        page.keyboard.type(tag)
     press(page, "Review changes")
-    expect(control(page, "size")).to_have_attribute("aria-invalid", "true")
+    expect(control(page, "Size")).to_have_attribute("aria-invalid", "true")
 
     press(page, "YAML")
     control(page, "YAML").fill(control(page, "YAML").input_value().replace("size: 0", "size: 3\n  sise: 4"))
@@ -67,7 +69,7 @@ def test_a_custom_object_is_created_from_its_form_after_an_error(page, api, name
     expect(page.get_by_role("alert")).to_contain_text("Line 8 spec.sise Unknown field")
     control(page, "YAML").fill(control(page, "YAML").input_value().replace("sise: 4", "note: kept"))
     press(page, "Form")
-    expect(control(page, "note")).to_have_value("kept")
+    expect(control(page, "Note")).to_have_value("kept")
     press(page, "Review changes")
     expect(page.locator(".diff")).to_contain_text("colour: red")
     assert api.get(f"{path}/first").code == 404
@@ -83,7 +85,7 @@ def test_a_conflict_keeps_both_changes_and_every_untouched_field(page, api, name
     head = {"apiVersion": f"{resource.partition('.')[2]}/v1", "kind": "Gadget", "metadata": {"name": "shared"}}
     api.must("POST", path, head | {"spec": spec})
     page.goto(f"/ui/objects/{resource}/{namespace}/shared/edit")
-    control(page, "size").fill("5")
+    control(page, "Size").fill("5")
     press(page, "Review changes")
     theirs = api.must("GET", f"{path}/shared")
     api.must("PUT", f"{path}/shared", theirs | {"spec": spec | {"colour": "blue", "size": 2}})
@@ -91,7 +93,7 @@ def test_a_conflict_keeps_both_changes_and_every_untouched_field(page, api, name
     press(page, "Confirm")
     expect(page.locator(".diff")).to_contain_text("+  colour: blue")
     expect(page.get_by_role("alert")).to_contain_text("You both changed spec.size.")
-    expect(control(page, "size")).to_have_value("5")
+    expect(control(page, "Size")).to_have_value("5")
     press(page, "Combine, keeping mine")
     press(page, "Confirm")
     assert api.must("GET", f"{path}/shared")["spec"] == spec | {"colour": "blue", "size": 5}
@@ -103,6 +105,8 @@ def test_a_secret_is_edited_without_its_values_until_they_are_asked_for(page, ap
     address = f"/ui/objects/secrets/{namespace}/login/edit"
     page.goto(address)
     assert value not in page.content()
+    press(page, "YAML")
+    assert value not in page.content()
     control(page, "YAML").fill(control(page, "YAML").input_value() + "stringData:\n  user: me\n")
     api.must("PUT", f"{path}/login", {"metadata": {"name": "login"}, "data": {"password": value, "copy": value}})
     for button in ("Review changes", "Combine and review"):
@@ -113,6 +117,8 @@ def test_a_secret_is_edited_without_its_values_until_they_are_asked_for(page, ap
 
     page.goto(address)
     press(page, "Show the values")
+    expect(control(page, "Keys and values: value of password")).to_have_value("swordfish")
+    press(page, "YAML")
     assert f"password: {value}" in control(page, "YAML").input_value()
 
 

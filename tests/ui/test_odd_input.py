@@ -48,4 +48,4 @@ def test_the_form_edits_text_as_text_even_if_its_schema_has_properties(admin, ap
     eventually(lambda: api.get(f"{definitions}/oddities.odd.example.com").code == 404)
 
     assert reply.code == 200
-    assert 'value="serendipity"' in reply.body
+    assert "\nserendipity</textarea>" in reply.body

@@ -57,6 +57,7 @@ class Action(NamedTuple):
     function: Function
     arguments: type[Model]
     arguments_schema: Object
+    references: dict[str, str]
     result_schema: Object | None  # None if the function returns nothing, and the reply is a Status
 
 
@@ -153,7 +154,8 @@ class Declaration:
             result = self._structure(_model(title, {"result": (returned, ...)}), title).schema["properties"]["result"]
             if result.get("type") != "object":
                 raise TypeError(f"{title} must return a Model, a dict or None")
-        self.actions[name] = Action(function, arguments, self._structure(arguments, title).schema, result)
+        structure = self._structure(arguments, title)
+        self.actions[name] = Action(function, arguments, structure.schema, structure.references, result)
 
     def _fault(self, text: str) -> TypeError:
         return TypeError(f"{self.cls.__name__} {text}")

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from controlplane.extensions.kind import Kind, Parts
+from controlplane.extensions.kind import FIELDS_ANNOTATION, Kind, Parts
 from controlplane.extensions.typed.context import Context, TerminalError
 from controlplane.extensions.typed.conversion import convert
 from controlplane.extensions.typed.declaration import Action, Declaration
@@ -62,6 +62,7 @@ class TypedKind(Kind):
             name: ActionHook(
                 description=inspect.getdoc(action.function) or "",
                 arguments=action.arguments_schema,
+                references=action.references,
                 result=action.result_schema,
                 perform=partial(
                     _perform, hub, action, *parts(f"{hub.resource.group_resource}/{name}", f"the action {name}")
@@ -87,7 +88,7 @@ def _definition(hub: Declaration) -> Object:
     return {
         "apiVersion": CUSTOM_RESOURCE_DEFINITIONS.api_version,
         "kind": "CustomResourceDefinition",
-        "metadata": {"name": hub.resource.group_resource},
+        "metadata": {"name": hub.resource.group_resource, "annotations": {FIELDS_ANNOTATION: _fields(hub)}},
         "spec": {
             "group": group,
             "scope": "Namespaced" if hub.namespaced else "Cluster",
@@ -95,6 +96,12 @@ def _definition(hub: Declaration) -> Object:
             "versions": list(map(_version, hub.versions.values())),
         },
     }
+
+
+def _fields(hub: Declaration) -> str:
+    structures = {each.resource.version: each.structure for each in hub.versions.values()}
+    fields = {version: {"order": each.order, "references": each.references} for version, each in structures.items()}
+    return orjson.dumps(fields).decode()
 
 
 def _version(declaration: Declaration) -> Object:

@@ -18,10 +18,12 @@ from pydantic.alias_generators import to_camel
 
 from resources.machinery import meta
 from resources.machinery.meta import Object
+from resources.machinery.names import GroupVersionResource
 
 READY = "Ready"
 # These carry a mark from a field's annotation to the definition. No definition shows them.
 COLUMN_MARK, IMMUTABLE_MARK = "x-controlplane-column", "x-controlplane-immutable"
+REFERENCE_MARK = "x-controlplane-reference"
 _LONGEST_MESSAGE = 32768  # of a condition, as in Kubernetes
 
 
@@ -29,6 +31,8 @@ _LONGEST_MESSAGE = 32768  # of a condition, as in Kubernetes
 # mypy takes that from the class, and pyright from its metaclass.
 if TYPE_CHECKING:
     from pydantic._internal._model_construction import ModelMetaclass
+
+    from controlplane.extensions.typed.resource import Resource
 
     @dataclass_transform(kw_only_default=True)
     class _Metaclass(ModelMetaclass): ...
@@ -83,6 +87,19 @@ class _Immutable:
 
 
 Immutable = _Immutable()
+
+
+class Reference:
+    """Says that a text is the name of an object of this kind, so that a form offers those names. Nothing checks it."""
+
+    def __init__(self, kind: "type[Resource] | GroupVersionResource") -> None:
+        resource = kind if isinstance(kind, GroupVersionResource) else getattr(kind, "resource", None)
+        if not isinstance(resource, GroupVersionResource):
+            raise TypeError(f"Reference takes a subclass of Resource or a GroupVersionResource, not {kind!r}")
+        self._resource = resource
+
+    def __get_pydantic_json_schema__(self, core: Any, handler: GetJsonSchemaHandler) -> Object:
+        return {**handler(core), REFERENCE_MARK: self._resource.group_resource}
 
 
 class OwnerReference(Model):

@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 from pydantic.json_schema import GenerateJsonSchema
 
-from controlplane.extensions.typed.models import COLUMN_MARK, IMMUTABLE_MARK
+from controlplane.extensions.typed.models import COLUMN_MARK, IMMUTABLE_MARK, REFERENCE_MARK
 from resources.machinery.meta import Object
 from resources.schema.cel.shapes import spellings
 
@@ -54,6 +54,8 @@ class Structure:
         for name in leaving_out:
             generated.get("properties", {}).pop(name, None)
         self.columns: list[Object] = []
+        self.order: list[str] = []  # the paths of the fields, as the classes declare them
+        self.references: dict[str, str] = {}  # by a field's path, the resource whose objects it names
         self.schema = self._convert(_without(generated, "title"), "", ())
 
     def _convert(self, node: Object, path: str, within: tuple[str, ...]) -> Object:
@@ -78,6 +80,10 @@ class Structure:
         result = self._of_type(node, path, within) | result
         if column := node.get(COLUMN_MARK):
             self.columns.append(_column(column, result, path))
+        if resource := node.get(REFERENCE_MARK):
+            if result.get("type") != "string":
+                raise Inexpressible(path, "cannot be a Reference, which marks a str; in a list, mark the items")
+            self.references[path] = resource
         if node.get(IMMUTABLE_MARK):
             if "[]" in path:
                 raise Inexpressible(path, "cannot be Immutable inside a list; mark the list instead")
@@ -135,7 +141,9 @@ class Structure:
         if values:
             raise Inexpressible(path or "list", "allows extra fields; put them in a field of the type dict")
         fields, required = node["properties"], node.get("required", [])
-        converted = {name: self._convert(each, f"{path}.{name}".lstrip("."), within) for name, each in fields.items()}
+        paths = {name: f"{path}.{name}".lstrip(".") for name in fields}
+        self.order += paths.values()
+        converted = {name: self._convert(each, paths[name], within) for name, each in fields.items()}
         rules = list(_presence_rules(converted, required, fields))
         parts = {"properties": converted, "required": required, "x-kubernetes-validations": rules}
         return {"type": "object"} | {key: value for key, value in parts.items() if value}

@@ -18,6 +18,7 @@ from controlplane.ui.editing.faults import Fault, Faulty
 from controlplane.ui.editing.form import Form
 from controlplane.ui.editing.merge import merge
 from controlplane.ui.editing.redaction import Redaction
+from controlplane.ui.editing.schemas import has_form
 from controlplane.ui.editing.skeletons import skeleton
 from controlplane.ui.visit import Visit
 from resources.machinery import meta, syntax
@@ -38,7 +39,8 @@ class Editor(ABC):
     def __init__(self, visit: Visit, resource: Resource) -> None:
         self.visit, self.resource, self.posted = visit, resource, visit.request.POST
         self.text = drafts.typed(self.posted.get("text", ""))
-        self.in_form = bool(resource.definition) and self.posted.get("mode", "form") == "form"
+        self.has_form = has_form(resource)
+        self.in_form = self.has_form and self.posted.get("mode", "form") == "form"
         self._form: Form | None = None
 
     @abstractmethod
@@ -57,7 +59,7 @@ class Editor(ABC):
         try:
             draft = self._draft()
             if action in ("form", "yaml"):
-                self.in_form = action == "form" and bool(self.resource.definition)
+                self.in_form = action == "form" and self.has_form
             return self.page() if action in ("form", "yaml", "back") else self.act(action, draft)
         except Faulty as error:
             return self.page(error.faults)

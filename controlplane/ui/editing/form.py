@@ -1,189 +1,234 @@
-"""A form for a custom object or an action's arguments, made from its schema.
+"""A form for an object or an action's arguments: which control shows each field of a schema, and where.
 
-The form is a view of a draft. A control whose text comes back as it was shown changes nothing, so whatever the person
-did not touch, or the form cannot show, stays exactly as it is.
+The form is a view of a draft. Whatever the person did not touch, or the form cannot show, stays exactly as it is.
 """
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Any
 
-import orjson
-
-from controlplane.ui.editing import drafts
+from controlplane.ui.editing import controls, references, schemas
+from controlplane.ui.editing.controls import ABSENT, Choice, Control, Group, Name, Posted, Row, Rows, Section, Text
 from controlplane.ui.editing.faults import Fault, Faulty, is_within
+from controlplane.ui.editing.schemas import schema_of
 from resources.machinery import meta
 from resources.machinery.meta import Object
-from resources.registry.resource import Resource
+from resources.machinery.names import SECRETS
+from resources.registry.resource import ActionHook, Resource
 
-_DEPTH, _MOST_CONTROLS = 5, 1500  # past either, an object is one YAML box
-_TYPES = {"string": (str,), "integer": (int,), "number": (int, float), "boolean": (bool,)}
-_LIMITS = {"minimum": "Minimum", "maximum": "Maximum", "maxLength": "Longest", "format": "Format", "pattern": "Pattern"}
+# A form that would have too many controls is made shallower, and what lies below its depth is written in YAML.
+_DEPTH, _MOST_CONTROLS, _MOST_ROWS, _MOST_ADDED_CONTROLS = 9, 1500, 200, 10_000
+_OPEN = "x-kubernetes-preserve-unknown-fields"
+_FREE_FORM = {
+    "type": "object",
+    "title": "Other fields",
+    "description": 'A value is text, unless it is JSON, such as 5, true or {"a": [1]}.',
+    _OPEN: True,
+}
+_NARROWING = ("kind", "group", "apiGroup", "apiVersion", "namespace")
 _METADATA = {
     "name": {"type": "string", "description": "It cannot be changed later."},
     "namespace": {"type": "string"},
-    "labels": {"type": "object", "description": "For selecting objects. One “key: value” on each line."},
-    "annotations": {"type": "object", "description": "Notes for people and tools. One “key: value” on each line."},
+    "labels": schemas.TEXTS | {"description": "For finding and selecting objects."},
+    "annotations": schemas.TEXTS | {"description": "Notes for people and tools."},
 }
 
 
-def schema_of(resource: Resource) -> Object:
-    """With its descriptions. Empty for a built-in kind."""
-    versions = resource.definition.load()["spec"]["versions"] if resource.definition else []
-    served = next((version for version in versions if version["name"] == resource.name.version), None)
-    return meta.dig(served, "schema", "openAPIV3Schema") or {}
-
-
-@dataclass
-class Control:
-    steps: tuple[str, ...]
-    schema: Object
-    required: bool
-    widget: str  # group, choice, text, lines, number or yaml
-    text: str = ""
-    members: list["Control"] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
-    is_set: bool = False
-
-    @property
-    def path(self) -> str:
-        return ".".join(self.steps)
-
-    @property
-    def name(self) -> str:
-        """Of its input. Unlike the path, it is exact whatever characters the steps have."""
-        return "f-" + "-".join(step.encode().hex() for step in self.steps)
-
-    @property
-    def choices(self) -> dict[str, Any]:
-        values = self.schema.get("enum") or ([True, False] if self.schema.get("type") == "boolean" else [])
-        return {_json(value): value for value in values if value is not None}
-
-    @property
-    def options(self) -> list[tuple[str, str]]:
-        return [(text, _label(value)) for text, value in self.choices.items()]
-
-    @property
-    def default(self) -> str:
-        return _label(self.schema["default"]) if "default" in self.schema else ""
-
-    @property
-    def hints(self) -> list[str]:
-        hints = [f"Default: {self.default}"] if self.default else []
-        hints += [f"{title}: {self.schema[name]}" for name, title in _LIMITS.items() if name in self.schema]
-        if self.widget == "yaml":
-            is_list = self.schema.get("type") == "array"
-            hints.append("YAML list, each item after a dash" if is_list else "YAML")
-            if names := (self.schema.get("items", {}) if is_list else self.schema).get("properties"):
-                hints.append(f"Fields: {', '.join(names)}")
-        return hints
-
-    @property
-    def rows(self) -> int:
-        return min(self.text.count("\n") + 2, 16)
-
-    @property
-    def is_open(self) -> bool:
-        return len(self.steps) == 1 or self.required or self.is_set or any(c.errors or c.text for c in self.walk())
-
-    def walk(self) -> Iterator["Control"]:
-        yield self
-        for member in self.members:
-            yield from member.walk()
-
-    def read(self, text: str) -> Any:
-        """None for a control that was emptied."""
-        if self.widget in ("text", "lines"):
-            return text or None
-        if self.widget == "choice":
-            return self.choices.get(text)
-        return drafts.read_value(text)
-
-
 class Form:
-    def __init__(self, schema: Object, draft: Object) -> None:
-        self._draft, self._left = draft, _MOST_CONTROLS
-        self.description = schema.get("description", "")
-        self.controls = self._members((), {"properties": {}} | schema, draft)
+    def __init__(self, schema: Object, draft: Object, *, is_new: bool = True, namespace: str = "") -> None:
+        """Pickers offer the objects in `namespace`."""
+        self._draft, self.namespace, self.description = draft, namespace, schema.get("description", "")
+        for depth in range(_DEPTH, 0, -1):
+            builder = _Builder(depth, _MOST_CONTROLS if depth > 1 else float("inf"))
+            with suppress(Faulty):
+                self._root = builder.group(_Place(can_lock=not is_new), schema, draft, name="f", label="")
+                break
+        builder.room = _MOST_ADDED_CONTROLS
+        self._root.fill({}, "", [])  # gives each control its path
+        self.controls = self._root.controls
 
     @classmethod
     def of_object(cls, resource: Resource, draft: Object, is_new: bool) -> "Form":
-        schema = schema_of(resource)
+        schema = schemas.of_secret(draft) if resource.name == SECRETS else schema_of(resource)
         fixed = {"apiVersion", "kind", "metadata", *({"status"} & resource.subresources.keys())}
         identity = ["name", "namespace"][: 1 + resource.namespaced] if is_new else []
         own = {name: _METADATA[name] for name in (*identity, "labels", "annotations")}
-        properties = {"metadata": {"properties": own, "required": identity}}
+        properties = {"metadata": {"type": "object", "properties": own, "required": identity, schemas.ORDERED: True}}
         properties |= {name: member for name, member in schema.get("properties", {}).items() if name not in fixed}
-        return cls(schema | {"properties": properties}, draft)
+        namespace = str(draft["metadata"].get("namespace") or "")
+        form = cls(schema | {"properties": properties}, draft, is_new=is_new, namespace=namespace)
+        form.controls = _sections(form._root, identity)
+        return form
 
-    def filled(self, posted: Mapping[str, Any]) -> Object:
+    @classmethod
+    def of_action(cls, hook: ActionHook, namespace: str) -> "Form":
+        return cls(schemas.marked(hook.arguments, (), hook.references), {}, namespace=namespace)
+
+    def filled(self, posted: Posted) -> Object:
         """The draft with what was typed. The controls keep that text, even if this raises Faulty."""
-        draft: Object = meta.clone(self._draft)
-        faults = []
-        for control in self._all():
-            text = drafts.typed(posted.get(control.name, control.text))
-            if control.widget != "group" and text != control.text:
-                control.text = text
-                try:
-                    _put(draft, control.steps, control.read(text))
-                except Faulty as error:
-                    faults += [Fault(fault.message, control.path) for fault in error.faults]
+        faults: list[Fault] = []
+        draft: Object = self._root.fill(posted, "", faults)
         if faults:
             raise Faulty(*faults)
-        return draft
+        return meta.clone(draft)  # type: ignore[no-any-return]
 
     def show(self, faults: list[Fault]) -> list[tuple[Fault, str]]:
         """Put each fault beside the nearest control. Returns them with that control's name, if there is one."""
-        controls, placed = sorted(self._all(), key=lambda control: -len(control.steps)), []
+        every = [each for control in self.controls for each in control.walk() if each.path]
+        shown = {_dotted(each.path): each for each in reversed(every)}  # A group shares its path with its other fields.
+        paths, placed = sorted(shown, key=len, reverse=True), []
         for fault in faults:
-            control = next((control for control in controls if is_within(fault.field, control.path)), None)
-            if control:
-                control.errors.append(
-                    fault.message if fault.field == control.path else f"{fault.field}: {fault.message}"
-                )
-            placed.append((fault, control.name if control else ""))
+            field = _dotted(fault.field)
+            path = next((path for path in paths if is_within(field, path)), "")
+            if path:
+                shown[path].errors.append(fault.message if field == path else f"{fault.field}: {fault.message}")
+            placed.append((fault, shown[path].name if path else ""))
         return placed
 
-    def _all(self) -> Iterator[Control]:
-        return (each for control in self.controls for each in control.walk())
 
-    def _members(self, steps: tuple[str, ...], schema: Object, value: Object) -> list[Control]:
-        properties, required = schema["properties"], set(schema.get("required", ()))
-        self._left -= len(properties)
-        controls = [self._control((*steps, n), member, n in required, value.get(n)) for n, member in properties.items()]
-        return sorted(controls, key=lambda each: (not each.required, each.widget == "group")) if steps else controls
-
-    def _control(self, steps: tuple[str, ...], schema: Object, required: bool, value: Any) -> Control:
-        control, kind = Control(steps, schema, required, "yaml", is_set=value is not None), schema.get("type", "")
-        fits = value is None or type(value) in _TYPES.get(kind, (dict,))
-        # A definition may give properties to a field of any type, but only an object has members.
-        is_closed = kind in ("object", "") and not schema.get("x-kubernetes-preserve-unknown-fields")
-        if fits and is_closed and 0 < len(schema.get("properties", ())) <= self._left and len(steps) < _DEPTH:
-            control.widget, control.members = "group", self._members(steps, schema, value or {})
-        elif control.choices and (value is None or _json(value) in control.choices):
-            control.widget, control.text = "choice", "" if value is None else _json(value)
-        elif fits and kind == "string" and (value or "").replace("\n", "").isprintable():
-            control.widget, control.text = "lines" if "\n" in (value or "") else "text", value or ""
-        elif kind in ("integer", "number") and not isinstance(value, dict | list):
-            control.widget, control.text = "number", "" if value is None else _json(value)
-        elif value is not None:
-            control.text = drafts.write(value)
-        return control
+def _dotted(path: str) -> str:
+    """The server writes a map's entry as `a[key]` or as `a.key`."""
+    return path.replace("[", ".").replace("]", "")
 
 
-def _put(holder: Object, steps: tuple[str, ...], value: Any) -> None:
-    """An optional object goes with its last field, or else it could never be taken away again."""
-    name, rest = steps[0], steps[1:]
-    if rest:
-        inner = holder.get(name) or {}
-        _put(inner, rest, value)
-        value = inner if inner or name in ("metadata", "spec") else None
-    meta.put(holder, name, value)
+def _sections(root: Group, identity: list[str]) -> list[Control]:
+    """The name and the spec come first, and the rest is folded away. With no spec, the other fields take its place."""
+    rest = dict(root.members)
+    metadata = rest.pop("metadata")
+    more = dict(metadata.members) if isinstance(metadata, Group) else {"metadata": metadata}
+    first = {name: more.pop(name) for name in identity if name in more}
+    spec, others = rest.pop("spec", None), {"": root.others} if root.others else {}
+    main = {name: rest.pop(name) for name in list(rest) if not spec or rest[name].required}
+    sections = [Section(name="identity", label="", members=first)]
+    if isinstance(spec, Group) and spec.controls and not spec.is_optional:
+        label = spec.schema.get("title", "Settings")
+        about = {"name": spec.name, "schema": spec.schema, "path": spec.path, "locked": spec.locked}
+        sections.append(Section(label=label, members=spec.members, others=spec.others, **about))  # type: ignore[arg-type]
+    elif spec:
+        main = {"spec": spec} | main
+    sections.append(Section(name="fields", label="", members=main | ({} if spec else others)))
+    rest |= others if spec else {}
+    label = "More settings" if rest else "Labels and annotations"
+    more = {f"metadata.{name}": control for name, control in more.items()}
+    sections.append(Section(name="more", label=label, members=rest | more, is_folded=True))
+    return [section for section in sections if section.controls]
 
 
-def _json(value: Any) -> str:
-    return orjson.dumps(value).decode()
+@dataclass(frozen=True)
+class _Place:
+    """Where in the schema a control is."""
+
+    steps: tuple[str, ...] = ()  # the names of the fields that lead to it
+    depth: int = 0
+    can_lock: bool = False
+    locked: bool = False
+    siblings: Collection[str] = ()
 
 
-def _label(value: Any) -> str:
-    return value if value and isinstance(value, str) else _json(value)
+@dataclass
+class _Builder:
+    """Raises Faulty when it has no room for another control."""
+
+    depth: int
+    room: float
+
+    def control(self, place: _Place, schema: Object, value: Any, **about: Any) -> Control:
+        self.room -= 1
+        if self.room < 0:
+            raise Faulty(Fault("That is too many new rows at once. Add fewer, or write them in YAML."))
+        about["locked"] = place.locked
+        is_unset, kind = value is ABSENT or value is None, schema.get("type")
+        if kind in ("object", "array") or (kind is None and "properties" in schema):
+            if is_unset or isinstance(value, list if kind == "array" else dict):
+                return self._container(place, schema, value, about)
+            return controls.Yaml(schema=schema, value=value, **about)
+        about |= {"schema": schema, "value": value}
+        is_text = is_unset or (isinstance(value, str) and Text.fits(value))
+        if Choice.among(schema) and (is_unset or Choice.offers(schema, value)):
+            return Choice(**about)
+        if schemas.SECRET in schema and (is_unset or isinstance(value, str)):
+            return controls.SecretValue(**about)
+        if kind == "string" and is_text:
+            return self._text(place, about)
+        if kind in ("integer", "number") and (is_unset or type(value) in (int, float)):
+            return controls.Number(**about)
+        if schema.get("x-kubernetes-int-or-string") and (is_text or type(value) is int):
+            return controls.NumberOrText(**about)
+        is_scalar = kind is None and not isinstance(value, dict | list)
+        return controls.Anything(**about) if is_scalar else controls.Yaml(**about)
+
+    def group(self, place: _Place, schema: Object, value: Any, **about: Any) -> Group:
+        properties, required = schema.get("properties", {}), schema.get("required", ())
+        given, members = value if isinstance(value, dict) else {}, {}
+        for name, member in properties.items():
+            immutable, held = schemas.is_immutable(name, member, schema), given.get(name, ABSENT)
+            is_fixed = schemas.must_stay_unset(name, schema) if held is ABSENT or held is None else immutable
+            locked = place.locked or (place.can_lock and is_fixed)
+            inner = _Place((*place.steps, name), place.depth + 1, place.can_lock, locked, properties)
+            labels = {"name": _input_name(about["name"], name), "label": schemas.title(name, member)}
+            members[name] = self.control(inner, member, held, required=name in required, immutable=immutable, **labels)
+        if not schema.get(schemas.ORDERED) and place.steps:
+            ranks = {name: (not each.required, isinstance(each, Group | Rows)) for name, each in members.items()}
+            members = {name: members[name] for name in sorted(members, key=ranks.__getitem__)}
+        others = None
+        if schema.get(_OPEN):
+            known = {*properties, *(() if place.depth else ("apiVersion", "kind"))}
+            rest = {name: held for name, held in given.items() if name not in known}
+            others = self.control(place, _FREE_FORM, rest, name=f"{about['name']}-others", label="Other fields")
+        return Group(schema=schema, value=value, members=members, others=others, **about)
+
+    def _container(self, place: _Place, schema: Object, value: Any, about: Object) -> Control:
+        given = () if value is ABSENT or value is None else value
+        is_list = schema.get("type") == "array"
+        item = schema.get("items" if is_list else "additionalProperties")
+        if is_list and item and Choice.among(item) and all(Choice.offers(item, each) for each in given):
+            return controls.Checkboxes(schema=schema, value=value, **about)
+        if place.depth >= self.depth:
+            return controls.Yaml(schema=schema, value=value, **about)
+        if not is_list and (schema.get("properties") or not (item or schema.get(_OPEN))):
+            is_needed = about.get("required") or place.steps in (("spec",), ("metadata",))
+            return self.group(place, schema, value, is_optional=not (is_needed and "properties" in schema), **about)
+        if len(given) > _MOST_ROWS or not (is_list or all(map(_is_one_line, given))):
+            return controls.Yaml(schema=schema, value=value, **about)
+        return self._rows(place, schema, item if isinstance(item, dict) else {}, value, about)
+
+    def _rows(self, place: _Place, schema: Object, item: Object, value: Any, about: Object) -> Rows:
+        is_list, inner = schema.get("type") == "array", replace(place, depth=place.depth + 1, can_lock=False)
+        name, label = about["name"], about["label"]
+
+        def row(name: str, key: Any = ABSENT, held: Any = ABSENT) -> Row:
+            is_added = key is ABSENT
+            if is_list:
+                title = f"{label}: new item" if is_added else f"{label}: item {key + 1}"
+            else:
+                title = f"{label}: new value" if is_added else f"{label}: value of {key}"
+            control = self.control(inner, item, held, name=f"{name}-value", label=title, required=True)
+            if isinstance(control, Group):
+                control.is_optional = False
+            key_label = f"{label}: new key" if is_added else f"{label}: key {key}"
+            key_control = None if is_list else Name(name=f"{name}-key", label=key_label, value=key)
+            return Row(name=name, control=control, key=key_control, is_added=is_added)
+
+        entries = value.items() if isinstance(value, dict) else enumerate(value if isinstance(value, list) else ())
+        rows = [row(f"{name}-r{number}", *entry) for number, entry in enumerate(entries)]
+        if not item and not is_list:
+            schema = {"description": _FREE_FORM["description"]} | schema
+        return Rows(schema=schema, value=value, rows=rows, blank=row(f"{name}-new"), new_row=row, **about)
+
+    def _text(self, place: _Place, about: Object) -> Control:
+        query = references.referred(place.steps, about["schema"], place.siblings)
+        is_name = query is not None or place.steps == ("metadata", "name")
+        if not is_name or (isinstance(about["value"], str) and not _is_one_line(about["value"])):
+            return Text(**about)
+        group = about["name"].rpartition("-")[0]
+        narrowing = [name for name in _NARROWING if name in place.siblings and place.steps[-1] == "name"]
+        return Name(query=query, siblings={name: _input_name(group, name) for name in narrowing}, **about)
+
+
+def _input_name(group: str, field: str) -> str:
+    return f"{group}-{field.encode().hex()}"
+
+
+def _is_one_line(text: str) -> bool:
+    return not any(character in text for character in "\0\r\n")

@@ -18,6 +18,10 @@ from resources.registry.resource import Resource
 _STAND_IN = re.compile(r"\(hidden [0-9a-f]{12}\)")
 
 
+def is_stand_in(text: str) -> bool:
+    return bool(_STAND_IN.fullmatch(text))
+
+
 class Redaction:
     """Leaves the objects of other kinds as they are. It can put back only the values that it has hidden."""
 

@@ -1,7 +1,7 @@
 """What the editor holds when a new object is begun."""
 
 from controlplane.ui.editing import drafts
-from controlplane.ui.editing.form import schema_of
+from controlplane.ui.editing.schemas import schema_of
 from resources.machinery.meta import Object
 from resources.registry.resource import Resource
 

@@ -34,7 +34,7 @@ def act(visit: Visit, resource: str, namespace: str, name: str, action: str) -> 
         visit.context.require(_access(target, subresource))
     if not (ticket := visit.request.GET.get("run")):
         return visit.redirect(f"{visit.path}?run={secrets.token_hex(16)}")
-    run, form, found = Submission(visit, visit.path, ticket), Form(hook.arguments, {}), list[Fault]()
+    run, form, found = Submission(visit, visit.path, ticket), Form.of_action(hook, target.key.namespace), list[Fault]()
     if visit.request.method == "POST":
         try:
             _run_once(visit, target, subresource, run, form.filled(visit.request.POST))
