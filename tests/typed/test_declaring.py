@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import pytest
 from pydantic import Field, SecretStr, create_model
 
-from controlplane.extensions import Column, Immutable, Model, Resource, Status
+from controlplane.extensions import Column, Immutable, Model, Reference, Resource, Status
 from controlplane.extensions.typed.kind import TypedKind
 from tests.typed import kinds
 
@@ -79,6 +79,7 @@ def test_a_field_becomes_a_schema_that_the_server_accepts(api, annotation, defau
         (SecretStr, "keep it in a Secret"),
         (Literal["a", 1], "choices of several types"),
         (list[Annotated[int, Immutable]], "Immutable inside a list"),
+        (Annotated[list[str], Reference(kinds.Store)], "cannot be a Reference"),
         (list[Annotated[int, Column("C")]], "Column inside a list"),
     ],
 )
