@@ -1,17 +1,16 @@
 """An object's spec and status as labelled values to read. A large one is cut off, and the YAML has the rest."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
+from controlplane.ui.editing.schemas import title
 from resources.machinery.meta import Object
 
 MOST_VALUES, DEEPEST, LONGEST_TEXT = 150, 6, 1000
 _SHOWN_ELSEWHERE = ("apiVersion", "kind", "metadata", "status")
 # The conditions have a table of their own, and the others are a controller's notes to itself.
 _NOT_FOR_READING = ("conditions", "observedGeneration", "lastScheduleTimes", "terminalDigest")
-_WORD = re.compile(r"[A-Z]{2,}s?(?![a-z])|[A-Z]?[^A-Z_]+|[A-Z]")
 
 
 @dataclass
@@ -36,12 +35,6 @@ def status_of(obj: Object, schema: Object) -> Value:
     if isinstance(status := obj.get("status", {}), dict):
         status = {name: value for name, value in status.items() if name not in _NOT_FOR_READING}
     return _Reader().read(status, schema.get("properties", {}).get("status", {}))
-
-
-def in_words(name: str) -> str:
-    """`podIP` is "Pod IP"."""
-    text = " ".join(word if word[:2].isupper() and word[1:] else word.lower() for word in _WORD.findall(name)) or name
-    return text[:1].upper() + text[1:]
 
 
 class _Reader:
@@ -70,7 +63,7 @@ def _members(value: Object | list[Any], schema: Object) -> Iterable[tuple[Any, A
     known = schema.get("properties", {})
     names = [*(name for name in known if name in value), *(name for name in value if name not in known)]
     return (
-        (value[name], known[name], known[name].get("title") or in_words(name))
+        (value[name], known[name], title(name, known[name]))
         if name in known
         else (value[name], schema.get("additionalProperties"), name)
         for name in sorted(names, key=lambda name: isinstance(value[name], dict | list))

@@ -113,7 +113,7 @@ def test_a_summary_labels_its_fields_and_is_bounded(admin, api, namespace, gates
 
     small, large = (admin.send("GET", f"/ui/objects/gates.portal.test/{namespace}/{n}/") for n in ("small", "large"))
 
-    assert f"Settings Size (GB) How much it holds. 0 Listeners Pod IP {MARKUP} Tls No" in words(small)
+    assert f"Settings Size (GB) How much it holds. 0 Listeners Pod IP {MARKUP} TLS No" in words(small)
     assert re.search(r"Extra a b c d 1 more in the YAML x{1000}… 0 1 .* 9857 more in the YAML", words(large))
 
 

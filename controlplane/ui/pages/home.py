@@ -9,7 +9,7 @@ from django.http import HttpResponse
 from django.urls import path
 
 from controlplane.ui import links, navigation, readiness
-from controlplane.ui.editing.form import schema_of
+from controlplane.ui.editing.schemas import schema_of
 from controlplane.ui.visit import Visit, page
 from resources.machinery.meta import Object, key_of
 from resources.registry.resource import Resource

@@ -16,7 +16,7 @@ from controlplane.lifecycle.targets import Target
 from controlplane.lifecycle.why import why
 from controlplane.lifecycle.why.inquiry import Inquiry, Subject, counted
 from controlplane.ui import graph, labelled, links, object_tabs, readiness
-from controlplane.ui.editing.form import schema_of
+from controlplane.ui.editing.schemas import schema_of
 from controlplane.ui.finalizers import finalizers_of
 from controlplane.ui.relations import MOST_SEARCHED, Relations
 from controlplane.ui.visit import Visit, page
