@@ -96,11 +96,7 @@ class Visit:
     @cached_property
     def may_apply(self) -> bool:
         """Whether Apply YAML is of any use. It takes `patch`, even for an object that it creates."""
-        return any(
-            self.may("patch", resource, ObjectKey(namespace if resource.namespaced else "", ""))
-            for namespace in ([self.namespace] if self.namespace else ["", *self.namespaces])
-            for resource in links.kinds(self.context.catalog).values()
-        )
+        return any(self.scope.where("patch", resource) for resource in links.kinds(self.context.catalog).values())
 
     def audited(self, access: Access) -> AbstractContextManager[None]:
         """Put every write in one, and every read of a Secret's values."""

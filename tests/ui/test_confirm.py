@@ -94,8 +94,8 @@ def test_each_person_manages_their_own_fields(admin, api, server, namespace, map
     assert "Applied: 1 configured" in review(ann, namespace, MAP.format("settings", "pink")).submit(action="save").text
 
     bob = account(api, server, namespace, "bob", "get", "create")
-    offers = ["takes the verb patch" not in visit(each, f"/ui/apply?namespace={namespace}").text for each in (ann, bob)]
-    assert offers == [True, False]
+    assert ["Apply YAML" in visit(each, "/ui/overview").text for each in (ann, bob)] == [True, False]
+    assert "takes the verb patch" in visit(bob, "/ui/apply").text
 
 
 @pytest.mark.parametrize(

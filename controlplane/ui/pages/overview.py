@@ -50,7 +50,6 @@ def overview(visit: Visit) -> HttpResponse:
     return visit.render(
         "overview.html",
         **_counts(visit, listable),
-        may_create=any(visit.scope.where("create", kind) for kind in kinds.values() if kind.namespaced),
         terminating=_terminating(visit, listable),
         budgets=_exhausted_budgets(visit, listable),
         controllers_fault=visit.plane.manager.monitor.fault(),
