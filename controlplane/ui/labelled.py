@@ -31,6 +31,13 @@ def spec_of(obj: Object, schema: Object) -> Value:
     return _Reader().read(fields, schema)
 
 
+def new_object(obj: Object, schema: Object) -> Value:
+    """Its name and namespace, and then its spec."""
+    spec, metadata = spec_of(obj, schema), obj["metadata"]
+    named = [Value(name.title(), text=metadata[name]) for name in ("name", "namespace") if metadata.get(name)]
+    return Value(members=named + ([] if spec.is_list else spec.members), omitted=spec.omitted)
+
+
 def status_of(obj: Object, schema: Object) -> Value:
     if isinstance(status := obj.get("status", {}), dict):
         status = {name: value for name, value in status.items() if name not in _NOT_FOR_READING}

@@ -1,5 +1,6 @@
 """A member of a team uses examples/platform in a browser, and never sees YAML."""
 
+import re
 import subprocess
 import sys
 
@@ -73,6 +74,8 @@ def test_a_member_orders_a_database_gets_its_password_rotates_it_and_deletes_it(
     page.get_by_role("textbox", name="Name", exact=True).fill("orders")
     page.get_by_label("Storage (GB)").fill("5")
     page.get_by_role("button", name="Review").click()
+    expect(page.locator("dl.values")).to_have_text(re.compile(r"Name\s*orders\s*Namespace\s*shop\s*Storage \(GB\)\s*5"))
+    expect(page.get_by_text("apiVersion")).to_be_hidden()
     page.get_by_role("button", name="Confirm").click()
     expect(page.locator(".readiness strong")).to_have_text("Ready")
     expect(page.get_by_role("region", name="Settings").locator("div", has_text="Storage (GB)").last).to_contain_text(

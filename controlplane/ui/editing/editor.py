@@ -12,13 +12,13 @@ from django.http import HttpResponse
 from controlplane.lifecycle import history_diff
 from controlplane.lifecycle.batch import DRY_RUN
 from controlplane.lifecycle.targets import Target
-from controlplane.ui import links
+from controlplane.ui import labelled, links
 from controlplane.ui.editing import drafts, faults
 from controlplane.ui.editing.faults import Fault, Faulty
 from controlplane.ui.editing.form import Form
 from controlplane.ui.editing.merge import merge
 from controlplane.ui.editing.redaction import Redaction
-from controlplane.ui.editing.schemas import has_form
+from controlplane.ui.editing.schemas import has_form, schema_of
 from controlplane.ui.editing.skeletons import skeleton
 from controlplane.ui.visit import Visit
 from resources.machinery import meta, syntax
@@ -89,7 +89,10 @@ class Editor(ABC):
 
     def written(self, action: str, old: Object, new: Object) -> HttpResponse:
         if action != "save":
-            return self.page(reviewing=True, diff=self.diff(old, drafts.editable(self.resource, new)))
+            shown = drafts.editable(self.resource, new)
+            as_fields = self.is_new and self.in_form and self.resource.definition
+            fields = labelled.new_object(shown, schema_of(self.resource)) if as_fields else None
+            return self.page(reviewing=True, diff=self.diff(old, shown), fields=fields)
         key, warnings = meta.key_of(new), (f" Warning: {text}" for text in dict.fromkeys(self.visit.context.warnings))
         notice = f"{self.resource.kind.kind} {key.name} was {'created' if self.is_new else 'saved'}.{''.join(warnings)}"
         is_there = self.visit.client.exists(Query(self.resource.storage_name, *key))
