@@ -10,7 +10,7 @@ from tests.support.waiting import PATIENCE_SECONDS, eventually
 
 
 @pytest.mark.slow
-def test_the_demo_has_a_stuck_claim_and_an_exhausted_budget_and_leaves_nothing(tmp_path):
+def test_the_demo_has_databases_a_stuck_claim_and_an_exhausted_budget_and_leaves_nothing(tmp_path):
     log, scratch = tmp_path / "demo.log", tmp_path / "scratch"
     scratch.mkdir()
     env = environment({"TMPDIR": str(scratch), "CONTROLPLANE_KEYS_DIR": str(scratch / "real-keys")})
@@ -22,6 +22,7 @@ def test_the_demo_has_a_stuck_claim_and_an_exhausted_budget_and_leaves_nothing(t
         with Api(Path(re.search("KUBECONFIG=(.+)", log.read_text())[1])) as api:
             [claim] = api.must("GET", "/api/v1/persistentvolumeclaims")["items"]
             budgets = api.must("GET", "/apis/policy/v1/poddisruptionbudgets")["items"]
+            eventually(lambda: api.get("/api/v1/namespaces/shop/secrets/orders").code == 200)
     finally:
         demo.terminate()
         code = demo.wait(PATIENCE_SECONDS)
