@@ -180,3 +180,10 @@ def test_what_would_not_be_stored_as_typed_is_refused(schema, before, fields, sa
         typed(schema, before, fields)
 
     assert [(fault.field, says in fault.message) for fault in refusal.value.faults] == [("x", True)]
+
+
+def test_a_value_that_is_nested_too_deeply_is_refused():
+    with pytest.raises(Faulty) as refusal:
+        typed(OPEN, None, added("deep", "[" * 500 + "]" * 500))
+
+    assert "levels deep" in refusal.value.faults[0].message

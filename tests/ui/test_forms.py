@@ -101,7 +101,7 @@ def test_an_object_and_a_secret_are_made_and_changed_with_no_yaml(page, api, nam
     control(page, "Name").last.fill("login")
     control(page, "Self signed").check()
     press(page, "Review changes")
-    expect(page.get_by_role("alert")).to_contain_text("Write 010 without a zero in front.")
+    expect(page.get_by_role("alert")).to_contain_text("Storage (GB): Write 010 without a zero in front.")
     control(page, "Storage (GB)").fill("10")
     with page.expect_navigation():
         page.keyboard.press("Enter")

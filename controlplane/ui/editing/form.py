@@ -12,9 +12,9 @@ from controlplane.ui.editing import controls, references, schemas
 from controlplane.ui.editing.controls import ABSENT, Choice, Control, Group, Name, Posted, Row, Rows, Section, Text
 from controlplane.ui.editing.faults import Fault, Faulty, is_within
 from controlplane.ui.editing.schemas import schema_of
-from resources.machinery import meta
 from resources.machinery.meta import Object
 from resources.machinery.names import SECRETS
+from resources.machinery.nesting import TOO_DEEP, is_too_deep
 from resources.registry.resource import ActionHook, Resource
 
 # A form that would have too many controls is made shallower, and what lies below its depth is written in YAML.
@@ -38,7 +38,7 @@ _METADATA = {
 class Form:
     def __init__(self, schema: Object, draft: Object, *, is_new: bool = True, namespace: str = "") -> None:
         """Pickers offer the objects in `namespace`."""
-        self._draft, self.namespace, self.description = draft, namespace, schema.get("description", "")
+        self.namespace, self.description = namespace, schema.get("description", "")
         for depth in range(_DEPTH, 0, -1):
             builder = _Builder(depth, _MOST_CONTROLS if depth > 1 else float("inf"))
             with suppress(Faulty):
@@ -69,12 +69,14 @@ class Form:
         """The draft with what was typed. The controls keep that text, even if this raises Faulty."""
         faults: list[Fault] = []
         draft: Object = self._root.fill(posted, "", faults)
+        if is_too_deep(draft):
+            faults.append(Fault(f"The {TOO_DEEP}."))
         if faults:
             raise Faulty(*faults)
-        return meta.clone(draft)  # type: ignore[no-any-return]
+        return draft
 
     def show(self, faults: list[Fault]) -> list[tuple[Fault, str]]:
-        """Put each fault beside the nearest control. Returns them with that control's name, if there is one."""
+        """Put each fault beside the nearest control. Returns them with its name, and a field's label for its path."""
         every = [each for control in self.controls for each in control.walk() if each.path]
         shown = {_dotted(each.path): each for each in reversed(every)}  # A group shares its path with its other fields.
         paths, placed = sorted(shown, key=len, reverse=True), []
@@ -83,7 +85,8 @@ class Form:
             path = next((path for path in paths if is_within(field, path)), "")
             if path:
                 shown[path].errors.append(fault.message if field == path else f"{fault.field}: {fault.message}")
-            placed.append((fault, shown[path].name if path else ""))
+            label = shown[path].label if path and field == path else fault.field
+            placed.append((fault._replace(field=label), shown[path].name if path else ""))
         return placed
 
 
@@ -103,8 +106,8 @@ def _sections(root: Group, identity: list[str]) -> list[Control]:
     sections = [Section(name="identity", label="", members=first)]
     if isinstance(spec, Group) and spec.controls and not spec.is_optional:
         label = spec.schema.get("title", "Settings")
-        about = {"name": spec.name, "schema": spec.schema, "path": spec.path, "locked": spec.locked}
-        sections.append(Section(label=label, members=spec.members, others=spec.others, **about))  # type: ignore[arg-type]
+        about: Object = {"name": spec.name, "schema": spec.schema, "path": spec.path, "locked": spec.locked}
+        sections.append(Section(label=label, members=spec.members, others=spec.others, **about))
     elif spec:
         main = {"spec": spec} | main
     sections.append(Section(name="fields", label="", members=main | ({} if spec else others)))
@@ -184,6 +187,8 @@ class _Builder:
         item = schema.get("items" if is_list else "additionalProperties")
         if is_list and item and Choice.among(item) and all(Choice.offers(item, each) for each in given):
             return controls.Checkboxes(schema=schema, value=value, **about)
+        if isinstance(item, dict) and schemas.SECRET in item:  # however many, since YAML would take them in base64
+            return self._rows(place, schema, item, value, about)
         if place.depth >= self.depth:
             return controls.Yaml(schema=schema, value=value, **about)
         if not is_list and (schema.get("properties") or not (item or schema.get(_OPEN))):
