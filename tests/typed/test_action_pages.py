@@ -24,7 +24,7 @@ def address(api, namespace):
 
 def test_a_form_shows_its_faults_and_then_runs_once(page, address, namespace, journal):
     page.goto(address)
-    page.get_by_role("link", name="Move-away").click()
+    page.get_by_role("link", name="Move away").click()
     page.get_by_label("To host").fill("<b>")
     page.get_by_label("Copies").fill("0")
     page.get_by_role("button", name="Run move-away").click()
@@ -69,7 +69,7 @@ def test_only_a_granted_action_is_offered_or_run(api, open_page, address, namesp
     page = open_page(api.must("POST", f"{accounts}/robot/token", {"spec": {}})["status"]["token"])
     page.goto(address)
 
-    expect(page.get_by_role("link", name="Move-away")).to_have_count(0)
+    expect(page.get_by_role("link", name="Move away")).to_have_count(0)
     assert [page.request.get(f"{address}actions/{name}").status for name in ("move-away", "status")] == [403, 404]
     page.get_by_role("link", name="Ping", exact=True).click()
     page.get_by_role("button", name="Run ping").click()
