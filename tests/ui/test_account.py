@@ -96,6 +96,7 @@ def test_double_clicks_and_reloads_act_once_on_a_phone(page, open_page, namespac
     page.get_by_role("button", name="Create a token").click()
     expect(page.get_by_text("Copy the new token now")).to_be_visible()
     page.reload()
+    expect(page.get_by_text("A new token is shown only once")).to_be_visible()
     revoke = page.get_by_role("button", name="Revoke")
     expect(revoke).to_have_count(1)
     box = revoke.bounding_box()
@@ -103,7 +104,9 @@ def test_double_clicks_and_reloads_act_once_on_a_phone(page, open_page, namespac
     revoke.dblclick(delay=30)
     expect(page.get_by_role("status")).to_have_text("The token is revoked.")
 
-    page.goto(f"/ui/access?namespace={namespace}")
+    page.goto("/ui/access")
+    page.get_by_label("Where").select_option(namespace)
+    page.get_by_role("button", name="Continue").click()
     page.get_by_label("Name", exact=True).fill(name)
     page.get_by_role("button", name="Grant the role").dblclick(delay=30)
     expect(page.get_by_role("status")).to_contain_text("now holds the role view")
