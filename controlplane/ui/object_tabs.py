@@ -7,7 +7,7 @@ from django.http import HttpResponse
 from controlplane.lifecycle import past
 from controlplane.lifecycle.history_diff import without_values
 from controlplane.lifecycle.targets import Target
-from controlplane.ui import links, readiness
+from controlplane.ui import links, navigation, readiness
 from controlplane.ui.visit import Visit
 from resources.kinds.protection import is_protected
 from resources.machinery import meta
@@ -34,6 +34,7 @@ def render(
     heading = {
         "target": target,
         "object": obj,
+        "kind_title": navigation.titles(visit.context)[resource.name.group_resource],
         "address": links.to_object(resource.name, key),
         "list_address": links.to_kind(resource.name, namespace=key.namespace) if listed else "",
         "is_secret": resource.name == SECRETS,

@@ -6,6 +6,7 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.waiting import eventually
 from tests.ui.test_lists import add_map, names
 from tests.ui.visitor import Visitor
 
@@ -93,6 +94,26 @@ def test_an_old_address_chooses_a_namespace_for_its_own_page_only(server, namesp
     assert admin.send("GET", "/ui/switch?namespace=a&to=//example.com/").headers["Location"] == "/ui/namespaces/a/"
 
 
+def test_two_kinds_of_one_name_show_their_groups(server, api, namespace):
+    definitions, group = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", f"{namespace}.example.com"
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+    spec = {
+        "group": group,
+        "scope": "Namespaced",
+        "names": {"plural": "leases", "kind": "Lease"},
+        "versions": [version],
+    }
+    api.must("POST", definitions, {"metadata": {"name": f"leases.{group}"}, "spec": spec})
+    eventually(lambda: api.get(f"/apis/{group}/v1/leases").code == 200)
+
+    body = signed_in(server, server.api.token).send("GET", f"/ui/kinds/leases.{group}/").body
+    api.must("DELETE", f"{definitions}/leases.{group}")
+    eventually(lambda: api.get(f"{definitions}/leases.{group}").code == 404)
+
+    for text in (f"<title>Lease ({group})", f">Lease ({group})</a>", ">Lease (coordination.k8s.io)</a>", ">Event</a>"):
+        assert text in body
+
+
 def test_events_are_in_order_of_when_they_last_happened(server, api, namespace):
     for name, second in {"a": 2, "b": 3, "c": 1}.items():
         subject = {"kind": "Pod", "namespace": namespace, "name": "web"}
@@ -124,3 +145,9 @@ def test_switching_keeps_the_search_and_back_restores_the_namespace(page, api, n
     page.wait_for_url(f"**/ui/namespaces/{other}/{MAPS}")
     page.get_by_role("link", name="Recently deleted").click()
     expect(page.get_by_role("link", name="Restore map-b")).to_be_visible()
+
+    page.goto(f"/ui/namespaces/{other}/objects/namespaces/-/{other}/delete")
+    page.get_by_label(f"Type {other} to confirm").fill(other)
+    page.get_by_role("button", name="Delete").click()
+    page.wait_for_url("**/ui/kinds/namespaces/**")
+    expect(switcher).to_have_value("")

@@ -185,13 +185,15 @@ def _delete(visit: Visit, candidates: Sequence[Candidate], policy: str) -> HttpR
         {"key": str(each.target.key), "reference": each.target.reference} | _fate(visit, each, policy)
         for each in candidates
     ]
-    fates, listing = {each["fate"] for each in objects}, links.to_kind(resource.name)
+    # What was cluster-wide shows among the deletions of all namespaces, and may itself have been the chosen namespace.
+    namespace = visit.namespace if resource.namespaced else ""
+    fates, listing = {each["fate"] for each in objects}, links.moved(links.to_kind(resource.name), namespace)
     what = _phrase(resource, candidates) if len(candidates) > 1 else f"{resource.kind.kind} {first.name}"
     if fates == {"deleted"}:
         return visit.redirect(listing, f"Deleted {what}.")
     if fates == {"terminating"} and len(candidates) == 1:
         return visit.redirect(listing, f"Began to delete {what}.")
-    return submissions.redirect_with(visit, links.to_kind(resource.name, "delete-outcome"), {"objects": objects})
+    return submissions.redirect_with(visit, f"{listing}delete-outcome", {"objects": objects})
 
 
 def _fate(visit: Visit, candidate: Candidate, policy: str) -> Object:
