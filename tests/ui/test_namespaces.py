@@ -91,6 +91,7 @@ def test_an_old_address_chooses_a_namespace_for_its_own_page_only(server, namesp
     missing = admin.send("GET", f"/ui/namespaces/long-gone/{MAPS}").body
     assert "selected>long-gone (not found)" in missing
     assert "There is no namespace long-gone" in missing
+    assert "Add the first one" not in missing
     assert admin.send("GET", "/ui/switch?namespace=a&to=//example.com/").headers["Location"] == "/ui/namespaces/a/"
 
 

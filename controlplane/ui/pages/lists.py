@@ -167,7 +167,9 @@ def listing(visit: Visit, resource: str) -> HttpResponse:
         title=navigation.titles(visit.context)[kind.name.group_resource],
         form=shown.form,
         address=links.to_kind(kind.name),
-        creatable="create" in kind.verbs and visit.scope.where("create", kind),
+        creatable="create" in kind.verbs
+        and visit.scope.where("create", kind)
+        and not (kind.namespaced and visit.scope.is_missing),
         spans_namespaces=kind.namespaced and not visit.namespace,
         restricted=namespaces != [""],
         switch_to=shown.url(_FILTERS + _ORDER),
