@@ -16,6 +16,10 @@ from controlplane.context import plane_of
 _MEDIA_TYPES = {"css": "text/css; charset=utf-8", "js": "text/javascript; charset=utf-8", "svg": "image/svg+xml"}
 # By the name under which each is served: its package, and its path there.
 _FILES = {
+    "ace.css": ("django_ace", "static/django_ace/ace/css/ace.css"),
+    "ace.js": ("django_ace", "static/django_ace/ace/ace.js"),
+    "ace-search.js": ("django_ace", "static/django_ace/ace/ext-searchbox.js"),
+    "ace-yaml.js": ("django_ace", "static/django_ace/ace/mode-yaml.js"),
     "htmx.js": ("django_htmx", "static/django_htmx/htmx-2.min.js"),
     "icon.svg": (__package__, "assets/icon.svg"),
 }

@@ -26,7 +26,7 @@ from controlplane.api.templates import Templates, prefix_of
 from controlplane.config import proxies
 from controlplane.context import plane_of
 from controlplane.lifecycle.targets import Target
-from controlplane.ui import cookies, links, navigation, session
+from controlplane.ui import cookies, interruptions, links, navigation, session
 from controlplane.ui.scope import Scope
 from resources.client import Client
 from resources.machinery import limits
@@ -71,6 +71,10 @@ class Visit:
     def person(self) -> Any:
         """The user of the project that hosts us. It is None under our own settings."""
         return session.project_user(self.request)
+
+    @property
+    def draft_owner(self) -> str:
+        return interruptions.owner(self)
 
     @property
     def way_back(self) -> str:
@@ -148,6 +152,8 @@ class _CsrfCheck(CsrfViewMiddleware):
     def _reject(self, request: HttpRequest, reason: str) -> HttpResponse:
         logging.getLogger("django.security.csrf").warning("Forbidden (%s): %s", reason, request.path)
         visit: Visit = request.visit  # type: ignore[attr-defined]
+        if interruptions.has_draft(visit):
+            return interruptions.hold(visit)
         return visit.render("csrf_failure.html", 403, section=links.to_page())
 
 
@@ -172,9 +178,12 @@ def page(*methods: str, public: bool = False) -> Callable[[View], Callable[..., 
                     visit.signed_in = session.identify(request, visit.context)
                     visit.context.default_manager = _field_manager(visit.context.user.name)
                     note_caller(request.scope, visit.context)  # type: ignore[attr-defined]
+                    _read_form(request)
                     if visit.signed_in or public:
-                        _read_form(request)
+                        interruptions.require_owner(visit)
                         response = guarded(request, visit, **path)
+                    elif interruptions.has_draft(visit):
+                        response = interruptions.hold(visit)
                     else:
                         response = visit.redirect(session.sign_in_address(request, visit.way_back))
                         response["X-Signed-Out"] = "true"  # so that a live page can say why its updates have stopped

@@ -29,7 +29,9 @@ def open_page(browser, server):
     faults, contexts = [], []
 
     def open_page(token=None, url=server.api.url):
-        contexts.append(browser.new_context(base_url=url, ignore_https_errors=True))
+        # Tests fill the YAML editor's text area. test_drafts.py switches to Ace.
+        plain = {"origins": [{"origin": url, "localStorage": [{"name": "editor", "value": "plain"}]}]}
+        contexts.append(browser.new_context(base_url=url, ignore_https_errors=True, storage_state=plain))
         page = contexts[-1].new_page()
         page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
         page.on("pageerror", faults.append)

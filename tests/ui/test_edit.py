@@ -60,6 +60,8 @@ def test_a_custom_object_is_created_from_its_form_after_an_error(page, api, name
     for tag in "ab":
         control(page, "Add to Tags").click()
         page.keyboard.type(tag)
+    page.reload()
+    press(page, "Restore the draft")
     press(page, "Review changes")
     expect(control(page, "Size")).to_have_attribute("aria-invalid", "true")
 
@@ -134,9 +136,6 @@ def test_uploaded_documents_apply_all_together_or_not_at_all(page, api, namespac
     expect(page.get_by_role("alert").get_by_role("listitem")).to_contain_text(["Bad_1", "Bad_2"])
 
     control(page, "YAML").fill(control(page, "YAML").input_value().replace("Bad_", "fine-"))
-    control(page, "YAML").press("Escape")
-    control(page, "YAML").press("Tab")
-    expect(page.get_by_role("checkbox")).to_be_focused()
     press(page, "Review changes")
     expect(page.locator(".diff")).to_have_count(3)
     assert api.get(f"{path}/good").code == 404

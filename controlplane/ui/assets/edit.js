@@ -1,78 +1,96 @@
-// Line numbers and indentation for the YAML editor, which is a plain textarea without them.
-(() => {
-  const EDITOR = ".yaml-editor textarea";
-  // Tab indents only once the person has typed or clicked in the text, and until Esc, so it never traps the keyboard.
-  let indenting = false;
+// Puts the Ace editor over the YAML text area, and keeps the two in step. Ace is fetched only by pages that show it.
+addEventListener("DOMContentLoaded", () => {
+  const holder = document.querySelector(".yaml-editor");
+  if (!holder) return;
+  const area = holder.querySelector("textarea");
+  const help = holder.querySelector("#text-help");
+  const plain = holder.querySelector("[role=switch]");
+  const faults = [...document.querySelectorAll(".faults [data-line]")];
+  let editor, loaded;
 
-  function number(area) {
-    const gutter = area.previousElementSibling;
-    const count = area.value.split("\n").length;
-    if (Number(gutter.dataset.count) === count) return;
-    const links = gutter.dataset.count ? [] : document.querySelectorAll(".faults [data-line]");
-    const faulty = new Set([...links].map((link) => Number(link.dataset.line)));
-    gutter.dataset.count = count;
-    gutter.replaceChildren();
-    let plain = "";
-    for (let line = 1; line <= count; line++) {
-      if (faulty.has(line)) {
-        gutter.append(plain, Object.assign(document.createElement("mark"), { textContent: `${line} ` }));
-        plain = "\n";
-      } else plain += `${line} \n`;
-    }
-    gutter.append(plain);
-    gutter.scrollTop = area.scrollTop;
+  const add = (tag, properties) =>
+    new Promise((onload, onerror) => document.head.append(Object.assign(document.createElement(tag), properties, { onload, onerror })));
+
+  async function fetchAce() {
+    const { assets } = holder.dataset;
+    await Promise.all([add("link", { rel: "stylesheet", href: `${assets}ace.css` }), add("script", { src: `${assets}ace.js` })]);
+    ace.config.set("useStrictCSP", true); // or else it adds <style> elements, which the security policy refuses
+    await Promise.all(["ace-yaml.js", "ace-search.js"].map((name) => add("script", { src: assets + name })));
   }
 
-  // Unlike setRangeText, this can be undone.
-  const insert = (text) => document.execCommand("insertText", false, text);
-  const lineStart = (area) => area.value.slice(0, area.selectionStart).lastIndexOf("\n") + 1;
-
-  function indent(area, outwards) {
-    if (!outwards && area.selectionStart === area.selectionEnd) return insert("  ");
-    const start = lineStart(area);
-    const lines = area.value.slice(start, area.selectionEnd);
-    const changed = outwards ? lines.replace(/^ {1,2}/gm, "") : lines.replace(/^(?=.)/gm, "  ");
-    if (changed === lines) return;
-    const selected = area.selectionStart !== area.selectionEnd;
-    area.selectionStart = start;
-    insert(changed);
-    if (selected) area.selectionStart = start;
+  function open() {
+    const wasTyping = document.activeElement === area;
+    const box = document.createElement("div");
+    area.after(box);
+    editor = ace.edit(box, {
+      value: area.value,
+      useWorker: false,
+      mode: "ace/mode/yaml",
+      newLineMode: "unix",
+      tabSize: 2,
+      minLines: 18,
+      maxLines: 36,
+      showPrintMargin: false,
+      showFoldWidgets: false,
+      displayIndentGuides: false,
+      behavioursEnabled: false,
+      textInputAriaLabel: "YAML",
+      enableKeyboardAccessibility: true,
+    });
+    editor.commands.removeCommands(["showSettingsMenu", "openCommandPalette", "goToNextError", "goToPreviousError"]); // not served
+    editor.renderer.setScrollMargin(8, 8);
+    editor.renderer.scroller.setAttribute("aria-describedby", help.id);
+    const rows = faults.map((link) => ({ row: link.dataset.line - 1, type: "error", text: link.parentElement.textContent }));
+    editor.session.setAnnotations(rows);
+    for (const { row } of rows) {
+      const range = new ace.Range(row, 0, row, Infinity);
+      [range.start, range.end] = [range.start, range.end].map((end) => editor.session.doc.createAnchor(end)); // to move with the line
+      editor.session.addMarker(range, "faulty-line", "fullLine");
+    }
+    editor.on("change", () => {
+      area.value = editor.getValue();
+      area.dispatchEvent(new Event("input", { bubbles: true }));
+    });
+    if (wasTyping) {
+      editor.moveCursorToPosition(editor.session.doc.indexToPosition(area.selectionStart));
+      editor.focus();
+    }
   }
 
-  document.addEventListener("DOMContentLoaded", () => document.querySelectorAll(EDITOR).forEach(number));
-  document.addEventListener("focusout", () => (indenting = false));
-  document.addEventListener("input", ({ target }) => {
-    indenting = target.matches(EDITOR);
-    if (indenting) number(target);
-  });
-  document.addEventListener("scroll", ({ target }) => {
-    if (target.matches?.(EDITOR)) target.previousElementSibling.scrollTop = target.scrollTop;
-  }, true);
+  async function choose() {
+    if (!plain.checked) await (loaded ??= fetchAce()); // If that fails, the text area stays.
+    editor?.destroy();
+    editor?.container.remove();
+    editor = null;
+    if (!plain.checked) open();
+    area.hidden = Boolean(editor);
+    help.hidden = !editor;
+  }
 
-  document.addEventListener("keydown", (event) => {
-    const area = event.target;
-    if (!area.matches(EDITOR) || event.isComposing || event.ctrlKey || event.metaKey || event.altKey) return;
-    if (event.key === "Escape") indenting = false;
-    else if (event.key === "Tab" && indenting) {
-      event.preventDefault();
-      indent(area, event.shiftKey);
-    } else if (event.key === "Enter") {
-      event.preventDefault();
-      const line = area.value.slice(lineStart(area), area.selectionStart);
-      insert(`\n${line.match(/^ */)[0]}`);
+  function goTo(line) {
+    holder.scrollIntoView({ block: "nearest" });
+    if (editor) {
+      editor.gotoLine(line, Infinity);
+      return editor.focus();
     }
-  });
-
-  document.addEventListener("click", (event) => {
-    indenting = event.target.matches(EDITOR);
-    const line = Number(event.target.closest(".faults [data-line]")?.dataset.line);
-    if (!line) return;
-    event.preventDefault();
-    const area = document.querySelector(EDITOR);
     const lines = area.value.split("\n").slice(0, line);
     const end = lines.join("\n").length;
     area.focus();
     area.setSelectionRange(end - lines.at(-1).length, end);
     area.scrollTop = (line - 5) * parseFloat(getComputedStyle(area).lineHeight);
+  }
+
+  for (const link of faults) {
+    link.addEventListener("click", (event) => {
+      event.preventDefault();
+      goTo(Number(link.dataset.line));
+    });
+  }
+  plain.parentElement.hidden = false;
+  plain.checked = localStorage.getItem("editor") === "plain";
+  plain.addEventListener("change", () => {
+    localStorage.setItem("editor", plain.checked ? "plain" : "ace");
+    choose();
   });
-})();
+  choose();
+});

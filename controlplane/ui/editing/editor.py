@@ -13,7 +13,7 @@ from controlplane.lifecycle import history_diff
 from controlplane.lifecycle.batch import DRY_RUN
 from controlplane.lifecycle.targets import Target
 from controlplane.ui import labelled, links
-from controlplane.ui.editing import drafts, faults
+from controlplane.ui.editing import drafts, faults, secret_values
 from controlplane.ui.editing.faults import Fault, Faulty
 from controlplane.ui.editing.form import Form
 from controlplane.ui.editing.merge import merge
@@ -35,6 +35,7 @@ _ATTEMPTS = 3
 
 class Editor(ABC):
     is_new = False
+    asks_if_binary = False
 
     def __init__(self, visit: Visit, resource: Resource) -> None:
         self.visit, self.resource, self.posted = visit, resource, visit.request.POST
@@ -42,6 +43,11 @@ class Editor(ABC):
         self.has_form = has_form(resource)
         self.in_form = self.has_form and self.posted.get("mode", "form") == "form"
         self._form: Form | None = None
+
+    @property
+    def is_secret(self) -> bool:
+        """Whether the draft must stay out of the browser's storage."""
+        return self.resource.name == SECRETS or b'"format":"password"' in orjson.dumps(schema_of(self.resource))
 
     @abstractmethod
     def begin(self) -> str:
@@ -87,6 +93,16 @@ class Editor(ABC):
         except StatusError as error:
             raise Faulty(*faults.of_refusal(error, self.resource, obj)) from error
 
+    def check_secret_values(self, action: str, obj: Object, old: Object) -> None:
+        """Raises Faulty for plain text in place of base64. A form encodes its values itself."""
+        if self.resource.name != SECRETS or self.in_form or action == "save":
+            return
+        found = list(secret_values.mistyped(obj, old))
+        certain = [fault for fault in found if not isinstance(fault, secret_values.MaybeText)]
+        self.asks_if_binary = len(certain) < len(found)
+        if unanswered := certain if self.posted.get("binary") else found:
+            raise Faulty(*unanswered)
+
     def written(self, action: str, old: Object, new: Object) -> HttpResponse:
         if action != "save":
             shown = drafts.editable(self.resource, new)
@@ -105,7 +121,7 @@ class Editor(ABC):
 
     def _draft(self) -> Object:
         draft = drafts.read(self.text)
-        if not self.in_form:
+        if not self.in_form or self.posted.get("reviewed"):  # A review has no controls.
             return draft
         self._form = Form.of_object(self.resource, draft, self.is_new)
         filled = self._form.filled(self.posted)
@@ -138,9 +154,12 @@ class Creator(Editor):
         namespace = (obj["metadata"].get("namespace") or self.namespace) if self.resource.namespaced else ""
         if not isinstance(namespace, str) or (namespace and syntax.dns_label(namespace)):
             raise Faulty(Fault("This is not the name of a namespace.", "metadata.namespace"))
+        self.check_secret_values(action, obj, {})
         meta.put(obj["metadata"], "namespace", namespace or None)
         with self.writing(Access.to("create", self.resource.name, ObjectKey(namespace, "")), obj, action) as options:
             created = self.visit.client.create(self.resource.name, obj, options=options)
+        if namespace and not draft["metadata"].get("namespace"):  # or else Confirm might fall back on another
+            self.text = drafts.write(obj)
         return self.written(action, {}, created)
 
 
@@ -179,13 +198,17 @@ class Updater(Editor):
             self.text = drafts.write(self.redaction.reveal(draft, but=changed_meanwhile))
             return self.page()
         draft = drafts.editable(self.resource, draft)
+        self.check_secret_values(action, self.redaction.without_stand_ins(draft), current)
         if not meta.same(theirs, base := drafts.editable(self.resource, base)):
+            typed, draft = draft, secret_values.folded(draft) if self.redaction.applies else draft
             mine, version = self.redaction.hide(draft), self._fingerprint(theirs)
             # A choice holds only for the changes that were shown with it.
             if action not in ("mine", "theirs") or self.posted.get("seen") != version:
                 return self.page(conflict=self.diff(base, theirs), clashes=merge(base, mine, theirs)[1], seen=version)
             merged, _ = merge(base, *((mine, theirs) if action == "mine" else (theirs, mine)))
             draft = self.redaction.reveal(merged, but=self.redaction.texts(theirs) - self._typed(draft, mine))
+            if self.redaction.applies:
+                draft = secret_values.unfolded(draft, typed)
             self.text, self.base = drafts.write(draft), orjson.dumps(theirs).decode()
         return self._update(action, self.redaction.reveal(draft), current)
 

@@ -48,6 +48,14 @@ class Redaction:
                 holder[name] = self._values[holder[name]]
         return shown
 
+    def without_stand_ins(self, obj: Object) -> Object:
+        """With only the values that are spelled out."""
+        rest: Object = meta.clone(obj)
+        for holder, name, _ in list(self._places(rest)):
+            if _STAND_IN.fullmatch(holder[name]):
+                del holder[name]
+        return rest
+
     def covers(self, text: str) -> bool:
         return self.applies and bool(_STAND_IN.search(text))
 
