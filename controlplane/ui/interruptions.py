@@ -30,7 +30,7 @@ def has_draft(visit: "Visit") -> bool:
 
 def require_owner(visit: "Visit") -> None:
     """Back or a reload can send a form again after somebody else has signed in to the same browser."""
-    if has_draft(visit) and not constant_time_compare(visit.request.POST[_OWNER], owner(visit)):
+    if visit.signed_in and has_draft(visit) and not constant_time_compare(visit.request.POST[_OWNER], owner(visit)):
         raise Forbidden(
             "Somebody else was signed in when this form was filled in, so nothing was changed. "
             "If that was you, sign in under that name in another tab, and reload this one."

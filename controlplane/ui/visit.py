@@ -167,7 +167,7 @@ def page(*methods: str, public: bool = False) -> Callable[[View], Callable[..., 
         @require_http_methods(list(methods))
         @decorator_from_middleware(_CsrfCheck)
         def guarded(request: HttpRequest, visit: Visit, **path: str) -> HttpResponse:
-            return view(visit, **path)
+            return view(visit, **path) if visit.signed_in or public else interruptions.hold(visit)
 
         @wraps(view)
         def serve(request: HttpRequest, **path: str) -> HttpResponseBase:
@@ -179,11 +179,9 @@ def page(*methods: str, public: bool = False) -> Callable[[View], Callable[..., 
                     visit.context.default_manager = _field_manager(visit.context.user.name)
                     note_caller(request.scope, visit.context)  # type: ignore[attr-defined]
                     _read_form(request)
-                    if visit.signed_in or public:
-                        interruptions.require_owner(visit)
+                    interruptions.require_owner(visit)
+                    if visit.signed_in or public or interruptions.has_draft(visit):
                         response = guarded(request, visit, **path)
-                    elif interruptions.has_draft(visit):
-                        response = interruptions.hold(visit)
                     else:
                         response = visit.redirect(session.sign_in_address(request, visit.way_back))
                         response["X-Signed-Out"] = "true"  # so that a live page can say why its updates have stopped

@@ -118,6 +118,7 @@ def test_a_draft_sent_after_the_session_ended_waits_for_its_owner(server, api, n
     assert (refused.code, "mine" in refused.body) == (403, False)
 
     visitor.post("/ui/sign-in", token=token)
+    assert '"><b>mine' in fields(send(visitor, address, held, "back"))["text"]
     stale = send(visitor, address, held, "save", csrfmiddlewaretoken="x" * 64)  # A project's login replaces the token.
     assert "The form was out of date" in stale.body
     assert '"><b>mine' in fields(send(visitor, address, stale, "back"))["text"]
@@ -200,6 +201,7 @@ def test_yaml_is_typed_in_ace_and_outlasts_back_a_reload_and_the_session(open_pa
     sign_in(opened.value, token)
     expect(opened.value.get_by_text("Your draft is waiting")).to_be_visible()
     press(page, "Continue with the draft")
+    expect(area).to_have_value(re.compile("a: b"))
     press(page, "Review changes")
     page.get_by_role("button", name="Confirm").dblclick()
     expect(page.get_by_text("ServiceAccount robot was created.")).to_be_visible()
