@@ -63,9 +63,10 @@ class Visit:
         self.client = Client.of(self.context)
         self.scope = Scope(self.context, namespace)
         self.is_partial = "HX-Request" in request.headers
-        self.path = links.moved(prefix_of(request) + quote(request.scope["path"]), namespace)  # type: ignore[attr-defined]
+        asked = prefix_of(request) + quote(request.scope["path"])  # type: ignore[attr-defined]
+        self.path = links.moved(asked, namespace)  # which keeps the namespace without the query
         query = iri_to_uri(request.META["QUERY_STRING"])
-        self.address = f"{self.path}?{query}" if query else self.path
+        self.address = f"{asked}?{query}" if query else asked
 
     @property
     def person(self) -> Any:
