@@ -77,6 +77,7 @@ def apply_all(
     dry_run: bool = False,
     scope: Scope | None = None,
     review: Review | None = None,
+    predecessor: str = "",
 ) -> Object:
     """`namespace` is for the objects that name none. The results are in the order of the objects. Raises Refused.
 
@@ -85,7 +86,11 @@ def apply_all(
     if len(objects) > MOST_OBJECTS:
         raise RequestEntityTooLarge(f"an atomic apply takes at most {MOST_OBJECTS} objects, not {len(objects)}")
     options = WriteOptions(
-        field_manager=manager, force=force, force_own=bool(review), dry_run=("All",) if dry_run else ()
+        field_manager=manager,
+        force=force,
+        force_own=bool(review),
+        predecessor=predecessor,
+        dry_run=("All",) if dry_run else (),
     )
     options.validate(context.plane.gates, "PatchOptions", PatchType.APPLY)
     results = batch.run(

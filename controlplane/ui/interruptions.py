@@ -25,7 +25,7 @@ def owner(visit: "Visit") -> str:
 
 
 def has_draft(visit: "Visit") -> bool:
-    return _OWNER in visit.request.POST
+    return visit.keeps_drafts and _OWNER in visit.request.POST
 
 
 def require_owner(visit: "Visit") -> None:

@@ -65,7 +65,7 @@ def _in(namespace: str, page: str) -> str:
     return root(f"namespaces/{namespace}/{page}" if namespace and not names_its_own else page)
 
 
-def page_or_overview(address: str) -> str:
+def page_or_home(address: str) -> str:
     """An address that a request gave, if it leads to one of our pages."""
     return address if address.startswith(root()) and _PAGE.fullmatch(address, len(root()) - 1) else root()
 

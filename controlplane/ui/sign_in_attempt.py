@@ -26,7 +26,7 @@ class Attempt(NamedTuple):
     def new(cls, request: HttpRequest) -> "Attempt":
         outside, asked = plane_of(request).config.external_url, request.GET.get("next", "")
         pages = f"{outside}/ui/" if outside else request.build_absolute_uri(links.root())
-        destination = links.page_or_overview(asked if len(asked) <= _LONGEST_DESTINATION else "")
+        destination = links.page_or_home(asked if len(asked) <= _LONGEST_DESTINATION else "")
         state, nonce, verifier = secrets.token_hex(16), secrets.token_hex(16), secrets.token_urlsafe(48)
         return cls(state, nonce, verifier, f"{pages}sign-in/callback", destination)
 

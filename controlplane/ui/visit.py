@@ -36,6 +36,7 @@ from resources.registry.access import Access
 from resources.registry.context import Context
 from resources.registry.resource import Resource
 
+SHARED_MANAGER = "controlplane-ui"  # of everyone in release 0.1.0
 _MANAGER_BYTES = 128
 _TEMPLATES = Templates("controlplane.ui.filters")
 _NOTICE_BYTES = 1000  # quoted, it still fits in a cookie
@@ -62,6 +63,7 @@ class Visit:
         self.signed_in: session.SignedIn | None = None
         self.client = Client.of(self.context)
         self.scope = Scope(self.context, namespace)
+        self.keeps_drafts = False
         self.is_partial = "HX-Request" in request.headers
         asked = prefix_of(request) + quote(request.scope["path"])  # type: ignore[attr-defined]
         self.path = links.moved(asked, namespace)  # which keeps the namespace without the query
@@ -81,7 +83,7 @@ class Visit:
     def way_back(self) -> str:
         """Where to go on after signing in."""
         if self.is_partial:  # htmx names the page that made the request.
-            return links.page_or_overview(re.sub("^https?://[^/]*", "", self.request.headers.get("HX-Current-URL", "")))
+            return links.page_or_home(re.sub("^https?://[^/]*", "", self.request.headers.get("HX-Current-URL", "")))
         return self.address if self.request.method == "GET" else links.to_page()
 
     @property
@@ -161,8 +163,13 @@ class _CsrfCheck(CsrfViewMiddleware):
 View = Callable[Concatenate[Visit, ...], HttpResponse]
 
 
-def page(*methods: str, public: bool = False) -> Callable[[View], Callable[..., HttpResponse]]:
-    """Makes a Django view of a function of a Visit. A StatusError that it raises becomes an error page."""
+def page(
+    *methods: str, public: bool = False, keeps_drafts: bool = False
+) -> Callable[[View], Callable[..., HttpResponse]]:
+    """Makes a Django view of a function of a Visit. A StatusError that it raises becomes an error page.
+
+    With `keeps_drafts`, a form that comes too late is held: see `interruptions`. No other view may be reached that way.
+    """
 
     def decorate(view: View) -> Callable[..., HttpResponse]:
         @require_http_methods(list(methods))
@@ -175,6 +182,7 @@ def page(*methods: str, public: bool = False) -> Callable[[View], Callable[..., 
             namespace = links.namespace_in(request.scope["path"], request.GET.get("namespace"))  # type: ignore[attr-defined]
             with links.under(prefix_of(request), namespace):
                 visit = request.visit = Visit(request, namespace)  # type: ignore[attr-defined]
+                visit.keeps_drafts = keeps_drafts
                 try:
                     visit.signed_in = session.identify(request, visit.context)
                     visit.context.default_manager = _field_manager(visit.context.user.name)
@@ -203,7 +211,7 @@ def page(*methods: str, public: bool = False) -> Callable[[View], Callable[..., 
 
 def _field_manager(username: str) -> str:
     """Each person has their own, so that one person's apply cannot drop or overwrite another's fields unasked."""
-    name = f"controlplane-ui/{quote(username, safe=':@')}"
+    name = f"{SHARED_MANAGER}/{quote(username, safe=':@')}"
     if len(name) > _MANAGER_BYTES:
         return f"{name[: _MANAGER_BYTES - 17]}-{hashlib.sha256(name.encode()).hexdigest()[:16]}"
     return name

@@ -74,6 +74,8 @@ def _apply(call: Call, live: Object, config: Object) -> tuple[Object, Claims]:
         earlier = ownership.manager_of(call, UPDATE, "before-first-apply")
         claims = ownership.claim_changes(call, claims, earlier, ownership.blank(call.resource), live)
     previous = claims.pop(manager, None)
+    if call.options.predecessor and (inherited := claims.pop(manager._replace(name=call.options.predecessor), None)):
+        previous = inherited._replace(fields=fields.union(inherited.fields, previous.fields if previous else {}))
 
     metadata = {name: value for name, value in live["metadata"].items() if name != ENTRIES}
     merged = merge(shape, live | {"metadata": metadata}, config)
@@ -114,7 +116,7 @@ def _refuse_conflicts(call: Call, shape: Shape, live: Object, found: dict[Manage
     listed = [
         (manager, path)
         for manager in sorted(found)
-        if not (call.options.force_own and manager.name == call.options.field_manager)
+        if not (call.options.force_own and manager.name in (call.options.field_manager, call.options.predecessor))
         for path in fields.paths(fields.difference(found[manager], excused))
     ]
     if not listed:

@@ -42,6 +42,7 @@ class WriteOptions:
     field_validation: str = ""
     force: bool | None = None
     force_own: bool = False  # An apply takes over what its own manager set by an update. No request can ask for it.
+    predecessor: str = ""  # An apply inherits the fields of this manager. No request can ask for that either.
 
     def validate(self, gates: FeatureGates, kind: str, patch_type: PatchType | None = None) -> None:
         _refuse_invalid(kind, self._errors(gates, patch_type))

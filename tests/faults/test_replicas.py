@@ -105,6 +105,7 @@ def test_what_was_reviewed_on_one_replica_is_confirmed_once_on_either(replicas):
     assert all("Applied: 1 configured" in end.text for end in ends)
 
 
+@pytest.mark.slow
 def test_a_user_made_on_the_command_line_is_known_to_every_replica(replicas, shared_env):
     folder = ("--data-dir", str(replicas[0].data_dir))
     made = run("user", "add", "ada", *folder, env=shared_env)

@@ -83,8 +83,11 @@ def test_what_a_user_may_do_includes_their_groups_and_single_objects(api, admin,
     admin.post("/ui/people", name=f"cat-{namespace}", groups=f"cats-{namespace}")
     change(owner, "grant", namespace, f"cats-{namespace}", "Role/narrow", "Group")
 
-    for visitor in (admin, owner):
-        said = text_of(visitor.send("GET", f"/ui/access/abilities?kind=User&name=cat-{namespace}"))
-        assert f"narrow in {namespace}, through the group cats-{namespace}" in said
+    def ask(visitor, kind, name):
+        return text_of(visitor.send("GET", f"/ui/access/abilities?kind={kind}&name={name}-{namespace}"))
+
+    assert f"narrow in {namespace}, through the group cats-{namespace}" in ask(admin, "User", "cat")
+    for said in (ask(admin, "User", "cat"), ask(owner, "Group", "cats")):
         assert f"In {namespace} View and change ConfigMap.Run “eviction” on Pod.View only the Secret db." in said
+    assert "narrow" not in ask(owner, "User", "cat")  # which would tell a namespace's admin who is in the group
     assert "Do anything" in text_of(admin.send("GET", "/ui/access/abilities"))

@@ -3,15 +3,15 @@
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
-from playwright.sync_api import expect
+from playwright.sync_api import Error, expect
 
 from resources.kinds.protection import ANNOTATION
 from tests.support.waiting import PATIENCE_SECONDS, eventually
 from tests.support.webhook_server import WebhookServer
-from tests.ui.visitor import send, signed_in, visit
+from tests.ui.visitor import Visitor, send, signed_in, visit
 
 MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {}\ndata:\n  colour: {}\n"
 
@@ -200,8 +200,35 @@ def test_going_back_sees_a_secret_rotated_since_and_any_two_revisions_compare(ad
     assert "History has no revision 1 of" in visit(admin, f"{address}/compare?from=1&to={third}").text
 
 
+@pytest.fixture(params=["one server", "two replicas"])
+def site(request, open_page, start_server, tmp_path):
+    """A page and an API client. With replicas on PostgreSQL, the browser reads from one and posts to the other."""
+    if request.param == "one server":
+        server = request.getfixturevalue("server")
+        return open_page(server.api.token), server.api
+    env = {"DATABASE_URL": request.getfixturevalue("postgres").new_database(), "CONTROLPLANE_KEYS_DIR": str(tmp_path)}
+    first, second = (start_server(env=env).api for _ in range(2))
+    page = open_page(first.token, first.url)
+
+    def post_to_second(route):
+        asked = route.request
+        if asked.method != "POST" or b"map.yaml" in (asked.post_data_buffer or b"map.yaml"):
+            route.continue_()  # Playwright cannot read an uploaded file back.
+            return
+        headers = asked.all_headers() | {"origin": second.url, "referer": second.url}
+        reply = route.fetch(url=asked.url.replace(first.url, second.url), headers=headers, max_redirects=0)
+        with suppress(Error):  # The browser has dropped the first of two clicks.
+            route.fulfill(response=reply)
+
+    page.route("**/ui/**", post_to_second)
+    return page, first
+
+
 @pytest.mark.slow
-def test_double_clicks_reloads_and_back_neither_fail_nor_act_twice(page, api, namespace, maps):
+def test_double_clicks_reloads_and_back_neither_fail_nor_act_twice(site):
+    page, api = site
+    maps = f"/api/v1/namespaces/{(namespace := api.create_namespace())}/configmaps"
+
     def click_twice(name):
         """The browser drops the first request for the second."""
         button = page.get_by_role("button", name=name)
@@ -235,3 +262,41 @@ def test_double_clicks_reloads_and_back_neither_fail_nor_act_twice(page, api, na
     page.get_by_role("link", name="Restore settings").click()
     click_twice("Restore")
     expect(page.get_by_text("Restored ConfigMap settings.")).to_be_visible()
+
+
+def test_what_the_first_releases_page_applied_is_inherited(admin, api, namespace, maps):
+    body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"colour": "red", "old": "x"}}
+    applying = {"Content-Type": "application/apply-patch+yaml"}
+    assert api.request("PATCH", f"{maps}/a?fieldManager=controlplane-ui", body, applying).code == 201
+
+    review(admin, namespace, MAP.format("a", "blue")).submit(action="save")
+
+    assert api.must("GET", f"{maps}/a")["data"] == {"colour": "blue"}
+
+
+def test_apply_warns_of_plain_text_among_a_secrets_data(admin, namespace):
+    text = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\ndata: {password: changeme}\n"
+
+    assert "data[password]: This would be stored as 6 binary bytes" in review(admin, namespace, text).text
+
+
+def test_an_edit_is_not_saved_to_another_object_of_the_same_name(admin, api, namespace, maps):
+    api.must("POST", maps, body := {"metadata": {"name": "a"}, "data": {"colour": "red"}})
+    shown = visit(admin, f"/ui/objects/configmaps/{namespace}/a/edit").submit(
+        action="review", text=MAP.format("a", "b").replace("  name", f"  namespace: {namespace}\n  name")
+    )
+    api.must("DELETE", f"{maps}/a")
+    api.must("POST", maps, body)
+
+    assert "another has its name" in shown.submit(action="save").text
+    assert api.must("GET", f"{maps}/a")["data"] == {"colour": "red"}
+
+
+def test_no_sign_in_is_held_as_a_draft_and_signing_out_ends_a_tokens_session(admin, server):
+    stranger, copy = Visitor(server), Visitor(server)
+    assert stranger.send("POST", "/ui/sign-in", token=server.api.token, draft_owner="x").code == 403
+
+    copy.cookies = dict(admin.cookies)
+    assert copy.send("GET", "/ui/").code == 200
+    admin.post("/ui/sign-out")
+    assert copy.send("GET", "/ui/").code == 303

@@ -169,6 +169,7 @@ class Updater(Editor):
     def __init__(self, visit: Visit, target: Target) -> None:
         super().__init__(visit, target.resource)
         self.target, self.base = target, self.posted.get("base", "")
+        self.uid = self.posted.get("uid", "")  # of the object that the draft began from
         self.redaction = Redaction(target.resource, "/".join(target.key))
 
     @property
@@ -177,7 +178,8 @@ class Updater(Editor):
 
     def begin(self) -> str:
         self.visit.context.require(self.target.access("update"))
-        shown = self._shown(self.visit.client.get(self.resource.name, self.target.key))
+        current = self.visit.client.get(self.resource.name, self.target.key)
+        shown, self.uid = self._shown(current), current["metadata"]["uid"]
         self.base = orjson.dumps(shown).decode()
         return drafts.write(shown)
 
@@ -192,7 +194,11 @@ class Updater(Editor):
 
     def _attempt(self, action: str, draft: Object) -> HttpResponse:
         current, base = self._current(audited=action == "reveal"), drafts.read(self.base)
-        theirs = self._shown(current)
+        theirs, began_from, self.uid = self._shown(current), self.uid, current["metadata"]["uid"]
+        if began_from not in ("", self.uid):
+            raise Faulty(
+                Fault("It was deleted while you were editing, and another has its name. Review again to go on.")
+            )
         if action == "reveal":
             changed_meanwhile = self.redaction.texts(draft) - self.redaction.texts(theirs)
             self.text = drafts.write(self.redaction.reveal(draft, but=changed_meanwhile))

@@ -62,11 +62,12 @@ def _change(visit: Visit, form: QueryDict) -> str:
     who, what = f"The {grant.subject.kind.lower()} {grant.subject.name}", f"the role {name} in {grant.namespace}"
     if form.get("action") == "withdraw":
         roles.withdraw(visit, grant)
-        return f"{who} no longer holds {what}."
+        return f"{who} no longer holds {what} by a binding of their own."
     if form.get("action") != "grant":
         raise BadRequest("The form asks for nothing that this page does.")
     roles.grant(visit, grant._replace(subject=grant.subject._replace(name=grant.subject.name.strip())))
-    return f"{who} now holds {what}. {_as_user(visit, grant.subject)[1]}".strip()
+    remark = _as_user(visit, grant.subject)[1] if visit.context.allows(navigation.EVERYTHING) else ""
+    return f"{who} now holds {what}. {remark}".strip()
 
 
 def _subject(given: QueryDict) -> Subject:
@@ -102,11 +103,13 @@ def what_they_may_do(visit: Visit) -> HttpResponse:
 
 
 def _as_user(visit: Visit, subject: Subject) -> tuple[User, str]:
-    """As whom a subject acts, and a remark on that. Only a cluster administrator is told which users exist."""
+    """As whom a subject acts, and a remark on that. Only a cluster administrator learns of users and groups."""
     if subject.kind == "Group":
         return User("", (subject.name, AUTHENTICATED)), ""
     if account := account_named(subject.name):
         return User(subject.name, (*service_account(account).groups, AUTHENTICATED)), ""
+    if not visit.context.allows(navigation.EVERYTHING):
+        return User(subject.name, (AUTHENTICATED,)), "Roles that they hold through a group are not shown."
     if user := ADMIN if subject.name == ADMIN.name else people.api_user_named(visit.plane, subject.name):
         return user, ""
     if latest := sessions.live(visit.plane, subject.name).last():
@@ -114,7 +117,7 @@ def _as_user(visit: Visit, subject: Subject) -> tuple[User, str]:
     else:
         user = User(subject.name, (AUTHENTICATED,))
         remark = "No enabled user has that name here, and nobody is signed in under it, so their groups are unknown."
-    return user, remark if visit.context.allows(navigation.EVERYTHING) else ""
+    return user, remark
 
 
 def _readable(visit: Visit) -> list[str]:

@@ -12,9 +12,9 @@ from django.urls import path
 from controlplane.lifecycle.atomic import Refused, apply_all
 from controlplane.lifecycle.review import Outdated, Review
 from controlplane.ui import links, submissions
-from controlplane.ui.editing import drafts, faults, pasted
+from controlplane.ui.editing import drafts, faults, pasted, secret_values
 from controlplane.ui.editing.faults import Fault, Faulty
-from controlplane.ui.visit import Visit, page
+from controlplane.ui.visit import SHARED_MANAGER, Visit, page
 from resources.machinery import manifests
 from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
@@ -22,7 +22,7 @@ from resources.machinery.meta import Object
 _PROSPECTS = {"created": "to create", "configured": "to change", "unchanged": "unchanged"}
 
 
-@page("GET", "POST")
+@page("GET", "POST", keeps_drafts=True)
 @submissions.once
 def apply(visit: Visit) -> HttpResponse:
     if visit.request.method == "POST":
@@ -86,7 +86,15 @@ def _apply(visit: Visit, step: Object, review: Review, *, dry_run: bool) -> list
     places, objects = zip(*pasted.read(step["text"]), strict=True)
     try:
         reply = apply_all(
-            context, objects, step["namespace"], context.default_manager, step["force"], dry_run, scope, review
+            context,
+            objects,
+            step["namespace"],
+            context.default_manager,
+            step["force"],
+            dry_run,
+            scope,
+            review,
+            SHARED_MANAGER,
         )
     except Refused as error:
         found = [(places[position], fault) for position, fault in _faults_of(error)]
@@ -96,6 +104,9 @@ def _apply(visit: Visit, step: Object, review: Review, *, dry_run: bool) -> list
     except StatusError as error:
         raise Faulty(Fault(error.message)) from None
     results: list[Object] = reply["results"]
+    for obj, result in zip(objects, results, strict=True):
+        if dry_run and (obj.get("apiVersion"), obj.get("kind")) == ("v1", "Secret"):
+            result["warnings"] += [f"{each.field}: {each.message}" for each in secret_values.mistyped(obj, {})]
     return results
 
 

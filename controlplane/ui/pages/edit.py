@@ -14,7 +14,7 @@ from controlplane.ui.submissions import once
 from controlplane.ui.visit import Visit, page
 
 
-@page("GET", "POST")
+@page("GET", "POST", keeps_drafts=True)
 @once
 def new(visit: Visit, resource: str) -> HttpResponse:
     creator = Creator(visit, visit.resource(resource))
@@ -26,7 +26,7 @@ def new(visit: Visit, resource: str) -> HttpResponse:
     return creator.respond()
 
 
-@page("GET", "POST")
+@page("GET", "POST", keeps_drafts=True)
 @once
 def edit(visit: Visit, resource: str, namespace: str, name: str) -> HttpResponse:
     return Updater(visit, visit.target(resource, namespace, name)).respond()

@@ -4,6 +4,7 @@ import secrets
 
 from django.http import HttpResponse
 from django.urls import path
+from django.utils.crypto import salted_hmac
 
 from controlplane.lifecycle.batch import DRY_RUN
 from controlplane.lifecycle.targets import Target
@@ -22,6 +23,7 @@ from resources.registry.call import Call
 from resources.registry.execution import execute
 from resources.registry.options import WriteOptions
 from resources.registry.resource import Subresource
+from resources.storage import reads
 
 
 @page("GET", "POST")
@@ -33,7 +35,7 @@ def act(visit: Visit, resource: str, namespace: str, name: str, action: str) -> 
     if visit.request.method == "GET":  # A POST is authorized where it is audited.
         visit.context.require(_access(target, subresource))
     if not (ticket := visit.request.GET.get("run")):
-        return visit.redirect(f"{visit.path}?run={secrets.token_hex(16)}")
+        return visit.redirect(f"{visit.path}?run={secrets.token_hex(16)}&on={_identity(visit, target)}")
     run, form, found = Submission(visit, visit.path, ticket), Form.of_action(hook, target.key.namespace), list[Fault]()
     if visit.request.method == "POST":
         try:
@@ -60,6 +62,12 @@ def act(visit: Visit, resource: str, namespace: str, name: str, action: str) -> 
     return response
 
 
+def _identity(visit: Visit, target: Target) -> str:
+    """Stands for the object's uid, which the person may have no right to read."""
+    row = reads.get(visit.plane.store, target.resource.storage_name, target.key)
+    return salted_hmac(__name__, row.parse()["metadata"]["uid"] if row else "", algorithm="sha256").hexdigest()[:16]
+
+
 def _access(target: Target, subresource: Subresource) -> Access:
     return Access.to("create", target.resource.name, target.key, subresource.name)
 
@@ -68,6 +76,8 @@ def _run_once(visit: Visit, target: Target, subresource: Subresource, run: Submi
     """A dry run comes first, so that a form with a fault can be corrected and sent again. Raises Faulty."""
     if run.outcome() is not None:
         return
+    if visit.request.GET.get("on") not in (None, _identity(visit, target)):
+        raise Faulty(Fault("The object has been deleted since you opened this form, and another may have its name."))
     visit.context.annotations[DRY_RUN] = "All"
     try:
         _perform(visit, target, subresource, arguments, dry_run=True)

@@ -32,7 +32,7 @@ _BROWSER, _BROWSER_LIFETIME = "__Host-browser", timedelta(days=365)
 
 @page("GET", "POST", public=True)
 def sign_in(visit: Visit) -> HttpResponse:
-    form, destination = visit.request.POST, links.page_or_overview(visit.request.GET.get("next", ""))
+    form, destination = visit.request.POST, links.page_or_home(visit.request.GET.get("next", ""))
     config, way = visit.plane.config, next((field for field in _WAYS if field in form), None)
     if visit.signed_in and not visit.signed_in.session:  # A project's login or a proxy comes before any session.
         return visit.redirect(destination)

@@ -9,7 +9,7 @@ from controlplane.ui.visit import Visit, page
 
 @page("GET")
 def switch(visit: Visit) -> HttpResponse:
-    return visit.redirect(links.moved(links.page_or_overview(visit.request.GET.get("to", "")), visit.namespace))
+    return visit.redirect(links.moved(links.page_or_home(visit.request.GET.get("to", "")), visit.namespace))
 
 
 urlpatterns = [path("switch", switch)]
