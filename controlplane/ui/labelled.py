@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from controlplane.ui.editing.schemas import title
+from resources.machinery import meta
 from resources.machinery.meta import Object
 
 MOST_VALUES, DEEPEST, LONGEST_TEXT = 150, 6, 1000
@@ -36,6 +37,22 @@ def new_object(obj: Object, schema: Object) -> Value:
     spec, metadata = spec_of(obj, schema), obj["metadata"]
     named = [Value(name.title(), text=metadata[name]) for name in ("name", "namespace") if metadata.get(name)]
     return Value(members=named + ([] if spec.is_list else spec.members), omitted=spec.omitted)
+
+
+def changes(old: Object, new: Object, schema: Object) -> Value | None:
+    """The fields of the spec that differ. None if something else does too, which only the YAML would show."""
+    before, after = old.get("spec"), new.get("spec")
+    if not (isinstance(before, dict) and isinstance(after, dict) and meta.same(old | {"spec": 0}, new | {"spec": 0})):
+        return None
+    known, reader = schema.get("properties", {}).get("spec", {}).get("properties", {}), _Reader()
+    names = [name for name in {**before, **after} if not meta.same(before.get(name), after.get(name))]
+    members = []
+    for name in names[:MOST_VALUES]:
+        was, now = (
+            reader.read(each.get(name), known.get(name), label) for each, label in ((before, "Was"), (after, "Now"))
+        )
+        members.append(Value(_cut(title(name, known[name]) if name in known else name), members=[was, now]))
+    return Value(members=members, omitted=len(names) - len(members)) if members else None
 
 
 def status_of(obj: Object, schema: Object) -> Value:

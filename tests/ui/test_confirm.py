@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 import pytest
 from playwright.sync_api import Error, expect
 
+from controlplane.ui import labelled
 from resources.kinds.protection import ANNOTATION
 from tests.support.waiting import PATIENCE_SECONDS, eventually
 from tests.support.webhook_server import WebhookServer
@@ -300,3 +301,27 @@ def test_no_sign_in_is_held_as_a_draft_and_signing_out_ends_a_tokens_session(adm
     assert copy.send("GET", "/ui/").code == 200
     admin.post("/ui/sign-out")
     assert copy.send("GET", "/ui/").code == 303
+
+
+def test_a_review_warns_of_a_controller_and_of_a_key_that_yaml_renames(admin, api, namespace, maps):
+    uid = api.must("POST", maps, {"metadata": {"name": "boss"}})["metadata"]["uid"]
+    owner = {"apiVersion": "v1", "kind": "ConfigMap", "name": "boss", "uid": uid, "controller": True}
+    api.must("POST", maps, {"metadata": {"name": "a", "ownerReferences": [owner]}})
+    text = f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: a, namespace: {namespace}}}\ndata: {{on: x, 'no': z}}\n"
+
+    form = visit(admin, f"/ui/objects/configmaps/{namespace}/a/edit")
+    shown = form.submit(action="review", text=text)
+
+    assert all("The ConfigMap boss manages this" in each.text for each in (form, shown))
+    assert "The key on is stored as true" in shown.text
+    assert "The key no" not in shown.text
+
+
+def test_an_edit_of_a_spec_is_reviewed_as_labelled_fields():
+    schema = {"properties": {"spec": {"properties": {"sizeGb": {"title": "Size"}}}}}
+    old, new = ({"metadata": {}, "spec": {"sizeGb": size, "same": 1}} for size in (1, 2))
+
+    (size,) = labelled.changes(old, new, schema).members
+
+    assert (size.label, [(each.label, each.text) for each in size.members]) == ("Size", [("Was", "1"), ("Now", "2")])
+    assert labelled.changes(old, new | {"metadata": {"labels": {"a": "b"}}}, schema) is None

@@ -141,7 +141,8 @@ class Revival:
         """The object is worth having without it, so a refusal is only a note."""
         call = replace(call, subresource=call.resource.subresources["status"])
         try:
-            call.context.require(Access.to("update", call.resource.name, call.key, "status"))
+            if not call.context.allows(Access.to("update", call.resource.name, call.key, "status")):
+                return ["its status was left out, and starts afresh: your roles do not let you write a status"]
             with call.transaction.savepoint():
                 stored = call.load()
                 obj = decoding.decode(call, Document(stored.object | {"status": status}, []))

@@ -1,8 +1,12 @@
 """Between an object and the text that a person edits."""
 
+from itertools import pairwise
 from typing import Any
 
+import yaml
+
 from controlplane.ui.editing.faults import Fault, Faulty
+from resources.machinery import yaml_scalars
 from resources.machinery.documents import read_yaml_documents, write_yaml
 from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
@@ -43,6 +47,21 @@ def read(text: str) -> Object:
     if not isinstance(obj, dict) or not isinstance(obj.get("metadata"), dict):
         raise Faulty(Fault("Write an object that has apiVersion, kind and metadata."))
     return obj
+
+
+def renamed_keys(text: str) -> list[str]:
+    """Warnings about bare keys that YAML takes for something else, such as `on` for `true`. The text has been read."""
+    bare = (
+        key.value
+        for marker, key in pairwise(yaml.scan(text, yaml.CBaseLoader))
+        if isinstance(marker, yaml.KeyToken) and isinstance(key, yaml.ScalarToken) and key.plain
+    )
+    read_as = {key: value for key in bare if isinstance(value := yaml_scalars.resolve(key), bool)}
+    return [
+        f"The key {key} is stored as {str(value).lower()}. Put it in quotes to keep it."
+        for key, value in read_as.items()
+        if key != str(value).lower()
+    ]
 
 
 def editable(resource: Resource, obj: Object) -> Object:

@@ -106,8 +106,10 @@ class Editor(ABC):
     def written(self, action: str, old: Object, new: Object) -> HttpResponse:
         if action != "save":
             shown = drafts.editable(self.resource, new)
-            as_fields = self.is_new and self.in_form and self.resource.definition
-            fields = labelled.new_object(shown, schema_of(self.resource)) if as_fields else None
+            fields, schema = None, schema_of(self.resource)
+            if self.in_form and self.resource.definition:
+                fields = labelled.new_object(shown, schema) if self.is_new else labelled.changes(old, shown, schema)
+            self.visit.context.warnings += drafts.renamed_keys(self.text)
             return self.page(reviewing=True, diff=self.diff(old, shown), fields=fields)
         key, warnings = meta.key_of(new), (f" Warning: {text}" for text in dict.fromkeys(self.visit.context.warnings))
         notice = f"{self.resource.kind.kind} {key.name} was {'created' if self.is_new else 'saved'}.{''.join(warnings)}"
@@ -180,6 +182,7 @@ class Updater(Editor):
         self.visit.context.require(self.target.access("update"))
         current = self.visit.client.get(self.resource.name, self.target.key)
         shown, self.uid = self._shown(current), current["metadata"]["uid"]
+        self._warn_of_controller(current)
         self.base = orjson.dumps(shown).decode()
         return drafts.write(shown)
 
@@ -226,12 +229,17 @@ class Updater(Editor):
         for name, fixed in zip(("namespace", "name"), self.target.key, strict=True):
             if (obj["metadata"].get(name) or "") != fixed:
                 raise Faulty(Fault(f"The {name} of an object cannot be changed.", f"metadata.{name}"))
+        self._warn_of_controller(current)
         old = drafts.editable(self.resource, current)
         obj |= {name: current[name] for name in current.keys() - old.keys()}
         obj["metadata"]["resourceVersion"] = current["metadata"]["resourceVersion"]
         with self.writing(self.target.access("update"), obj, action) as options:
             updated = self.visit.client.update(self.resource.name, obj, options=options)
         return self.written(action, old, updated)
+
+    def _warn_of_controller(self, obj: Object) -> None:
+        if owner := meta.controller_of(obj):
+            self.visit.context.warn(f"The {owner['kind']} {owner['name']} manages this, and may undo your change.")
 
     def _current(self, audited: bool) -> Object:
         try:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import yaml
 
-from resources.machinery.errors import BadRequest, Invalid, StatusError
+from resources.machinery.errors import AlreadyExists, BadRequest, Invalid, StatusError
 from resources.machinery.meta import Object
 from resources.registry.resource import Resource
 from resources.schema.base import WrongShape
@@ -40,6 +40,8 @@ def of_causes(error: StatusError) -> list[Fault]:
 def of_refusal(error: StatusError, resource: Resource, obj: Object) -> list[Fault]:
     if found := of_causes(error):
         return found
+    if isinstance(error, AlreadyExists):
+        return [Fault(f"That name is taken: {error.message}", "metadata.name")]
     if isinstance(error, BadRequest):
         try:
             unknown = resource.schema.decode(obj)[1]
