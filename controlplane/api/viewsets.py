@@ -26,7 +26,7 @@ from controlplane.auth.permissions import Permit
 from resources.concurrency.event_loop import CHEAP_BYTES, off_loop, try_on_loop
 from resources.machinery import syntax
 from resources.machinery.documents import Document
-from resources.machinery.errors import (
+from resources.machinery.errors import Expired, (
     BadRequest,
     MethodNotAllowed,
     NotAcceptable,
@@ -180,10 +180,18 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         options = self._delete_options()
         if self._form:
             self._form.require(forms.METADATA_LIST)
-        page = list_page(self.plane.store, self._selection(list_options), list_options, self.context.check_deadline)
-        self.plane.admission.validate_collection(self.context, self.resource, page, options)
-        delete_collection(self.context, self.resource, page, options)
-        return self._list_reply(page)
+        selection, first = self._selection(list_options), None
+        while True:
+            page = list_page(self.plane.store, selection, list_options, self.context.check_deadline)
+            first = first or page
+            try:
+                self.plane.admission.validate_collection(self.context, self.resource, page, options)
+                delete_collection(self.context, self.resource, page, options)
+            except Expired:  # A long page is read in parts, and compaction has passed its snapshot meanwhile.
+                if list_options.limit:  # A new list would select other objects.
+                    raise
+            else:
+                return self._list_reply(first.while_it_lasts())
 
     def get_parsers(self) -> Any:
         return OBJECT_PARSERS

@@ -5,8 +5,9 @@ from django.db.backends.base.schema import BaseDatabaseSchemaEditor
 
 def end_earlier_sessions(apps: Apps, editor: BaseDatabaseSchemaEditor) -> None:
     """Each was a token, which a new password would no longer revoke."""
-    tokens = apps.get_model("controlplane", "Token").objects.using(editor.connection.alias)
-    tokens.filter(note="Web admin session").delete()
+    token = apps.get_model("controlplane", "Token")
+    if token._meta.db_table in editor.connection.introspection.table_names():  # It is only beside the users.
+        token.objects.using(editor.connection.alias).filter(note="Web admin session").delete()
 
 
 class Migration(migrations.Migration):

@@ -185,7 +185,7 @@ class ApiHandler:
         await send({"type": "http.response.body"})
 
     async def _send_watch(self, scope: Message, response: WatchResponse, ticket: Ticket, send: Send) -> None:
-        ticket.leave()  # An open watch counts against no limit, but its first events are made in turns.
+        ticket.leave_queue()  # An open watch counts against no limit, but its first events are made in turns.
         await send({"type": "http.response.body", "body": b"", "more_body": True})  # flushes the headers
         sender = Stream(self._streams, scope, send, response.watcher)
         ticket.hang_up().add_done_callback(lambda _: response.watcher.end())

@@ -20,7 +20,8 @@ _LOOK_MILLISECONDS = 200
 
 def run(folders: Collection[Path]) -> None:
     """Until Ctrl-C or SIGTERM."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    for number in (signal.SIGINT, signal.SIGTERM):  # A shell starts a background job with SIGINT ignored.
+        signal.signal(number, signal.default_int_handler)
     batches = watchfiles.watch(
         *folders,
         watch_filter=watchfiles.PythonFilter(),

@@ -114,12 +114,17 @@ class Ticket(Executor):
         if turn := self._turn:
             turn.queue.level.reject(turn, "cancelled", Timeout.of_request())
 
+    def leave_queue(self) -> None:
+        """It goes on listening. Once a `receive` has been cancelled, granian may report a hang-up that never was."""
+        self._context = None
+        self._release()
+
     def leave(self) -> None:
         for pending in (self._timer, self._listener):
             if pending:
                 pending.cancel()
-        self._timer = self._listener = self._context = None
-        self._release()
+        self._timer = self._listener = None
+        self.leave_queue()
 
     def submit(self, fn: Callable[..., T], /, *args: Any, **kwargs: Any) -> Future[T]:
         return self._pool.submit(self._run_on_thread, partial(fn, *args, **kwargs))

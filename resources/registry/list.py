@@ -2,6 +2,7 @@
 
 import base64
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from typing import NamedTuple
@@ -71,6 +72,15 @@ class Page:
     @property
     def chunks(self) -> Iterator[list[Row]]:
         return chain(self.held, self.rest() if self.rest else ())
+
+    def while_it_lasts(self) -> "Page":
+        """A page that ends where its snapshot has expired, for a reply about work that has been done all the same."""
+
+        def rest() -> Iterator[list[Row]]:
+            with suppress(Expired):
+                yield from self.rest() if self.rest else ()
+
+        return Page(self.metadata, self.held, self.rest and rest)
 
 
 def get_row(store: Store, resource: Resource, key: ObjectKey, resource_version: str = "") -> Row:

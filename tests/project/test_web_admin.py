@@ -86,6 +86,7 @@ def served(project):
 def page(browser):  # noqa: F811
     """Any error in its console fails the test, and so does a request outside the prefix, other than to log in."""
     page, faults, paths = browser.new_page(ignore_https_errors=True), [], set()
+    page.add_init_script("try { localStorage.editor = 'plain'; } catch {}")  # The tests fill the text area.
     page.on("console", lambda message: faults.append(message.text) if message.type == "error" else None)
     page.on("pageerror", faults.append)
     page.on("request", lambda request: paths.add(urlsplit(request.url).path))

@@ -176,7 +176,7 @@ def test_a_kubeconfig_ends_with_its_session_and_renews_nothing(server, provider)
         theirs = "username = 'bea' AND way != 'token'"
         ends = database.execute(f"SELECT expires FROM controlplane_session WHERE {theirs}").fetchall()
         database.execute(f"UPDATE controlplane_session SET expires = created WHERE {theirs}")
-    signed_in(server, provider).post("/ui/sign-out")  # The server now forgets the tokens that it has verified.
+    server.api.must("POST", "/settle")  # The server now forgets the tokens that it has verified.
 
     assert ends == [ends[0]] * 2
     assert (is_in(bea), is_in(again), works(server, token)) == (False, False, False)
