@@ -26,8 +26,9 @@ from controlplane.auth.permissions import Permit
 from resources.concurrency.event_loop import CHEAP_BYTES, off_loop, try_on_loop
 from resources.machinery import syntax
 from resources.machinery.documents import Document
-from resources.machinery.errors import Expired, (
+from resources.machinery.errors import (
     BadRequest,
+    Expired,
     MethodNotAllowed,
     NotAcceptable,
     NotFound,
