@@ -125,6 +125,8 @@ class _Estimator:
                 return _untraced(_described(optional.inside or optional.bounds, cost + 1))
             case "string", [_Value(kind="dyn") as inner]:
                 return _Value(cost + 1, size=inner.size)
+            case "matches", _ if not node.call.HasField("target"):  # Kubernetes prices only the method by size.
+                return _Value(cost + 1)
             case "dyn", [inner]:
                 return _Value(cost + 1, size=inner.size)
         price = PRICES[function](*map(_operand, operands)) if function in PRICES else Price()
