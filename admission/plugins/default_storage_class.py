@@ -1,5 +1,6 @@
 """Gives the default storage class to a new claim that says nothing about its class."""
 
+from admission.default_classes import newest_name
 from admission.plugin import MutatingPlugin
 from resources.kinds.core.claims import CLASS_ANNOTATION
 from resources.kinds.storage import is_default_class
@@ -19,8 +20,5 @@ class DefaultStorageClass(MutatingPlugin):
         if meta.dig(claim, "spec", "storageClassName") is not None or CLASS_ANNOTATION in meta.annotations(claim):
             return
         classes = self.client.during(attributes).list(STORAGE_CLASSES)
-        if defaults := [storage_class["metadata"] for storage_class in classes if is_default_class(storage_class)]:
-            # Of several, the newest wins, and then the first by name.
-            defaults.sort(key=lambda metadata: metadata["name"])
-            chosen = max(defaults, key=lambda metadata: metadata["creationTimestamp"])
-            claim.setdefault("spec", {})["storageClassName"] = chosen["name"]
+        if name := newest_name(filter(is_default_class, classes)):
+            claim.setdefault("spec", {})["storageClassName"] = name

@@ -19,9 +19,15 @@ class Profile(NamedTuple):
 PRIORITY = "admission.plugins.priority.Priority"  # By default it runs only with simulated nodes.
 _WORKLOAD_PLUGINS = (
     "admission.plugins.limit_ranger.LimitRanger",
+    "admission.plugins.pod_security.PodSecurity",
     PRIORITY,
     "admission.plugins.default_storage_class.DefaultStorageClass",
     "admission.plugins.storage_protection.StorageObjectInUseProtection",
+    "admission.plugins.claim_resize.PersistentVolumeClaimResize",
+    "admission.plugins.certificates.CertificateApproval",
+    "admission.plugins.certificates.CertificateSigning",
+    "admission.plugins.certificates.CertificateSubjectRestriction",
+    "admission.plugins.default_ingress_class.DefaultIngressClass",
 )
 _FIRST_PLUGIN = "admission.plugins.namespace_lifecycle.NamespaceLifecycle"
 _LAST_PLUGINS = (

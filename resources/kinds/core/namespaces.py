@@ -30,6 +30,7 @@ class NamespaceStrategy(Strategy):
         namespaced=False,
         reset_fields=("status",),
         return_deleted_object=True,
+        cached=True,
         finalizers_need_domain=True,
         records_grace_period=False,
     )
