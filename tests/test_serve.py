@@ -261,6 +261,7 @@ def test_bad_setting_is_named(refusal, flags, env, named):
         pytest.param("NamespaceLifecycle: {}\nNamespaceLifecycle: {}", "more than once", id="repeated"),
         pytest.param("NamespaceLifecycle: 3", "NamespaceLifecycle", id="scalar"),
         pytest.param("Doorman: {}", "Doorman", id="unknown-plugin"),
+        pytest.param("PodSecurity: {defaults: {enforce: strict}}", "defaults.enforce", id="unknown-level"),
     ],
 )
 def test_bad_admission_configuration_is_explained(tmp_path, refusal, text, named):

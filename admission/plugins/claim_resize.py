@@ -22,7 +22,9 @@ class PersistentVolumeClaimResize(ValidatingPlugin):
         if _size(claim) <= _size(old):
             return
         if not (name := storage_class_of(old)):
-            raise Forbidden.of(attributes.resource, attributes.name, "a claim without a storage class cannot be resized")
+            raise Forbidden.of(
+                attributes.resource, attributes.name, "a claim without a storage class cannot be resized"
+            )
         row = attributes.transaction.get(STORAGE_CLASSES.group_resource, ObjectKey("", name))
         if not (row and row.parse().get("allowVolumeExpansion")):
             why = f"it can be resized only if the storage class {show(name)} sets allowVolumeExpansion"

@@ -73,7 +73,9 @@ class PodSecurity(ValidatingPlugin):
 
     def _policy_for(self, attributes: Attributes) -> Policy:
         # An atomic apply or a restore may write the namespace in the same commit as its pods.
-        if staged := attributes.transaction.latest_write(NAMESPACES.group_resource, ObjectKey("", attributes.namespace)):
+        if staged := attributes.transaction.latest_write(
+            NAMESPACES.group_resource, ObjectKey("", attributes.namespace)
+        ):
             return self._stored_policy(staged.row)
         return self._policies.get(attributes.namespace) or policy_of({}, self.configuration["defaults"])
 

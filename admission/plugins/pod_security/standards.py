@@ -207,7 +207,9 @@ def violations(pod: Object, standard: Standard) -> dict[str, list[str]]:
     """The first faults of a pod or a template, by the name of the control that they break."""
     if standard.level == PRIVILEGED:
         return {}
-    controls = [each for each in _CONTROLS if each.level in (BASELINE, standard.level) and standard.is_since(each.since)]
+    controls = [
+        each for each in _CONTROLS if each.level in (BASELINE, standard.level) and standard.is_since(each.since)
+    ]
     replaced, subject = {each.replaces for each in controls}, _Pod(pod, standard)
     return {
         control.name: faults
