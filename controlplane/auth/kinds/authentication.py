@@ -24,13 +24,18 @@ SELF_SUBJECT_REVIEWS = TOKEN_REVIEWS._replace(resource="selfsubjectreviews")
 _USUAL_SECONDS, _FEWEST_SECONDS, _MOST_SECONDS = 3600, 600, 2**32
 
 
+class _TokenRequestStrategy(Strategy):
+    def default(self, obj: Object) -> None:
+        spec = obj.setdefault("spec", {})
+        if spec.get("expirationSeconds") is None:
+            spec["expirationSeconds"] = _USUAL_SECONDS
+
+
 def request_token(call: Call, request: Object) -> Object:
     account = call.load().object
     _check_account(call, request["metadata"], account["metadata"])
-    spec = request.setdefault("spec", {})
+    spec = request["spec"]
     spec["audiences"] = spec.get("audiences") or list(plane_of(call.context).account_issuer.default_audiences)
-    if spec.get("expirationSeconds") is None:
-        spec["expirationSeconds"] = _USUAL_SECONDS
     seconds = spec["expirationSeconds"]
     raise_if_invalid(call.kind, "", _validate_lifetime(seconds))
     reference = spec.setdefault("boundObjectRef", None)
@@ -111,7 +116,15 @@ class _ReviewStrategy(Strategy):
 
 
 KINDS = [
-    *(replace(kind, actions={"token": request_token}, name_checked_by=("token",)) for kind in service_accounts.KINDS),
+    *(
+        replace(
+            kind,
+            subresources={"token": _TokenRequestStrategy()},
+            actions={"token": request_token},
+            name_checked_by=("token",),
+        )
+        for kind in service_accounts.KINDS
+    ),
     Kind(TOKEN_REVIEWS, _ReviewStrategy(), actions={"": review_token}),
     Kind(SELF_SUBJECT_REVIEWS, _ReviewStrategy(), actions={"": review_self}),
 ]
