@@ -1,6 +1,6 @@
 """Validation that many kinds share: metadata, label selectors, conditions and plain values."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 from resources.machinery import field, meta, syntax
@@ -46,6 +46,13 @@ def validate_non_negative(value: int | None, path: Path) -> Errors:
 def validate_immutable(value: Any, old: Any, path: Path) -> Errors:
     if value != old:
         yield field.invalid(path, value, "field is immutable")
+
+
+def validate_changes(validate: Callable[[Object], Iterable[FieldError]], obj: Object, old: Object) -> Errors:
+    """Faults that the stored object has too only draw a warning, so that one from laxer times can be updated."""
+    errors = list(validate(obj))
+    stored = set(validate(old)) if errors else set()
+    return (field.tolerated(str(error)) if error in stored else error for error in errors)
 
 
 def validate_labels(labels: Mapping[str, str] | None, path: Path) -> Errors:

@@ -34,9 +34,17 @@ JOB = {"spec": {"template": template("Never")}}
 VALID = dict.fromkeys(("deployments", "replicasets", "statefulsets", "daemonsets"), WORKLOAD) | {
     "controllerrevisions": {"data": {"a": 1}},
     "cronjobs": {"spec": {"schedule": "@daily", "jobTemplate": JOB}},
+    "endpointslices": {"addressType": "IPv4"},
+    "horizontalpodautoscalers": {
+        "spec": {"scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "d"}, "maxReplicas": 1}
+    },
+    "ingressclasses": {"spec": {"controller": "example.com/c"}},
+    "ingresses": {"spec": {"rules": [{}]}},
+    "ipaddresses": {"spec": {"parentRef": {"resource": "services", "name": "s"}}},
     "jobs": JOB,
     "rolebindings": {"roleRef": {"kind": "Role", "name": "r"}},
     "replicationcontrollers": {"spec": {"template": template("Always")}},
+    "servicecidrs": {"spec": {"cidrs": ["192.0.2.0/24"]}},
 }
 GROUPS = ("apps", "autoscaling", "batch", "certificates", "coordination", "discovery", "networking", "node", "policy")
 RESOURCES = [

@@ -1,4 +1,4 @@
-"""HorizontalPodAutoscaler. It gets its defaults and is stored as v2, unvalidated; nothing here scales by it."""
+"""HorizontalPodAutoscaler. It is stored as v2, and nothing here scales by it."""
 
 from dataclasses import replace
 

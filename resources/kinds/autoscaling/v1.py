@@ -9,7 +9,7 @@ from resources.kinds.autoscaling import v2
 from resources.kinds.autoscaling.v2 import BEHAVIOR, CONDITIONS, CURRENT_METRICS, METRICS
 from resources.machinery import meta
 from resources.machinery.meta import Object, dig
-from resources.registry.strategy import Strategy
+from resources.machinery.validation import Errors
 from resources.schema import builtin
 from resources.schema.base import Schema, WrongShape
 
@@ -48,10 +48,8 @@ _ALWAYS_PRESENT = {
 _RULES = ("stabilizationWindowSeconds", "selectPolicy", "policies", "tolerance")
 
 
-class AutoscalerStrategy(Strategy):
+class AutoscalerStrategy(v2.AutoscalerStrategy):
     """The annotations stand for parts of the spec and of the status, so each is reset with its part."""
-
-    options = v2.AutoscalerStrategy.options
 
     def default(self, obj: Object) -> None:
         to_v1(to_v2(obj))
@@ -61,6 +59,9 @@ class AutoscalerStrategy(Strategy):
 
     def prepare_for_update(self, obj: Object, old: Object) -> None:
         _keep_annotations(obj, old, (CURRENT_METRICS, CONDITIONS))
+
+    def validate(self, obj: Object) -> Errors:
+        return super().validate(to_v2(meta.clone(obj)))
 
     def prepare_status(self, obj: Object, old: Object) -> None:
         _keep_annotations(obj, old, (METRICS, BEHAVIOR))

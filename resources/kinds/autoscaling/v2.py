@@ -1,8 +1,10 @@
-"""The defaults and columns of an autoscaler in the version that is stored."""
+"""The strategy and columns of an autoscaler in the version that is stored."""
 
+from resources.kinds.autoscaling.validation import validate_autoscaler, validate_autoscaler_status
 from resources.kinds.cells import show_first, value_at
 from resources.machinery import meta
 from resources.machinery.meta import Object, dig
+from resources.machinery.validation import Errors, validate_changes
 from resources.registry.columns import Column
 from resources.registry.strategy import Options, Strategy, reads
 
@@ -28,6 +30,15 @@ class AutoscalerStrategy(Strategy):
 
     def default(self, obj: Object) -> None:
         default_autoscaler(obj)
+
+    def validate(self, obj: Object) -> Errors:
+        return validate_autoscaler(obj)
+
+    def validate_update(self, obj: Object, old: Object) -> Errors:
+        return validate_changes(self.validate, obj, old)
+
+    def validate_status(self, obj: Object, old: Object) -> Errors:
+        return validate_changes(validate_autoscaler_status, obj, old)
 
 
 def cpu_metric(side: str, value: Object) -> Object:

@@ -74,6 +74,7 @@ def repeats(values: Iterable[Any]) -> Iterable[tuple[int, Any]]:
 dns_label = formed(syntax.dns_label)
 dns_subdomain = formed(syntax.dns_subdomain)
 qualified_name = formed(syntax.qualified_name)
+path_segment = formed(syntax.path_segment)
 unpadded = holds(lambda text: text == text.strip(), "must not start or end with white space")
 positive = holds(lambda number: number > 0, "must be greater than 0")
 no_backsteps = holds(lambda text: ".." not in text.split("/"), "must not contain '..'")
