@@ -47,6 +47,7 @@ def _resource(kind: Kind, stored_as: Resource | None) -> Resource:
         action=kind.actions.get(""),
         stored_as=stored_as,
         conversion=kind.conversion,
+        warning=kind.warning,
     )
 
 

@@ -34,9 +34,11 @@ _MANAGED_BY = "endpointslice.kubernetes.io/managed-by"
 _COPIERS = ("endpointslice-controller.k8s.io", "endpointslicemirroring-controller.k8s.io")
 
 
-def _at_most(limit: int, rule: Rule) -> Rule:
+def _at_most(limit: int, *rules: Rule) -> Rule:
+    """A list whose items are looked into only if they are not too many."""
+
     def validate(items: list[Any], path: Path) -> Errors:
-        yield from (field.too_many(path, len(items), limit),) if len(items) > limit else rule(items, path)
+        yield from (field.too_many(path, len(items), limit),) if len(items) > limit else all_of(*rules)(items, path)
 
     return validate
 
@@ -46,10 +48,15 @@ def _unique_names(items: list[Object], path: Path) -> Errors:
         yield field.duplicate(path.index(position).child("name"), name)
 
 
-def _ip_address(version: int, text: str, path: Path) -> Errors:
-    if (address := network.parse_ip(text)) is not None and address.version != version:
-        yield field.invalid(path, text, f"must be an IPv{version} address")
-    yield from network.validate_reachable_ip(text, path)
+def _ip_addresses(version: int, addresses: list[str], path: Path) -> Errors:
+    for position, text in enumerate(addresses):
+        address = network.parse_ip(text)
+        if version == 6 and address is not None and str(address) != text:
+            yield field.invalid(path.index(position), text, f"must be in its standard form, {address}")
+            continue
+        if address is not None and address.version != version:
+            yield field.invalid(path, text, f"must be an IPv{version} address")
+        yield from network.validate_reachable_ip(text, path.index(position))
 
 
 def _domain_name(text: str, path: Path) -> Errors:
@@ -61,13 +68,13 @@ def _domain_name(text: str, path: Path) -> Errors:
 
 
 def _hints(name: Rule) -> Rule:
-    return _at_most(8, all_of(each(fields(name=name)), _unique_names))
+    return _at_most(8, each(fields(name=name)), _unique_names)
 
 
-def _slice(address: Rule) -> Rule:
+def _slice(addresses: Rule) -> Rule:
     endpoint = fields(
         "addresses",
-        addresses=_at_most(100, each(address)),
+        addresses=all_of(_at_most(100), addresses),
         hostname=dns_label,
         nodeName=dns_subdomain,
         hints=fields(forZones=_hints(formed(syntax.label_value)), forNodes=_hints(dns_subdomain)),
@@ -81,14 +88,14 @@ def _slice(address: Rule) -> Rule:
         "addressType",
         addressType=one_of("FQDN", "IPv4", "IPv6"),
         endpoints=_at_most(1000, each(endpoint)),
-        ports=_at_most(20_000, all_of(each(port), _unique_names)),
+        ports=_at_most(20_000, each(port), _unique_names),
     )
 
 
 _BY_ADDRESS_TYPE = {
-    "FQDN": _slice(_domain_name),
-    "IPv4": _slice(partial(_ip_address, 4)),
-    "IPv6": _slice(partial(_ip_address, 6)),
+    "FQDN": _slice(each(_domain_name)),
+    "IPv4": _slice(partial(_ip_addresses, 4)),
+    "IPv6": _slice(partial(_ip_addresses, 6)),
 }
 _OF_UNKNOWN_TYPE = _slice(all_of())
 

@@ -22,3 +22,4 @@ class Kind:
     name_checked_by: tuple[str, ...] = ()  # the actions that have their own answer to a wrong or missing name
     stored_as: GroupVersionResource | None = None
     conversion: Conversion | None = None
+    warning: str = ""  # sent with every reply

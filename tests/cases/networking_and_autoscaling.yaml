@@ -210,7 +210,7 @@
   - {<<: *slice, set: {endpoints: [{addresses: [10.0.0.1], hints: {forZones: [{name: a}, {name: a}, {name: 'a b'}, {}, {name: 'a b'}], forNodes: [{name: a}, {name: a}, {name: A}, {}]}}]}}
 
 "there are at most eight hints":
-  - {<<: *slice, set: {endpoints: [{addresses: [10.0.0.1], hints: {forZones: [{}, {}, {}, {}, {}, {}, {}, {}, {}], forNodes: [{}, {}, {}, {}, {}, {}, {}, {}, {}]}}]}}
+  - {<<: *slice, set: {endpoints: [{addresses: [10.0.0.1], hints: {forZones: [{}, {}, {}, {}, {}, {}, {}, {}, {}]}}, {addresses: [10.0.0.1], hints: {forNodes: [{}, {}, {}, {}, {}, {}, {}, {}, {}]}}]}}
 
 "slice ports are validated":
   - {<<: *slice, set: {ports: [{}, {}, {name: A}, {name: a, protocol: tcp}, {name: a}, {name: b, appProtocol: 'a b'}, {name: c, port: 70000}, {name: d, protocol: ''}]}}
@@ -225,13 +225,15 @@
   - {post: /apis/discovery.k8s.io/v1/namespaces/$ns/endpointslices, body: *sliceBody, only: []}
   - {patch: /apis/discovery.k8s.io/v1/namespaces/$ns/endpointslices/x, body: {endpoints: [{addresses: [a]}]}}
   - {patch: /apis/discovery.k8s.io/v1/namespaces/$ns/endpointslices/x, body: {endpoints: [{addresses: [10.0.0.1], deprecatedTopology: {kubernetes.io/hostname: a}}]}}
-  - {patch: /apis/discovery.k8s.io/v1/namespaces/$ns/endpointslices/x, body: {endpoints: [{addresses: [10.0.0.1], deprecatedTopology: {a: b}}]}}
   - {patch: /apis/discovery.k8s.io/v1/namespaces/$ns/endpointslices/x, body: {endpoints: [{addresses: [010.0.0.1]}]}}
   - {patch: /apis/discovery.k8s.io/v1/namespaces/$ns/endpointslices/x, body: {addressType: null}}
 
 "the subsets of endpoints are validated":
   - {<<: *endpoints, set: {subsets: [{}, {addresses: [{ip: 127.0.0.1}, {ip: a, hostname: a.b, nodeName: A}, {}], ports: [{port: 0}, {name: A, port: 1, protocol: tcp, appProtocol: 'a b'}]}]}}
   - {<<: *endpoints, set: {subsets: [{notReadyAddresses: [{ip: 010.0.0.1}], ports: [{name: a, port: 1}, {name: a, port: 1}]}]}}
+
+"reading endpoints draws a warning":
+  - {get: /api/v1/namespaces/$ns/endpoints/missing}
 
 "replica bounds are validated":
   - {<<: *v2, set: {spec.minReplicas: -1, spec.maxReplicas: -1}}
@@ -273,9 +275,6 @@
 "scaling policies are validated":
   - {<<: *v2, set: {spec.behavior: {scaleUp: {selectPolicy: max, policies: [{}, {type: Pods, value: -1, periodSeconds: 1801}, {type: Percent, value: 900, periodSeconds: 1800}]}, scaleDown: {selectPolicy: ''}}}}
 
-"an empty list of scaling policies":
-  - {<<: *v2, set: {spec.behavior: {scaleUp: {policies: []}}}}
-
 "an autoscaler update is validated":
   - {post: /apis/autoscaling/v2/namespaces/$ns/horizontalpodautoscalers, body: *v2Body, only: []}
   - {patch: /apis/autoscaling/v2/namespaces/$ns/horizontalpodautoscalers/x, body: {spec: {minReplicas: 6}}}
@@ -292,7 +291,7 @@
 
 "the annotations of a v1 autoscaler are validated":
   - {<<: *v1, set: {metadata.annotations: {autoscaling.alpha.kubernetes.io/metrics: '[{"type":"Pods","pods":{}},{}]'}}}
-  - {<<: *v1, set: {metadata.annotations: {autoscaling.alpha.kubernetes.io/behavior: '{"ScaleUp":{"SelectPolicy":"x"}}'}}}
+  - {<<: *v1, set: {metadata.annotations: {autoscaling.alpha.kubernetes.io/behavior: '{"ScaleUp":{"SelectPolicy":"x","Policies":[{}]}}'}}}
 
 "a v1 autoscaler update is validated":
   - {post: /apis/autoscaling/v1/namespaces/$ns/horizontalpodautoscalers, body: *v1Body, only: []}

@@ -1,7 +1,7 @@
 def test_a_write_through_v1_keeps_an_average_target_that_v1_can_only_pad_with_a_zero(api, namespace):
     """Kubernetes reads that zero back as a target, and refuses the write."""
     v1, v2 = (f"/apis/autoscaling/{name}/namespaces/{namespace}/horizontalpodautoscalers" for name in ("v1", "v2"))
-    web = {"kind": "Deployment", "name": "web"}
+    web = {"apiVersion": "apps/v1", "kind": "Deployment", "name": "web"}
     source = {
         "describedObject": web,
         "metric": {"name": "hits"},

@@ -16,6 +16,7 @@ from resources.registry.strategy import Options, Strategy
 ENDPOINTS = GroupVersionResource("", "v1", "endpoints")
 _SUBSETS = Path("subsets")
 _SHOWN = 3
+_DEPRECATED = "v1 Endpoints is deprecated; its successor is EndpointSlice in discovery.k8s.io/v1"
 
 
 def _addresses(obj: Object) -> Iterator[tuple[Object, Path]]:
@@ -47,7 +48,6 @@ class EndpointsStrategy(Strategy):
                     yield from validate_syntax(check, address[name], path.child(name))
 
     def warnings_on_create(self, obj: Object) -> Iterator[str]:
-        yield "v1 Endpoints is deprecated; its successor is EndpointSlice in discovery.k8s.io/v1"
         for address, path in _addresses(obj):
             yield from network.ip_warnings(address["ip"], path.child("ip"))
 
@@ -72,4 +72,11 @@ def _summary(obj: Object) -> str:
     return f"{shown} + {count - _SHOWN} more..." if count > _SHOWN else shown
 
 
-KINDS = [Kind(ENDPOINTS, EndpointsStrategy(), (NAME, Column("Endpoints", _summary, "The ready addresses."), AGE))]
+KINDS = [
+    Kind(
+        ENDPOINTS,
+        EndpointsStrategy(),
+        (NAME, Column("Endpoints", _summary, "The ready addresses."), AGE),
+        warning=_DEPRECATED,
+    )
+]

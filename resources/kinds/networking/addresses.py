@@ -36,7 +36,8 @@ class IPAddressStrategy(Strategy):
             yield from _parent(parent, _PARENT)
 
     def validate_update(self, obj: Object, old: Object) -> Errors:
-        return validate_immutable(obj["spec"].get("parentRef"), old["spec"].get("parentRef"), _PARENT)
+        yield from validate_changes(self.validate, obj, old)
+        yield from validate_immutable(obj["spec"].get("parentRef"), old["spec"].get("parentRef"), _PARENT)
 
 
 def _family(text: str) -> int | None:
