@@ -3,11 +3,9 @@
 from admission.default_classes import newest_name
 from admission.plugin import MutatingPlugin
 from resources.machinery import meta
-from resources.machinery.names import GroupVersionResource
+from resources.machinery.names import INGRESS_CLASSES, INGRESSES
 from resources.registry.context import Attributes, Operation
 
-INGRESSES = GroupVersionResource("networking.k8s.io", "v1", "ingresses")
-INGRESS_CLASSES = INGRESSES._replace(resource="ingressclasses")
 CLASS_ANNOTATION = "kubernetes.io/ingress.class"
 IS_DEFAULT = "ingressclass.kubernetes.io/is-default-class"
 

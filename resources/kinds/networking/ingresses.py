@@ -9,7 +9,7 @@ from resources.kinds.kind import Kind
 from resources.machinery import field, meta, network, syntax
 from resources.machinery.field import Path
 from resources.machinery.meta import Object, dig
-from resources.machinery.names import GroupVersionResource
+from resources.machinery.names import INGRESS_CLASSES, INGRESSES
 from resources.machinery.validation import Errors, validate_changes, validate_immutable, validate_one_of
 from resources.registry.columns import AGE, NAME, Column
 from resources.registry.strategy import Options, StatusStrategy, Strategy
@@ -181,8 +181,7 @@ CLASS_COLUMNS = (
     AGE,
 )
 
-INGRESSES = GroupVersionResource("networking.k8s.io", "v1", "ingresses")
 KINDS = [
     Kind(INGRESSES, IngressStrategy(), INGRESS_COLUMNS, {"status": IngressStatusStrategy(IngressStrategy())}),
-    Kind(INGRESSES._replace(resource="ingressclasses"), IngressClassStrategy(), CLASS_COLUMNS),
+    Kind(INGRESS_CLASSES, IngressClassStrategy(), CLASS_COLUMNS),
 ]
