@@ -45,7 +45,7 @@ def _require_active_namespace(attributes: Attributes) -> None:
         "message": f"namespace {namespace} is being terminated",
         "field": "metadata.namespace",
     }
-    why = f"nothing can be created in namespace {namespace} because it is being terminated"
+    why = f"unable to create new content in namespace {namespace} because it is being terminated"
     raise Forbidden.of(attributes.resource, attributes.name, why, [cause])
 
 

@@ -64,4 +64,4 @@ def _validate_service(service: Object, path: Path) -> Errors:
         yield field.invalid(here, text, "must start with '/'")
     for position, segment in enumerate(text[1:].removesuffix("/").split("/")):
         if fault := syntax.dns_subdomain(segment):
-            yield field.invalid(here, text, f"segment {position} {fault}")
+            yield field.invalid(here, text, f"segment[{position}]: {fault}")

@@ -44,6 +44,11 @@ def show(value: Any) -> str:
     return text if len(text) <= SHOWN_LENGTH else f"{text[:SHOWN_LENGTH]}..."
 
 
+def unquoted(text: str) -> str:
+    """`show` for a phrase of Kubernetes' that has no quotes."""
+    return show(text)[1:].removesuffix('"')
+
+
 def _error(reason: str, path: Path, title: str, value: Any = OMITTED, detail: str = "") -> FieldError:
     return FieldError(reason, path, ": ".join(filter(None, (title, "" if value is OMITTED else show(value), detail))))
 
@@ -83,8 +88,12 @@ def not_supported(path: Path, value: Any, supported: Iterable[Any]) -> FieldErro
 
 
 def too_long(path: Path, limit: int, unit: str = "bytes") -> FieldError:
-    return _error("FieldValueTooLong", path, "Too long", detail=f"may not be more than {limit} {unit}")
+    return _error("FieldValueTooLong", path, "Too long", detail=f"may not be more than {_counted(limit, unit)}")
 
 
 def too_many(path: Path, count: int, limit: int) -> FieldError:
-    return _error("FieldValueTooMany", path, "Too many", count, f"must have at most {limit} items")
+    return _error("FieldValueTooMany", path, "Too many", count, f"must have at most {_counted(limit, 'items')}")
+
+
+def _counted(count: int, plural: str) -> str:
+    return f"{count} {plural.removesuffix('s') if count == 1 else plural}"

@@ -175,7 +175,7 @@ def _checked(requirement: Requirement) -> Requirement:
         raise _invalid(f"in the key {show(requirement.key)}, {fault}")
     for value in sorted(requirement.values):
         if fault := syntax.label_value(value):
-            raise _invalid(f"the value {show(value)} {fault}")
+            raise _invalid(f"in the value {show(value)}, {fault}")
         if requirement.operator in (Operator.GREATER_THAN, Operator.LESS_THAN) and _integer(value) is None:
             raise _invalid(f"the value {show(value)} must be an integer, to be compared")
     return requirement

@@ -142,9 +142,10 @@ def validate_object_meta(metadata: Object, check_name: syntax.Check) -> Errors:
 
 def validate_object_meta_update(metadata: Object, old: Object) -> Errors:
     if "deletionTimestamp" in old and (added := set(metadata.get("finalizers", ())) - set(old.get("finalizers", ()))):
+        found = ", ".join(map(field.show, sorted(added)))
         yield field.forbidden(
             METADATA.child("finalizers"),
-            f"no new finalizers can be added while the object is being deleted; found {field.show(sorted(added))}",
+            f"no new finalizers can be added if the object is being deleted, found new finalizers []string{{{found}}}",
         )
     for name in ("uid", "deletionTimestamp", "deletionGracePeriodSeconds"):
         if metadata.get(name) != old.get(name):

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from resources.deletion.propagation import begin_deletion
 from resources.machinery import meta
 from resources.machinery.errors import Conflict, StatusError, about, success
-from resources.machinery.field import show
+from resources.machinery.field import unquoted
 from resources.machinery.meta import Object
 from resources.registry.call import Call, Stored
 from resources.registry.context import Context, Operation
@@ -78,9 +78,15 @@ def delete_collection(context: Context, resource: Resource, page: Page, options:
 
 
 def check_preconditions(call: Call, obj: Object, options: DeleteOptions) -> None:
-    for name, wanted in (("uid", options.uid), ("resourceVersion", options.resource_version)):
+    for name, title, wanted, cause in (
+        ("uid", "UID", options.uid, "deleted and then recreated"),
+        ("resourceVersion", "ResourceVersion", options.resource_version, "modified"),
+    ):
         if wanted is not None and wanted != (found := obj["metadata"].get(name)):
-            why = f"the precondition asks for the {name} {show(wanted)}, but the object has {show(found)}"
+            why = (
+                f"the {title} in the precondition ({unquoted(wanted)}) does not match"
+                f" the {title} in record ({found}). The object might have been {cause}"
+            )
             raise Conflict.of(call.resource.kind, call.key.name, why)
 
 

@@ -5,7 +5,6 @@ from typing import NamedTuple
 from resources.machinery import field, meta
 from resources.machinery.documents import Document
 from resources.machinery.errors import Conflict, Invalid, NotFound, raise_if_invalid
-from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.machinery.validation import METADATA, validate_object_meta_update
 from resources.registry import decoding, ownership
@@ -16,7 +15,7 @@ from resources.registry.create import create_object, reset_fields, validate_meta
 from resources.registry.options import parse_revision
 from resources.schema.ownership.managers import Claims
 
-MODIFIED = "the object has been modified; read it again and apply your changes to the latest version"
+MODIFIED = "the object has been modified; please apply your changes to the latest version and try again"
 
 
 class Updated(NamedTuple):
@@ -40,7 +39,7 @@ def update(call: Call, document: Document) -> Updated:
 def check_uid(call: Call, view: Object, stored: Stored | None) -> None:
     uid = view["metadata"].get("uid")
     if uid and uid != (found := stored.object["metadata"]["uid"] if stored else ""):
-        why = f"Precondition failed: UID in precondition: {show(uid)}, UID in object meta: {show(found)}"
+        why = f"Precondition failed: UID in precondition: {field.unquoted(uid)}, UID in object meta: {found}"
         raise Conflict.of(call.resource.name, call.key.name, why)
 
 

@@ -100,7 +100,9 @@ def _validate_names(names: Object, path: Path) -> Errors:
             yield from validate_syntax(syntax.dns_1035_label, names[key], path.child(key))
     for key in ("kind", "listKind"):
         if names.get(key) and (fault := syntax.dns_1035_label(names[key].lower())):
-            yield field.invalid(path.child(key), names[key], f"in lower case, it {fault}")
+            yield field.invalid(
+                path.child(key), names[key], f"may have mixed case, but should otherwise match: {fault}"
+            )
     for key in ("shortNames", "categories"):
         for position, name in enumerate(names.get(key, ())):
             yield from validate_syntax(syntax.dns_1035_label, name, path.child(key).index(position))

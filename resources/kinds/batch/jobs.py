@@ -68,7 +68,7 @@ class JobStrategy(WorkloadStrategy):
             yield workloads.unselected_template(spec)
         last_index = spec.get("completions", 0) - 1
         if is_indexed(spec) and last_index >= 0 and (fault := syntax.dns_label(f"{name}-{last_index}")):
-            yield field.invalid(METADATA.child("name"), name, f"with an index added it is a pod's hostname, so {fault}")
+            yield field.invalid(METADATA.child("name"), name, f"with an index added it is a pod's hostname: {fault}")
 
     def validate_update(self, obj: Object, old: Object) -> Errors:
         spec, old_spec = obj["spec"], old["spec"]

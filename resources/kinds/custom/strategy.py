@@ -44,7 +44,7 @@ class CustomStrategy(Strategy):
         if old is None and not transaction.holds(self._is_live):
             if not transaction.exists(self._definition):
                 raise NotFound.route()
-            raise Forbidden.of(self._name, "", "nothing can be created while its definition is being deleted")
+            raise Forbidden.of(self._name, "", "create not allowed while custom resource definition is terminating")
         return ()
 
     def changes_generation(self, obj: Object, old: Object) -> bool:

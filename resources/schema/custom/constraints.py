@@ -3,12 +3,15 @@
 import math
 import operator
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from typing import Any
+
+import orjson
 
 from resources.machinery import field
 from resources.machinery.meta import Object
 from resources.schema.custom.correlation import identity
-from resources.schema.custom.faults import Check, Fault, Faults
+from resources.schema.custom.faults import Check, Fault, Faults, in_body
 from resources.schema.custom.formats import string_format
 from resources.schema.custom.patterns import matcher
 
@@ -35,7 +38,8 @@ def enum_check(allowed: list[Any]) -> Check:
             return None
         if type(value) is float and int(value) in keys:  # Kubernetes converts a number to the type of each choice
             return None
-        return [Fault(field.not_supported, value, allowed)]
+        choices = [each if type(each) is str else orjson.dumps(each).decode() for each in allowed]
+        return [Fault(field.not_supported, value, choices)]
 
     return check
 
@@ -44,8 +48,12 @@ def string_checks(schema: Object) -> Iterator[Check]:
     if schema.keys() & {"maxLength", "minLength", "pattern"}:
         yield _text(schema.get("maxLength", math.inf), schema.get("minLength", 0), schema.get("pattern"))
     if conforms := string_format(schema.get("format", "")):
-        detail = f"must be of type {schema['format']}"
-        yield lambda value: None if conforms(value) else [Fault(field.type_invalid, value, detail)]
+        name = schema["format"]
+        yield lambda value: None if conforms(value) else [wrong_type(name, value)]
+
+
+def wrong_type(wanted: str, found: str) -> Fault:
+    return Fault(field.type_invalid, found, in_body(f"must be of type {wanted}: {field.show(found)}"))
 
 
 def _text(longest: float, shortest: int, pattern: str | None) -> Check:
@@ -55,14 +63,14 @@ def _text(longest: float, shortest: int, pattern: str | None) -> Check:
     def check(value: str) -> Faults:
         nonlocal matches
         if len(value) > longest:
-            return [Fault(field.too_long, longest, "characters")]
+            return [Fault(field.too_long, longest)]  # The limit counts characters, though the phrase says bytes.
         if len(value) < shortest:
-            return [Fault(field.invalid, value, f"should be at least {shortest} characters long")]
+            return [Fault(field.invalid, value, in_body(f"should be at least {shortest} chars long"))]
         if pattern:
             if matches is None:  # most fields of a large schema are never used
                 matches = matcher(pattern)
             if not matches(value):
-                return [Fault(field.invalid, value, f"should match '{pattern}'")]
+                return [Fault(field.invalid, value, in_body(f"should match '{pattern}'"))]
         return None
 
     return check
@@ -82,8 +90,19 @@ def number_checks(schema: Object, kind: type) -> Iterator[Check]:
 
 
 def _bound(limit: float, holds: Callable[[Any, Any], bool], relation: str) -> Check:
-    detail = f"should be {relation} {limit}"
-    return lambda value: None if holds(value, limit) else [Fault(field.invalid, value, detail)]
+    return lambda value: None if holds(value, limit) else [_out_of_range(value, relation, limit)]
+
+
+def _out_of_range(value: float, relation: str, limit: float) -> Fault:
+    if type(value) is int:
+        return Fault(field.invalid, value, in_body(f"should be {relation} {limit}"))
+    return Fault(field.invalid, orjson.Fragment(_float(value)), in_body(f"should be {relation} {_float(limit)}"))
+
+
+def _float(number: float) -> str:
+    """As Go prints it: the fewest digits, with an exponent from a million on."""
+    digits = Decimal(repr(float(number))).normalize()
+    return f"{digits:f}" if -4 <= digits.adjusted() < 6 else f"{number:.{len(digits.as_tuple().digits) - 1}e}"
 
 
 def _multiple(factor: float) -> Check:
@@ -94,6 +113,6 @@ def _multiple(factor: float) -> Check:
             holds = value % factor == 0
         else:
             holds = is_whole(1 / factor * value if factor < 1 else value / factor)
-        return None if holds else [Fault(field.invalid, value, f"should be a multiple of {factor}")]
+        return None if holds else [_out_of_range(value, "a multiple of", factor)]
 
     return check

@@ -96,11 +96,13 @@ def _map_list(names: list[str]) -> Check:
             pass
         for position, item in enumerate(value):
             if item is not None and type(item) is not dict:
-                return inside(position, None, [Fault(field.invalid, item, "must be an object in a list of type map")])
+                return inside(
+                    position, None, [Fault(field.invalid, item, "must be an object for an array of list-type map")]
+                )
         items = [item or {} for item in value]
         keys = [item_key(names, item) for item in items]
         return _repeats(
-            keys, lambda position: {name: items[position][name] for name in names if name in items[position]}
+            keys, lambda position: {name: items[position][name] for name in sorted(names) if name in items[position]}
         )
 
     return check
@@ -120,13 +122,15 @@ def _resource_errors(resource: Object) -> Errors:
     for name in TYPE_FIELDS:
         path, value = Path(name), resource.get(name)
         if name not in resource:
-            yield field.required(path, "an embedded resource must say what it is")
-        elif not value or not isinstance(value, str):
-            yield field.invalid(path, value, "must be a string that is not empty")
+            yield field.required(path)
+        elif not isinstance(value, str):
+            yield field.invalid(path, value, "must be a string")
+        elif not value:
+            yield field.invalid(path, value, "must not be empty")
         elif name == "apiVersion" and value.count("/") > 1:
-            yield field.invalid(path, value, "must be a version, or a group and a version joined by '/'")
+            yield field.invalid(path, value, f"unexpected GroupVersion string: {field.unquoted(value)}")
         elif name == "kind" and (fault := syntax.dns_1035_label(value.lower())):
-            yield field.invalid(path, value, f"apart from its case, {fault}")
+            yield field.invalid(path, value, f"may have mixed case, but should otherwise match: {fault}")
     try:
         metadata = OBJECT_META.normalize(resource.get("metadata", {}))
     except WrongShape as error:  # only a default can be of the wrong shape: objects have been decoded

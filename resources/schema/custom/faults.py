@@ -1,7 +1,7 @@
 """What a compiled check reports. A valid value gives None, and builds no path or message."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from resources.machinery.field import FieldError, Path
 
@@ -12,6 +12,17 @@ class Key(str):
     """A step into a map that a path shows as `[key]`, not as `.key`."""
 
     __slots__ = ()
+
+
+class Naming(NamedTuple):
+    """A fault's detail that names the field, which is known only once the fault has left every container."""
+
+    before: str
+    after: str
+
+
+def in_body(text: str) -> Naming:
+    return Naming("", f" in body {text}")
 
 
 class Fault:
@@ -31,13 +42,15 @@ class Fault:
         self.junctor_depth = 0  # how many of the steps lie inside an allOf, anyOf or oneOf
 
     def error(self, base: Path) -> FieldError:
-        path = base
+        """A message names the field from `base` on, so that of a status write says `phase`, not `status.phase`."""
+        name = self._path(Path()).text
+        arguments = (f"{each.before}{name}{each.after}" if type(each) is Naming else each for each in self.arguments)
+        return self.build(self._path(base) if self.located else base, *arguments)
+
+    def _path(self, path: Path) -> Path:
         for step in reversed(self.steps):
             path = path.key(str(step)) if isinstance(step, int | Key) else path.child(step)
-        error = self.build(path if self.child is None else path.child(self.child), *self.arguments)
-        if self.located or not self.steps:
-            return error
-        return FieldError(error.reason, base, f"{error.message} (in {path})")
+        return path if self.child is None else path.child(self.child)
 
 
 Faults = list[Fault] | None

@@ -83,8 +83,11 @@ class CustomSchema:
         if self._rules is None:
             return errors
         if any(error.reason in _BLOCKS_RULES for error in errors):
-            detail = "some validation rules were not checked: they run once the other faults are mended"
-            return [*errors, field.invalid(_ROOT, field.OMITTED, detail)]
+            detail = (
+                "some validation rules were not checked because the object was invalid;"
+                " correct the existing errors to complete validation"
+            )
+            return [*errors, field.invalid(_ROOT, None, detail)]
         tolerated: list[str] = []
         return [*errors, *off_loop(self._rules, obj, old, tolerated), *map(field.tolerated, tolerated)]
 

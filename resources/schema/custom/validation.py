@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from itertools import chain
 from types import NoneType
 from typing import Any
 
 from resources.machinery import field
 from resources.machinery.meta import Object
 from resources.schema.custom import constraints
-from resources.schema.custom.faults import Check, Fault, Faults, every, inside, joined
+from resources.schema.custom.faults import Check, Fault, Faults, Naming, every, in_body, inside, joined
 from resources.schema.custom.formats import string_format
 from resources.schema.custom.structure import field_schema, member_schema, properties
 from resources.schema.structural import INT_OR_STRING
@@ -26,6 +27,7 @@ _TYPE_NAMES: dict[type, str] = {
     bool: "boolean",
     NoneType: "null",
 }
+_NUMBER_FORMATS: dict[type, str] = {int: "int64", float: "float64"}
 _UNCHECKED: Table = dict.fromkeys(_TYPE_NAMES)
 
 
@@ -62,6 +64,7 @@ def _has_string_format(schema: Object) -> bool:
 
 def _type_check(schema: Object, kind: type, shared: dict[Any, Any]) -> Check | None:
     types, name = _types(schema), _TYPE_NAMES[kind]
+    wanted = ",".join(types)
     if name in types or (kind is int and "number" in types):
         return None
     if kind is NoneType:
@@ -70,17 +73,17 @@ def _type_check(schema: Object, kind: type, shared: dict[Any, Any]) -> Check | N
     elif _has_string_format(schema):
         if kind in (str, list) and "integer" not in types:  # Kubernetes lets a list pass for a formatted string
             return None
-        types = types or (schema["format"],)
+        if kind not in (str, list):  # The message then compares formats, of which only numbers have one.
+            wanted, name = schema["format"], _NUMBER_FORMATS.get(kind, "")
     elif not types:
         return None
-    detail = f"must be of type {' or '.join(types)}"
 
     def check(value: Any) -> Faults:
         if kind is float and "integer" in types and constraints.is_whole(value):
             return None
-        return [Fault(field.type_invalid, name, detail)]
+        return [constraints.wrong_type(wanted, name)]
 
-    known: Check = shared.setdefault((kind, types), check)
+    known: Check = shared.setdefault((kind, types, wanted), check)
     return known
 
 
@@ -108,7 +111,11 @@ def _size_checks(schema: Object, noun: str) -> Iterator[Check]:
         size = len(value)
         if least <= size <= most:
             return None
-        few = [Fault(field.invalid, size, f"should have at least {least} {noun.lower()}")] if size < least else []
+        few = (
+            [Fault(field.invalid, size, in_body(f"should have at least {least} {noun.lower()}"))]
+            if size < least
+            else []
+        )
         return [*few, Fault(field.too_many, size, most)] if size > most else few
 
     if least or most != math.inf:
@@ -127,7 +134,11 @@ def _items(table: Table) -> Check:
 
 
 def _closed(names: frozenset[str]) -> Check:
-    return lambda value: [Fault(field.invalid, key, "is a forbidden property") for key in value if key not in names]
+    return lambda value: [
+        Fault(field.invalid, key, Naming("", f".{field.unquoted(key)} in body is a forbidden property"))
+        for key in value
+        if key not in names
+    ]
 
 
 def _fields(schema: Object, shared: dict[Any, Any]) -> Check:
@@ -155,7 +166,7 @@ def _junctor_checks(schema: Object, shared: dict[Any, Any]) -> Iterator[Check]:
             yield build([(branch, _table(branch, shared)) for branch in branches])
     if (negated := member_schema(schema, "not")) is not None:
         table = _table(negated, shared)
-        yield lambda value: None if _run(table, value) else [_summary("must not match the schema under `not`")]
+        yield lambda value: None if _run(table, value) else [_summary("must not validate the schema (not)")]
 
 
 Branches = list[tuple[Object, Table]]
@@ -171,7 +182,7 @@ def _run(table: Table, value: Any) -> Faults:
 
 
 def _summary(detail: str) -> Fault:
-    return Fault(field.invalid, field.OMITTED, detail, located=False)
+    return Fault(field.invalid, "", Naming('"', f'" {detail}'), located=False)
 
 
 def _any_of(branches: Branches) -> Check:
@@ -181,7 +192,7 @@ def _any_of(branches: Branches) -> Check:
             if not (faults := _run(table, value)):
                 return None
             failures.append((schema, faults))
-        return [_summary("must match at least one schema of anyOf"), *_nearest(failures, value)]
+        return [_summary("must validate at least one schema (anyOf)"), *_nearest(failures, value)]
 
     return check
 
@@ -192,7 +203,8 @@ def _one_of(branches: Branches) -> Check:
         matched = len(branches) - len(failures)
         if matched == 1:
             return None
-        summary = _summary(f"must match exactly one schema of oneOf, but matches {matched}")
+        found = f"{matched} valid alternatives" if matched else "none valid"
+        summary = _summary(f"must validate one and only one schema (oneOf). Found {found}")
         return [summary] if matched else [summary, *_nearest(failures, value)]
 
     return check
@@ -200,8 +212,11 @@ def _one_of(branches: Branches) -> Check:
 
 def _all_of(branches: Branches) -> Check:
     def check(value: Any) -> Faults:
-        faults = [fault for _, table in branches for fault in _run(table, value) or ()]
-        return [*faults, _summary("must match every schema of allOf")] if faults else None
+        failures = [faults for _, table in branches if (faults := _run(table, value))]
+        if not failures:
+            return None
+        ending = ". None validated" if len(failures) == len(branches) else ""
+        return [*chain(*failures), _summary(f"must validate all the schemas (allOf){ending}")]
 
     return check
 

@@ -119,7 +119,7 @@ def validate_toleration(toleration: Object, path: Path) -> Errors:
     if "key" not in toleration and operator != "Exists":
         yield field.invalid(here, operator, "must be Exists when there is no key")
     if operator == "Equal" and (fault := syntax.label_value(value)):
-        yield field.invalid(here, value, f"the value {fault}")
+        yield field.invalid(here, value, fault)
     if operator == "Exists" and value:
         yield field.invalid(here, value, "Exists takes no value")
     if "tolerationSeconds" in toleration and toleration.get("effect") != "NoExecute":

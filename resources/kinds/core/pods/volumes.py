@@ -58,7 +58,7 @@ def _validate_source(volume: Object, path: Path, pod_name: str) -> Errors:
         why = f"with an initiatorName, name:targetPortal must fit in {_LONGEST_ISCSI_SESSION} characters"
         yield field.invalid(path.child("name"), name, why)
     if kind == "ephemeral" and pod_name and name and (fault := syntax.dns_subdomain(f"{pod_name}-{name}")):
-        yield field.invalid(path.child("name"), name, f"the name of its claim, POD-VOLUME, {fault}")
+        yield field.invalid(path.child("name"), name, f"the name of its claim, POD-VOLUME: {fault}")
 
 
 def validate_mounts_and_devices(container: Object, path: Path, volumes: dict[str, Object]) -> Errors:

@@ -66,7 +66,7 @@ def pod_warnings(pod: Object, path: Path) -> Warnings:
 
 def name_warnings(name: str) -> Warnings:
     if fault := syntax.dns_label(name):
-        yield f"metadata.name: a pod's name becomes its hostname, which {fault}"
+        yield f"metadata.name: a pod's name becomes its hostname: {fault}"
 
 
 def _annotation_warnings(found: dict[str, str], spec: Object, path: Path) -> Warnings:

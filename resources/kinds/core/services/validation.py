@@ -159,7 +159,7 @@ def validate_change(spec: Object, old: Object) -> Errors:
         fixed = ["clusterIPs"] if needs.is_headless(spec) or needs.is_headless(old) else ["clusterIPs", "ipFamilies"]
         for name in fixed:
             if spec.get(name, [])[:1] != old.get(name, [])[:1]:
-                yield field.invalid(SPEC.child(name).index(0), spec.get(name), "cannot change once it is set")
+                yield field.invalid(SPEC.child(name).index(0), spec.get(name), "may not change once set")
     balancer_class = spec.get("loadBalancerClass")
     if needs.load_balancer(spec) and needs.load_balancer(old) and balancer_class != old.get("loadBalancerClass"):
         yield field.invalid(SPEC.child("loadBalancerClass"), balancer_class, "cannot change on a LoadBalancer")
