@@ -23,7 +23,7 @@ from resources.kinds.protection import is_protected
 from resources.machinery import meta
 from resources.machinery.meta import Object
 from resources.registry.catalog import Catalog
-from resources.storage.query import Guard, Query, any_of, owned_by
+from resources.storage.query import Guard, Query, any_of, indexed_owners, owned_by
 from resources.storage.transaction import Transaction
 
 _MOST_OWNERS_GUARDED = 16  # of one object, since each lengthens the guard's statement
@@ -92,7 +92,7 @@ class Cascade:
         for key in _reachable(subjects, lambda key: self._nodes[key].above):
             if key not in self._written:
                 obj = self._nodes[key].object
-                references = meta.owner_references(obj)[:_MOST_OWNERS_GUARDED] if is_protected(obj) else ()
+                references = indexed_owners(key.resource, obj)[:_MOST_OWNERS_GUARDED] if is_protected(obj) else ()
                 alike = Query(key.resource, *key.key, terms=tuple(owned_by(each["uid"]) for each in references))
                 yield any_of(alike._replace(uid=obj["metadata"]["uid"], terminating=meta.is_terminating(obj)))
 

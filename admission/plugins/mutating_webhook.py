@@ -11,7 +11,7 @@ from admission.webhooks.call import WebhookCall
 from admission.webhooks.hooks import Hook, Hooks, Match, match
 from resources.client import Client
 from resources.machinery import meta
-from resources.machinery.errors import InternalError, StatusError
+from resources.machinery.errors import InternalError, StatusError, raise_if_invalid
 from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.machinery.names import MUTATING_WEBHOOK_CONFIGURATIONS, SECRETS, ObjectKey
@@ -21,6 +21,7 @@ from resources.registry import decoding
 from resources.registry.call import Call
 from resources.registry.context import Attributes
 from resources.schema.base import WrongShape
+from resources.schema.custom import CustomSchema
 
 
 class MutatingAdmissionWebhook(MutatingPlugin):
@@ -93,7 +94,19 @@ def _patched(found: Match, operations: list[Any]) -> Object:
     key = ObjectKey(shown.namespace, shown.name)
     call = Call(shown.context, shown.transaction, resource, key, resource.subresources.get(shown.subresource))
     try:
-        return decoding.with_defaults(call, apply_json_patch(meta.clone(shown.object), operations))[0]
+        patched = apply_json_patch(meta.clone(shown.object), operations)
+        decoded = decoding.with_defaults(call, patched)[0]
     except (StatusError, WrongShape) as error:
         why = "" if shown.resource == SECRETS else f": {error}"  # it may quote a value that the patch adds
         raise InternalError.of(f"{who} returned a patch that cannot be used{why}") from None
+    _refuse_nulls(call, patched)
+    return decoded
+
+
+def _refuse_nulls(call: Call, patched: Object) -> None:
+    """A client's null in a custom object is dropped. A webhook's is refused, in the parts that this write stores."""
+    if not isinstance(call.schema, CustomSchema):
+        return
+    ignored = ("metadata", *call.strategy.options.reset_fields)
+    written = {name: value for name, value in patched.items() if name not in ignored}
+    raise_if_invalid(call.kind, call.key.name, call.schema.validate_nulls(written))

@@ -212,7 +212,8 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
 
     def _check_route(self, request: Request) -> None:
         (namespace, name), method = self.key, request.method or ""
-        if (namespace and not self.resource.namespaced) or (name and self.resource.namespaced and not namespace):
+        names_namespace = "namespace" in self.kwargs  # An empty one stands for all.
+        if (names_namespace and not self.resource.namespaced) or (name and self.resource.namespaced and not namespace):
             raise NotFound.route()
         verb = (_OBJECT_VERBS if name else _COLLECTION_VERBS).get(method)
         spans_namespaces = self.resource.namespaced and not namespace
@@ -353,7 +354,7 @@ _PREFIX = (
     # The core group has only `v1`, which leaves the rest of /api/ to a project that includes these at its root.
     r"^(?:api(?=/v1/)|apis/(?P<group>[^/]+))/(?P<version>[^/]+)/(?:(?P<watch>watch)/)?"
     # `namespaces/a/status` is a subresource of the namespace, and not a resource inside it.
-    r"(?:namespaces/(?P<namespace>[^/]+)/(?!(?:status|finalize)/?\Z))?(?P<resource>[^/]+)"
+    r"(?:namespaces/(?P<namespace>[^/]*)/(?!(?:status|finalize)/?\Z))?(?P<resource>[^/]+)"
 )
 _COLLECTION = in_context(ResourceViewSet.as_view({"get": "list", "post": "create", "delete": "destroy_collection"}))
 _OBJECT = in_context(

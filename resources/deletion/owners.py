@@ -68,7 +68,7 @@ STATE_UNDER = {
 
 def owner_named_by(catalog: "Catalog", store: "Store", reference: Object, namespace: str) -> Owner | None:
     """For a dependent in this namespace. None if the owner's kind is unknown."""
-    resource, uid = catalog.for_kind(reference["apiVersion"], reference["kind"]), reference["uid"]
+    resource, uid = catalog.for_owner(reference["apiVersion"], reference["kind"]), reference["uid"]
     if resource:
         owner = Owner(resource.storage_name, namespace if resource.namespaced else "", reference["name"], uid)
         return None if resource.action else owner

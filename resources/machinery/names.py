@@ -54,6 +54,7 @@ def split_api_version(api_version: str) -> tuple[str, str]:
 
 
 CONFIG_MAPS = GroupVersionResource("", "v1", "configmaps")
+ENDPOINTS = GroupVersionResource("", "v1", "endpoints")
 EVENTS = GroupVersionResource("", "v1", "events")
 LIMIT_RANGES = GroupVersionResource("", "v1", "limitranges")
 NAMESPACES = GroupVersionResource("", "v1", "namespaces")

@@ -9,8 +9,8 @@ import asyncio
 import base64
 import math
 import os
+import posixpath
 import re
-import ssl
 import threading
 import time
 from collections.abc import AsyncIterator, Callable, Mapping, Sequence
@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 MOST_IN_FLIGHT = 128  # to each webhook; further calls wait for as long as their timeout allows
 IDLE_CONNECTIONS = 16
 SLOW_SECONDS = 0.25
+MOST_RETRIES = 10
 _SERVICE = re.compile(
     r"([a-z0-9-]+/[a-z0-9-]+)(?::([0-9]{1,5}))?=(\[[0-9A-Fa-f:.]+\]|[A-Za-z0-9._-]+):([0-9]{1,5})", re.ASCII
 )
@@ -44,6 +45,14 @@ _starting = threading.Lock()
 
 class WebhookError(Exception):
     """The webhook could not be reached, or its reply cannot be used."""
+
+
+class _Busy(WebhookError):
+    """The webhook asked to be called again after some seconds."""
+
+    def __init__(self, message: str, seconds: int) -> None:
+        super().__init__(message)
+        self.seconds = seconds
 
 
 class _Endpoint(NamedTuple):
@@ -94,7 +103,7 @@ async def _call(
     endpoint = find()
     try:
         async with asyncio.timeout(deadline - time.monotonic()), _in_flight(endpoint.url, held):
-            raw = await _exchange(endpoint, body, timeout)
+            raw = await _exchange_with_retries(endpoint, body, timeout)
     except TimeoutError:
         raise WebhookError(f"it did not answer within {timeout:.3g} s") from None
     try:
@@ -149,7 +158,7 @@ def _transport(ca_bundle: str, service: str) -> "httpx.AsyncHTTPTransport":
 
     try:
         tls = trust.client_context(base64.b64decode(ca_bundle))
-    except (ValueError, ssl.SSLError):
+    except ValueError:
         raise WebhookError("its caBundle holds no certificate in PEM form") from None
     tls.hostname_checks_common_name = False
     return httpx.AsyncHTTPTransport(verify=tls, limits=httpx.Limits(max_keepalive_connections=IDLE_CONNECTIONS))
@@ -165,6 +174,24 @@ def _forget_parent() -> None:
 os.register_at_fork(after_in_child=_forget_parent)
 
 
+async def _exchange_with_retries(endpoint: _Endpoint, body: bytes, timeout: float) -> bytes:
+    for _ in range(MOST_RETRIES):
+        try:
+            return await _exchange(endpoint, body, timeout)
+        except _Busy as busy:
+            await asyncio.sleep(busy.seconds)
+    return await _exchange(endpoint, body, timeout)
+
+
+def _with_clean_path(text: str) -> "httpx.URL":
+    """Kubernetes calls `//a/../check/` as `/check`, and a webhook's router may know only that spelling."""
+    import httpx
+
+    url = httpx.URL(text)
+    path = url.raw_path.partition(b"?")[0]
+    return url.copy_with(raw_path=posixpath.normpath(b"/" + path.lstrip(b"/")))
+
+
 async def _exchange(endpoint: _Endpoint, body: bytes, timeout: float) -> bytes:
     import httpx
 
@@ -172,7 +199,7 @@ async def _exchange(endpoint: _Endpoint, body: bytes, timeout: float) -> bytes:
     try:
         request = httpx.Request(
             "POST",
-            endpoint.url,
+            _with_clean_path(endpoint.url),
             params={"timeout": f"{math.ceil(timeout)}s"},
             content=body,
             headers=headers | ({"Host": endpoint.service} if endpoint.service else {}),
@@ -189,7 +216,11 @@ async def _exchange(endpoint: _Endpoint, body: bytes, timeout: float) -> bytes:
 
 async def _read(response: "httpx.Response", most_bytes: int) -> bytes:
     if not 200 <= response.status_code <= 206:
-        raise WebhookError(f"it answered with the HTTP status {response.status_code}")
+        why = f"it answered with the HTTP status {response.status_code}"
+        delay = response.headers.get("Retry-After", "")
+        if (response.status_code == 429 or response.is_server_error) and re.fullmatch(r"[0-9]{1,9}", delay):
+            raise _Busy(why, int(delay))
+        raise WebhookError(why)
     raw = bytearray()
     async for piece in response.aiter_raw():
         raw += piece

@@ -106,9 +106,8 @@ def _pruned(shape: Shape, merged: Object, dropped: Fields, claimed: Fields, othe
 def _apply_to_view(call: Call, live: Object, config: Object) -> tuple[Object, Claims]:
     """What a view states is applied to the fields of the object that it stands for."""
     assert call.projection
-    view = merge(shape_of(call.schema), call.view(live), config)
-    _, claims = _apply(call, live, call.projection.stands_for(config))
-    return view, claims
+    merged, claims = _apply(call, live, call.projection.stands_for(config))
+    return merge(shape_of(call.schema), call.view(merged), config), claims
 
 
 def _refuse_conflicts(call: Call, shape: Shape, live: Object, found: dict[Manager, Fields]) -> None:

@@ -123,6 +123,7 @@ class Call:
 
     def remove(self, stored: Stored) -> None:
         self._stage(ChangeType.DELETED, stored.object, stored, "", b"", frozenset())
+        self.resource.strategy.after_removal(stored.object, self)
 
     def _as_read(self, obj: Object, row: Row) -> Object:
         """The stored version may keep less than this one, and the reply must show what a later read will."""

@@ -35,6 +35,12 @@ class Catalog:
     def for_kind(self, api_version: str, kind: str) -> Resource | None:
         return self._by_kind.get(GroupVersionKind(*split_api_version(api_version), kind))
 
+    def for_owner(self, api_version: str, kind: str) -> Resource | None:
+        """An owner reference may also give its kind in lower case."""
+        if (found := self.for_kind(api_version, kind)) or not kind.islower():
+            return found
+        return next((each for each in self if (each.api_version, each.kind.kind.lower()) == (api_version, kind)), None)
+
     def for_storage(self, storage_name: str) -> Resource | None:
         """The resource in whose form these rows are stored."""
         return self._by_storage.get(storage_name)

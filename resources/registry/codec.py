@@ -82,4 +82,4 @@ def convert(source: Resource, target: Resource, obj: Object) -> Object:
 def terms_of(resource: Resource, stored: Object) -> frozenset[Term]:
     strategy = resource.stored.strategy
     fields = (query.field_value(name, strategy.selectable_fields[name](stored)) for name in strategy.indexed_fields)
-    return frozenset((*query.metadata_terms(stored), *fields, *strategy.references(stored)))
+    return frozenset((*query.metadata_terms(resource.storage_name, stored), *fields, *strategy.references(stored)))

@@ -33,7 +33,11 @@ class Deleted(NamedTuple):
 
 
 def delete(call: Call, options: DeleteOptions) -> Deleted:
-    return delete_object(call, call.load(), options)
+    deleted = delete_object(call, call.load(), options)
+    for warning in call.resource.strategy.warnings_on_delete(options):
+        if warning not in call.context.warnings:  # once for a whole collection
+            call.context.warn(warning)
+    return deleted
 
 
 def delete_object(call: Call, stored: Stored, options: DeleteOptions, *, admitted: bool = False) -> Deleted:

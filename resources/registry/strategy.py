@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from resources.machinery import syntax
 from resources.machinery.field import FieldError
 from resources.machinery.meta import Object, dig
-from resources.registry.options import Propagation
+from resources.registry.options import DeleteOptions, Propagation
 from resources.storage.query import Term
 
 if TYPE_CHECKING:  # Strategies can be imported before Django is set up.
@@ -112,6 +112,12 @@ class Strategy:
 
     def prepare_for_delete(self, obj: Object) -> None:
         """Change an object as its deletion begins. A finalizer added here holds it."""
+
+    def warnings_on_delete(self, options: DeleteOptions) -> Iterable[str]:
+        return ()
+
+    def after_removal(self, obj: Object, call: "Call") -> None:
+        """Stage further writes for the commit that removes this object."""
 
     def is_held(self, obj: Object) -> bool:
         """Whether something besides `metadata.finalizers` keeps a deleted object in place."""

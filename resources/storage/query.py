@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from resources.machinery import meta
 from resources.machinery.meta import Object
+from resources.machinery.names import EVENTS
 
 
 class Term(NamedTuple):
@@ -35,10 +36,15 @@ def blocking(uid: str) -> Term:
     return Term("blocks", uid)
 
 
-def metadata_terms(obj: Object) -> Iterator[Term]:
+def indexed_owners(resource: str, obj: Object) -> list[Object]:
+    """An Event expires by age. It is no dependent, so it neither goes with its owners nor holds them."""
+    return [] if resource == EVENTS.group_resource else meta.owner_references(obj)
+
+
+def metadata_terms(resource: str, obj: Object) -> Iterator[Term]:
     for key, value in meta.labels(obj).items():
         yield label(key, value)
-    for reference in meta.owner_references(obj):
+    for reference in indexed_owners(resource, obj):
         yield owned_by(reference["uid"])
         if reference.get("blockOwnerDeletion"):
             yield blocking(reference["uid"])

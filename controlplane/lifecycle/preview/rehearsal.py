@@ -31,11 +31,14 @@ from resources.deletion.owners import (
     state_of,
 )
 from resources.deletion.propagation import begin_deletion
+from resources.kinds.protection import is_protected
 from resources.machinery import meta
 from resources.machinery.field import show
 from resources.machinery.names import (
+    ENDPOINTS,
     PERSISTENT_VOLUME_CLAIMS,
     PERSISTENT_VOLUMES,
+    SERVICES,
 )
 from resources.registry.options import DeleteOptions, Propagation
 from resources.storage.query import Query
@@ -148,6 +151,8 @@ class Rehearsal:
             self._empty(copy)
             if copy.resource.storage_name == _CLAIMS:
                 self._reclaim(copy)
+            elif copy.resource.storage_name == SERVICES.group_resource:
+                self._delete_endpoints(copy)
             return
         state = state_of(copy.object)
         if state is OwnerState.ORPHANING:
@@ -162,6 +167,11 @@ class Rehearsal:
             self._met_foreground = True
             self._collect_dependents(copy)
         self._advance(copy)
+
+    def _delete_endpoints(self, service: Copy) -> None:
+        for endpoints in self._copies.find(Query(ENDPOINTS.group_resource, service.namespace, service.name)):
+            if not is_protected(endpoints.object):
+                self._delete(endpoints, _PLAINLY, service)
 
     def _advance(self, copy: Copy) -> None:
         self._empty(copy)

@@ -111,6 +111,6 @@ class WorkingSet(Owners):
 
 
 def _terms(copy: Copy) -> Iterator[Term]:
-    yield from metadata_terms(copy.object)
+    yield from metadata_terms(copy.resource.storage_name, copy.object)
     if copy.resource.name == PODS:
         yield from claim_references(copy.object)

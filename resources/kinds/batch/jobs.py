@@ -1,5 +1,6 @@
 """Job."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from resources.kinds import workloads
@@ -12,7 +13,7 @@ from resources.machinery.meta import Object, dig
 from resources.machinery.names import GroupVersionResource
 from resources.machinery.validation import METADATA, Errors, validate_immutable, validate_label_selector
 from resources.registry.columns import AGE, NAME, Column, human_duration
-from resources.registry.options import Propagation
+from resources.registry.options import DeleteOptions, Propagation
 from resources.registry.strategy import reads
 
 UID_LABEL = "batch.kubernetes.io/controller-uid"
@@ -32,6 +33,10 @@ class JobStrategy(WorkloadStrategy):
     options = replace(WorkloadStrategy.options, default_propagation=Propagation.ORPHAN)
     selectable_fields = {"status.successful": reads("status.succeeded", "0")}
     spec_defaults = {"parallelism": 1, "completionMode": "NonIndexed", "suspend": False, "manualSelector": False}
+
+    def warnings_on_delete(self, options: DeleteOptions) -> Iterator[str]:
+        if not options.propagation_policy and options.orphan_dependents is None:
+            yield "a job's pods are kept by default; set propagationPolicy to Background to delete them, or to Orphan"
 
     def default(self, obj: Object) -> None:
         spec = obj["spec"]

@@ -16,7 +16,9 @@ DATA = Path("data")
 
 # Each key may become the name of a file.
 data_key = syntax.matching(
-    r"(?!\.\.|\.\Z)[-._a-zA-Z0-9]+", 253, "must be letters, digits, '-', '_' and '.', and not '.' or start with '..'"
+    r"(?!\.\.|\.\Z)[-._a-zA-Z0-9]+",
+    253,
+    "a valid config key must consist of alphanumeric characters, '-', '_' or '.', and not be '.' or start with '..'",
 )
 
 

@@ -8,12 +8,11 @@ from resources.kinds.kind import Kind
 from resources.machinery import field, network, syntax
 from resources.machinery.field import Path
 from resources.machinery.meta import Object
-from resources.machinery.names import GroupVersionResource
+from resources.machinery.names import ENDPOINTS
 from resources.machinery.validation import Errors, validate_syntax
 from resources.registry.columns import AGE, NAME, Column
 from resources.registry.strategy import Options, Strategy
 
-ENDPOINTS = GroupVersionResource("", "v1", "endpoints")
 _SUBSETS = Path("subsets")
 _SHOWN = 3
 _DEPRECATED = "v1 Endpoints is deprecated; its successor is EndpointSlice in discovery.k8s.io/v1"

@@ -13,7 +13,7 @@ from resources.schema.custom.extensions import compile_embedded_check, compile_l
 from resources.schema.custom.faults import Check, Faults
 from resources.schema.custom.ratcheting import Change
 from resources.schema.custom.structure import properties, with_resource_fields, without_prose
-from resources.schema.custom.validation import compile_check
+from resources.schema.custom.validation import compile_check, null_faults
 from resources.schema.structural import EMBEDDED
 
 T = TypeVar("T")
@@ -69,6 +69,10 @@ class CustomSchema:
         if self._embedded:
             errors += _errors(self._embedded(obj), _ROOT)
         return self._with_lists_and_rules(errors, obj, old)
+
+    def validate_nulls(self, body: Object) -> list[FieldError]:
+        """For a body that has not been decoded."""
+        return _errors(null_faults(self._schema, body), _ROOT)
 
     def validate_status(self, obj: Object, old: Object) -> list[FieldError]:
         errors = []

@@ -36,6 +36,26 @@ def compile_check(schema: Object) -> Check:
     return lambda value: check(value) if (check := table[type(value)]) else None
 
 
+def null_faults(schema: Object, value: Any) -> Faults:
+    """The fields whose null decoding would drop, because the schema neither allows it nor has a default."""
+    faults = None
+    if type(value) is list and (items := member_schema(schema, "items")):
+        for position, item in enumerate(value):
+            if more := null_faults(items, item):
+                faults = inside(position, faults, more)
+    for key, member in value.items() if type(value) is dict else ():
+        if (child := field_schema(schema, key)) is None:
+            continue
+        if member is not None:
+            more = null_faults(child, member)
+        else:
+            check = _type_check(child, NoneType, {}) if child.get("default") is None else None
+            more = check(None) if check else None
+        if more:
+            faults = inside(key, faults, more)
+    return faults
+
+
 def _table(schema: Object, shared: dict[Any, Any]) -> Table:
     """`shared` holds the tables of bare types and the checks of wrong types, which a large schema repeats."""
     bare = (schema.get("type"),) if schema.keys() <= {"type", "default"} else None

@@ -4,10 +4,15 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from resources.kinds.core.services import allocation, needs, validation
+from resources.kinds.protection import is_protected
 from resources.machinery import meta, syntax
 from resources.machinery.field import FieldError
 from resources.machinery.meta import Object, dig
+from resources.machinery.names import ENDPOINTS
 from resources.machinery.validation import Errors
+from resources.registry.call import Call
+from resources.registry.delete import delete_object
+from resources.registry.options import DeleteOptions
 from resources.registry.strategy import Options, Strategy, reads
 from resources.storage.query import Term
 
@@ -125,6 +130,12 @@ class ServiceStrategy(Strategy):
     def canonicalize(self, obj: Object) -> None:
         if not needs.cluster_ip(obj["spec"]):
             obj["spec"].pop("internalTrafficPolicy", None)
+
+    def after_removal(self, obj: Object, call: Call) -> None:
+        """Its Endpoints go with it, unless they are protected."""
+        endpoints = call.sibling(ENDPOINTS, meta.key_of(obj))
+        if (stored := endpoints.find()) and not is_protected(stored.object):
+            delete_object(endpoints, stored, DeleteOptions(), admitted=True)
 
     def references(self, obj: Object) -> Iterator[Term]:
         return allocation.holdings(obj["spec"])
