@@ -220,6 +220,29 @@ def test_a_patch_that_cannot_be_used_is_never_ignored(api, maps, hook, install):
     assert api.delete(f"{maps}/old").code == 500
 
 
+def test_a_patch_may_leave_only_the_nulls_that_a_custom_schema_allows(api, namespace, hook, install):
+    group, text = f"{namespace}.example.com", {"type": "string"}
+    fields = {"plain": text, "open": text | {"nullable": True}, "filled": text | {"default": "a"}}
+    part = {"type": "object", "properties": fields}
+    schema = {"openAPIV3Schema": {"type": "object", "properties": {"spec": part, "status": part}}}
+    version = {"name": "v1", "served": True, "storage": True, "subresources": {"status": {}}, "schema": schema}
+    spec = {"group": group, "scope": "Namespaced", "names": {"kind": "Pen", "plural": "pens"}, "versions": [version]}
+    definitions = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+    api.must("POST", definitions, named(f"pens.{group}") | {"spec": spec})
+    pens, pen = f"/apis/{group}/v1/namespaces/{namespace}/pens", named() | {"apiVersion": f"{group}/v1", "kind": "Pen"}
+    eventually(lambda: api.get(pens).code == 200)
+    install("mutating", hook, failurePolicy="Ignore", rules=[rule("pens", group=group)])
+
+    hook.answer = answering(**patch(add("/spec", {"plain": None})))
+    refused = api.post(pens, pen)
+    hook.answer = answering(**patch(add("/spec", {"open": None, "filled": None}), add("/status", {"plain": None})))
+
+    assert outcome(refused) == (422, "Invalid")
+    assert 'spec.plain in body must be of type string: "null"' in refused.body["message"]
+    assert api.must("POST", pens, pen)["spec"] == {"open": None, "filled": "a"}
+    api.must("DELETE", f"{definitions}/pens.{group}")
+
+
 def test_patches_apply_in_order_and_the_next_webhook_sees_defaults(api, namespace, new_hook, install):
     first = new_hook(answering(**patch(add("/spec/ports", [{"port": 80}]), add("/unknown", 1))))
     second = new_hook(answering(**patch(add("/spec/ports/0/name", "web"))))

@@ -140,3 +140,6 @@ the messages for failed preconditions and late finalizers:
   - {delete: /api/v1/namespaces/$ns/configmaps/x, only: []}
   - {patch: /api/v1/namespaces/$ns/configmaps/x, body: {metadata: {finalizers: [a.io/d, a.io/c]}}, only: [reason], says: 'found new finalizers []string{"a.io/c", "a.io/d"}'}
   - {patch: /api/v1/namespaces/$ns/configmaps/x, body: {metadata: {finalizers: []}}, only: []}
+
+the message for a bad key of a config map:
+  - {post: /api/v1/namespaces/$ns/configmaps, body: {metadata: {name: x}, data: {a b: ''}}, only: [reason], says: "a valid config key must consist of alphanumeric characters, '-', '_' or '.'"}

@@ -1,8 +1,10 @@
+import base64
 from itertools import repeat
 from threading import Event
 
 import pytest
 
+from controlplane.server.tls import TlsFiles
 from resources.machinery import webhooks
 from resources.machinery.webhooks import WebhookError
 from tests.support.waiting import PATIENCE_SECONDS, eventually
@@ -38,6 +40,41 @@ def test_a_redirect_is_not_followed(hook):
     with pytest.raises(WebhookError, match="307"):
         call(hook.client_config)
     assert len(hook.received) == 1
+
+
+@pytest.mark.parametrize(("path", "called"), [("//check", "/check"), ("/a/./b/../c%2Fd/", "/a/c%2Fd"), ("", "/")])
+def test_the_path_is_cleaned(hook, path, called):
+    call(hook.client_config | {"url": f"https://{hook.address}{path}"}, timeout=10)
+
+    assert hook.received[0].path == f"{called}?timeout=10s"
+
+
+@pytest.mark.parametrize(("code", "delay", "calls"), [(429, "0", 11), (503, "0", 11), (429, "soon", 1), (409, "0", 1)])
+def test_a_busy_webhook_is_called_again_up_to_ten_times(hook, code, delay, calls):
+    hook.answer = lambda review: Raw(code=code, headers={"Retry-After": delay})
+
+    with pytest.raises(WebhookError, match=str(code)):
+        call(hook.client_config)
+    assert len(hook.received) == calls
+
+
+def test_a_retry_counts_if_it_comes_within_the_timeout(hook):
+    hook.answer = lambda review: review if hook.received[1:] else Raw(code=429, headers={"Retry-After": "0"})
+    assert call(hook.client_config) == {"a": 1}
+
+    hook.answer = lambda review: Raw(code=429, headers={"Retry-After": "3600"})
+    with pytest.raises(WebhookError, match="did not answer"):
+        call(hook.client_config, timeout=0.2)
+
+
+def test_a_bundle_may_hold_the_leaf_alone_and_blocks_that_cannot_be_read(hook, other, tmp_path):
+    leaf = TlsFiles(tmp_path).certificate.read_bytes()
+    broken = b"-----BEGIN CERTIFICATE-----\neA==\n-----END CERTIFICATE-----\n"
+    bundle = {"caBundle": base64.b64encode(broken + leaf).decode()}
+
+    assert call(hook.client_config | bundle) == {"a": 1}
+    with pytest.raises(WebhookError, match="CERTIFICATE_VERIFY"):
+        call(other.client_config | bundle)
 
 
 def test_an_endless_reply_is_cut_off(hook):

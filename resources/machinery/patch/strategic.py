@@ -27,7 +27,24 @@ def apply_strategic_patch(doc: Object, patch: Any, schema: Object) -> Object:
     """`schema` is an OpenAPI schema with its references resolved."""
     if not isinstance(patch, dict | None):
         raise BadRequest("a strategic merge patch must be a JSON object")
-    return _Merger().merge_object(doc, meta.clone(patch or {}), schema)
+    merged = _Merger().merge_object(doc, meta.clone(patch or {}), schema)
+    whole: Object = _with_integers(merged) if _has_float(patch) else merged
+    return whole
+
+
+def _has_float(value: Any) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_float, value.values() if isinstance(value, dict) else value))
+    return type(value) is float
+
+
+def _with_integers(value: Any) -> Any:
+    """Unlike other bodies, this patch may give 2.0 for an integer."""
+    if isinstance(value, dict):
+        return {key: _with_integers(member) for key, member in value.items()}
+    if isinstance(value, list):
+        return [_with_integers(item) for item in value]
+    return int(value) if type(value) is float and value.is_integer() and abs(value) < 1 << 53 else value
 
 
 @dataclass(frozen=True, slots=True)
