@@ -44,7 +44,7 @@ YAML = Layout(write_yaml, lambda items: write_yaml(_parsed(items)), b"")
 def pieces(resource: Resource, page: Page, form: Form | None, layout: Layout) -> Iterator[bytes]:
     """One piece for each chunk, which may be empty, and one for the end."""
     metadata = {"continue": ""} | page.metadata if resource.definition else page.metadata
-    own = {"kind": resource.list_kind, "apiVersion": resource.api_version, "metadata": metadata, "items": []}
+    own: Object = {"kind": resource.list_kind, "apiVersion": resource.api_version, "metadata": metadata, "items": []}
     empty = form.empty_list(page.metadata) if form else own
     frame = layout.document(empty | {"rows" if form and form.is_table else "items": [_PLACEHOLDER]})
     before, closing = frame.split(layout.items([orjson.dumps(_PLACEHOLDER)]))
