@@ -1,6 +1,5 @@
 """Evaluates the expressions of policies and match conditions against one write. It may take long: use `off_loop`."""
 
-import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -8,23 +7,19 @@ import orjson
 
 from admission.review import admission_request
 from admission.versions import convert
-from resources.machinery import limits
 from resources.machinery.meta import Object
 from resources.machinery.names import SECRETS, GroupVersionResource, ObjectKey
 from resources.registry.access import Access, account_named, service_account
 from resources.registry.context import Attributes
 from resources.schema.cel.admission import VARIABLES, Expression
-from resources.schema.cel.engine import CelError, TooCostly
+from resources.schema.cel.engine import Budget, CelError, TooCostly
 from resources.schema.cel.references import Reach
-from resources.schema.cel.rules import BUDGET_SECONDS
-
-VARIABLE_BYTES = 2 * limits.BODY_BYTES  # without a limit, each variable could double the one before it
 
 _MISSING_FIELD = "no such key: "
 
 
 class Evaluation:
-    """Expressions that share their inputs, their variables' values and one budget of processor time.
+    """Expressions that share their inputs, their variables' values and one cost budget.
 
     `version` is the resource by which a rule matched.
     """
@@ -41,7 +36,7 @@ class Evaluation:
         self._inputs = {
             "object": converted.object or None,
             "oldObject": converted.old_object or None,
-            "request": admission_request(attributes, version),
+            "request": orjson.loads(orjson.dumps(admission_request(attributes, version))),  # as plain JSON
             "namespaceObject": namespace,
             "params": params,
         }
@@ -50,7 +45,7 @@ class Evaluation:
             self._secrets.add("params")
         self._has_read_secret = False
         self._values: dict[int, Any] = {}  # by the id of a variable's expression: its value, or its CelError
-        self._seconds_left = BUDGET_SECONDS
+        self._budget = Budget()
 
     def matches(self, conditions: Iterable[tuple[str, Expression]]) -> bool:
         """A false condition outweighs one that fails. Raises CelError."""
@@ -80,47 +75,39 @@ class Evaluation:
     def _variable(self, expression: Expression) -> Any:
         """Its failure counts only for an expression that gets as far as reading it."""
         try:
-            value = self._run(expression)
-            size = len(orjson.dumps(value, default=str, option=orjson.OPT_NON_STR_KEYS))
+            return self._run(expression, plain=False)
         except CelError as error:
             return error
-        except TypeError:
-            return CelError("its value is nested too deeply")
-        return value if size <= VARIABLE_BYTES else TooCostly(f"its value is larger than {VARIABLE_BYTES} bytes")
 
-    def _run(self, expression: Expression) -> Any:
+    def _run(self, expression: Expression, plain: bool = True) -> Any:
         from resources.schema.cel.libraries.authorization import decide
 
         if expression.program is None:
             raise CelError(f"it does not compile: {expression.fault}")
-        if self._seconds_left < 0:
-            raise TooCostly(f"the expressions cost too much: they ran for over {BUDGET_SECONDS:g} s")
         reach = expression.program.reach
         self._has_read_secret |= any(_reaches_values(reach[name]) for name in self._secrets if name in reach)
-        started, token = time.thread_time(), decide.set(self._allows)
+        token = decide.set(self._allows)
         try:
-            return expression.program.run(self._converted(expression, reach))
-        except ValueError as error:
-            raise self._explained(CelError(str(error)), expression) from None
+            return expression.program.evaluate(self._arguments(expression, reach), self._budget, plain=plain)
         except CelError as error:
             raise self._explained(error, expression) from None
         finally:
             decide.reset(token)
-            self._seconds_left -= time.thread_time() - started
 
-    def _converted(self, expression: Expression, reach: Mapping[str, Reach]) -> Object:
-        from resources.schema.cel.values import untyped
+    def _arguments(self, expression: Expression, reach: Mapping[str, Reach]) -> Object:
+        from resources.schema.cel.libraries.authorization import AUTHORIZER, RESOURCE_CHECK
+        from resources.schema.cel.runtime import opaque
 
-        converted = {name: untyped(self._inputs[name], reach[name]) for name in reach if name in self._inputs}
+        arguments: Object = dict(self._inputs)
         for name, variable in expression.variables.items():
             if not isinstance(value := self._values[id(variable)], CelError):
-                converted[f"{VARIABLES}.{name}"] = untyped(value)
+                arguments[f"{VARIABLES}.{name}"] = value
         if "authorizer" in reach:
             write = self._attributes
             access = Access.to("", write.resource, ObjectKey(write.namespace, write.name), write.subresource)
-            converted["authorizer"] = bytearray(b"{}")
-            converted["authorizer.requestResource"] = bytearray(orjson.dumps(access._asdict()))
-        return converted
+            arguments["authorizer"] = opaque(AUTHORIZER)(b"{}")
+            arguments["authorizer.requestResource"] = opaque(RESOURCE_CHECK)(orjson.dumps(access._asdict()))
+        return arguments
 
     def _explained(self, error: CelError, expression: Expression) -> CelError:
         message = str(error)

@@ -32,7 +32,7 @@ PAGE, LARGEST_PAGE = 500, 2000
 PAGE_BYTES = 8 * 2**20  # A page ends early once its objects reach about this size.
 BUDGET_SECONDS = 5.0  # of processor time, for each page
 
-_LACKING = ("no such key: ", "Index error: ", "Applying SELECT to non-message type")  # the last is a field of null
+_LACKING = ("no such key: ", "index out of bounds: ")
 _NUMERIC = re.compile(r"[+-]?\.?[0-9]")
 _TIME = re.compile(r"\d{4}-\d\d-\d\dT.+(Z|[+-]\d\d:\d\d)")
 
@@ -167,7 +167,7 @@ class _Search:
         try:
             return self._filter is None or self._filter.evaluate({"object": obj}) is True
         except TooCostly as error:
-            raise BadRequest(f"{error}, at {show(path)}") from None
+            raise BadRequest(f"the expression costs too much at {show(path)}: {error}") from None
         except CelError as error:
             if not str(error).startswith(_LACKING):
                 raise self._failure("the expression", path, error) from None

@@ -1,6 +1,7 @@
 """Durations as Go writes them, such as `1h30m` or `250ms`."""
 
 import re
+from decimal import Decimal
 
 _SECONDS = {"ns": 1e-9, "us": 1e-6, "µs": 1e-6, "μs": 1e-6, "ms": 1e-3, "s": 1.0, "m": 60.0, "h": 3600.0}
 _PART = re.compile(rf"([0-9]+(?:\.[0-9]*)?|\.[0-9]+)({'|'.join(_SECONDS)})")
@@ -19,6 +20,13 @@ def parse_duration(text: str) -> float:
     if seconds > _LONGEST_SECONDS:
         raise ValueError("must be a duration of less than 292 years")
     return -seconds if text.startswith("-") else seconds
+
+
+def parse_nanoseconds(text: str) -> int:
+    """Like `parse_duration`, but exact."""
+    parse_duration(text)
+    nanos = sum(int(Decimal(number) * round(_SECONDS[unit] * 1e9)) for number, unit in _PART.findall(text))
+    return -nanos if text.startswith("-") else nanos
 
 
 def parse_lax_duration(text: str) -> float:

@@ -1,8 +1,8 @@
 """Compiles the expressions of admission policies and of match conditions.
 
 `request` and `namespaceObject` are checked as typed objects, and run as maps. A policy's variable is declared under
-the qualified name `variables.NAME`, with the type of its expression. An optional cannot leave the CEL library, so a
-variable that holds one travels as a list of at most one item.
+the qualified name `variables.NAME`, with the type of its expression. The type checker takes no optional variable, so
+one that holds an optional travels as a list of at most one item.
 """
 
 from collections.abc import Iterable, Mapping
@@ -96,8 +96,6 @@ class Scope:
             used[name] = self.variables[name]
             if used[name].type.startswith(_OPTIONAL):
                 selection += "[?0]"
-            elif used[name].type == "uint":  # Python has one type for both kinds of integer.
-                selection = f"uint({selection})"
             return selection if manner == "." else f"optional.of({selection})"
 
         text = substitute_fields(text, VARIABLES, select) if self.variables else text

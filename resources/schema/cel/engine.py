@@ -8,7 +8,8 @@ Variables are dynamically typed. `check_expression` tests an expression against 
 
 import re
 import threading
-from collections.abc import Iterator, Mapping
+import time
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -22,19 +23,21 @@ if TYPE_CHECKING:
     from cel_expr_python import cel
 
     from resources.schema.cel.libraries import Environment
+    from resources.schema.cel.tree import Tree
 
-ITERATIONS = 10_000  # fixed by the library, for all the loops of one evaluation together
+CALL_COST = 1_000_000  # of one evaluation, in Kubernetes' units
+REQUEST_COST = 10_000_000  # of all the rules of one object, or all the expressions of one policy
+BUDGET_SECONDS = 10.0  # of processor time beside that, for the work that has no price, such as converting values
+CALL_EXCEEDED = "operation cancelled: actual cost limit exceeded"
 EXPRESSION_LENGTH = 100_000
 MESSAGE_LENGTH = 1000
 
 Result = type | tuple[type, ...] | None  # bool, str, int, float, list, dict or NoneType; None accepts anything
 
 _TYPE_NAMES = {bool: "bool", str: "string", int: "int", float: "double", list: "list", dict: "map", NoneType: "null"}
-_SCALARS = frozenset({"BOOL", "INT", "UINT", "DOUBLE", "STRING", "TIMESTAMP", "DURATION"})
 _STATUS_CODES = re.compile(r"^(?:[A-Z_]{5,}: )+| \[[A-Z_]+\]$")
 _EXCERPTS = re.compile(r"\n \|.*")
 _POSITIONS = re.compile(r"(?:ERROR: )?<input>:(-?\d+):(-?\d+): ")
-_BUILDING_LOOPS = re.compile(r"map|Map|transform")
 _compiling = threading.Lock()
 
 
@@ -46,36 +49,65 @@ class TooCostly(CelError):
     pass
 
 
+class BudgetSpent(TooCostly):
+    def __init__(self) -> None:
+        super().__init__("validation failed due to running out of cost budget, no further validation rules will be run")
+
+
+class Budget:
+    """What several evaluations may cost together."""
+
+    def __init__(self) -> None:
+        self.left = REQUEST_COST
+        self._deadline = time.thread_time() + BUDGET_SECONDS
+
+    def spend(self, cost: int) -> None:
+        self.left -= cost
+        if self.left < 0 or time.thread_time() > self._deadline:
+            self.left = -1
+            raise BudgetSpent
+
+
 @dataclass(frozen=True, slots=True)
 class Program:
     reach: Mapping[str, Reach]  # the variables that it uses, and the fields that it reads of each
     _expected: Result
-    _expression: "cel.Expression"
+    _run: Callable[[dict[str, Any], Budget | None, bool], Any]
 
-    def evaluate(self, variables: Mapping[str, Any]) -> Any:
-        """Takes and returns JSON values, bytes, datetimes and timedeltas."""
-        from resources.schema.cel.values import untyped
-
-        try:
-            converted = {name: untyped(variables[name], self.reach[name]) for name in self.reach if name in variables}
-        except ValueError as error:
-            raise CelError(str(error)) from None
-        return self.run(converted)
-
-    def run(self, converted: Mapping[str, Any]) -> Any:
-        """Evaluate with variables that `values` has converted."""
+    def evaluate(self, variables: Mapping[str, Any], budget: Budget | None = None, *, plain: bool = True) -> Any:
+        """Takes and returns the values of `runtime`. A result that is not `plain` is only for another expression."""
         require_thread()
-        try:
-            result = _plain(self._expression.eval(data=converted))
-        except MemoryError:
-            raise TooCostly("the expression costs too much: it ran out of memory") from None
-        except (RuntimeError, ValueError, OverflowError) as error:
-            if "Iteration budget exceeded" in str(error):
-                raise TooCostly(f"the expression costs too much: its loops reach {ITERATIONS} iterations") from None
-            raise CelError(_readable(str(error))) from None
+        result = self._run(dict(variables), budget, plain)
         if self._expected is not None and not isinstance(result, self._expected):
             raise _wrong_result(self._expected, _TYPE_NAMES.get(type(result), type(result).__name__))
         return result
+
+
+def _runner(tree: "Tree") -> Callable[[dict[str, Any], Budget | None, bool], Any]:
+    from resources.schema.cel.evaluator import plan
+    from resources.schema.cel.runtime import Frame, require_plain
+
+    step = plan(tree)
+
+    def run(variables: dict[str, Any], budget: Budget | None, plain: bool) -> Any:
+        if budget and budget.left < 0:
+            raise BudgetSpent
+        frame = Frame(variables, CALL_COST)
+        try:
+            result = step(frame)
+            if plain and type(result) is not bool:
+                require_plain(frame, result)
+            frame.charge(0)
+        except ValueError as error:
+            raise CelError(str(error)[:MESSAGE_LENGTH]) from None
+        except RecursionError:
+            raise CelError("a value is nested too deeply") from None
+        finally:
+            if budget:
+                budget.spend(CALL_COST - max(frame.left, 0))
+        return result
+
+    return run
 
 
 @lru_cache(maxsize=2048)
@@ -86,20 +118,20 @@ def compile_expression(expression: str, variables: tuple[str, ...], result: Resu
 
 def compile_in(environment: "Environment", expression: str, variables: tuple[str, ...], result: Result) -> Program:
     """Like `compile_expression`, in an environment of the caller's own that declares the variables."""
-    compiled = _compile(environment, expression)
-    result_type = _result_type(compiled)
+    with _compiler(expression):
+        tree = environment.check(expression)
+        run = _runner(tree)
+    result_type = tree.type_of(tree.root).partition("<")[0]
     if result is not None and result_type not in ("dyn", *_names(result)):
         raise _wrong_result(result, result_type)
-    return Program(reach_of(expression, variables), result, compiled)
+    return Program(reach_of(expression, variables), result, run)
 
 
 def check_expression(expression: str, variables: Mapping[str, "cel.Type"], descriptor_pool: Any, result: type) -> None:
     """Raise unless the expression is well typed and its result is sure to be a `result`."""
     from resources.schema.cel.libraries import Environment
 
-    result_type = _result_type(_compile(Environment(variables, descriptor_pool), expression))
-    if result_type not in _names(result):
-        raise _wrong_result(result, result_type)
+    type_in(Environment(variables, descriptor_pool), expression, result)
 
 
 def type_in(environment: "Environment", expression: str, result: Result) -> str:
@@ -121,15 +153,6 @@ def _dynamic_environment(variables: tuple[str, ...]) -> "Environment":
     return Environment(dict.fromkeys(variables, cel.Type.DYN))
 
 
-def _compile(environment: "Environment", expression: str) -> "cel.Expression":
-    from resources.schema.cel.growth import grows_too_much
-
-    with _compiler(expression):
-        if _BUILDING_LOOPS.search(expression) and grows_too_much(environment.check(expression)):
-            raise TooCostly("the expression costs too much: its loops multiply the size of their values")
-        return environment.compile(expression)
-
-
 @contextmanager
 def _compiler(expression: str) -> Iterator[None]:
     require_thread()
@@ -143,10 +166,6 @@ def _compiler(expression: str) -> Iterator[None]:
         raise CelError(_readable(str(error))) from None
 
 
-def _result_type(compiled: "cel.Expression") -> str:
-    return str(compiled.return_type().name()).partition("<")[0].lower()
-
-
 def _names(result: type | tuple[type, ...]) -> list[str]:
     return [_TYPE_NAMES[kind] for kind in (result if isinstance(result, tuple) else (result,))]
 
@@ -155,30 +174,9 @@ def _wrong_result(expected: type | tuple[type, ...], found: str) -> CelError:
     return CelError(f"the expression must evaluate to {' or '.join(_names(expected))}, not {found}")
 
 
-def _plain(value: "cel.Value") -> Any:
-    """The library's own `plain_value` crashes on an optional in a map, and drops a reference to None for each null."""
-    kind = value.type().name().partition("<")[0]
-    if kind in _SCALARS:
-        return value.value()
-    match kind:
-        case "NULL":
-            return None
-        case "BYTES":
-            return bytes(value.value())
-        case "LIST":
-            return [_plain(item) for item in value.value()]
-        case "MAP":
-            return {key: _plain(member) for key, member in value.value().items()}
-        case "ERROR":
-            raise CelError(_readable(value.value()))
-    raise CelError(f"the result holds a value of type {kind.lower()}, which exists only inside an expression")
-
-
 def _readable(message: str) -> str:
     """The library's message on one line, without its status codes and its excerpts of the expression."""
     message = _EXCERPTS.sub("", _STATUS_CODES.sub("", message))
     message = _POSITIONS.sub(r"line \1, column \2: ", message).replace(" (in container '')", "")
-    message = message.replace("Key not found in map : ", "no such key: ").replace("\n", "; ")
-    if "Unimplemented type" in message:
-        return "the result holds a value that exists only inside an expression, such as an optional"
+    message = message.replace("\n", "; ")
     return message if len(message) <= MESSAGE_LENGTH else f"{message[:MESSAGE_LENGTH]}..."

@@ -15,7 +15,6 @@ _QUOTED = "|".join(
 PROSE = re.compile(rf"//[^\n]*|{_QUOTED}", re.DOTALL)
 _NAMES = re.compile(rf"\b{_NAME}")
 _CHAIN = re.compile(rf"(\bhas\s*+\(\s*+)?(\.\??\s*+)?\b(?!in\b)({_NAME})((?:\.\??{_NAME}(?!\s*+\())*+)(\s*+\))?")
-_POSITIONAL = re.compile(r"[\w)\]]\s*+\[|\b(?:isSorted|indexOf|lastIndexOf|join|first|last|slice)\b")
 
 
 def _code(expression: str) -> str:
@@ -25,12 +24,6 @@ def _code(expression: str) -> str:
 
 def names_in(expression: str) -> frozenset[str]:
     return frozenset(_NAMES.findall(_code(expression)))
-
-
-def compares_without_positions(expression: str) -> bool:
-    """Whether it may compare lists, and would not otherwise notice their order."""
-    code = _code(expression)
-    return ("==" in code or "!=" in code) and not _POSITIONAL.search(code)
 
 
 def reach_of(expression: str, variables: Iterable[str]) -> dict[str, Reach]:

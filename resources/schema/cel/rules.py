@@ -4,7 +4,6 @@ Rules were type-checked when they were defined, so here they run dynamically typ
 share its program. Each is compiled when an object first reaches it.
 """
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,21 +15,19 @@ from resources.machinery.errors import MOST_CAUSES
 from resources.machinery.field import FieldError, Path
 from resources.machinery.meta import Object
 from resources.schema.cel.definitions import validate_rules
-from resources.schema.cel.engine import CelError, Program, TooCostly, compile_expression, compile_in
+from resources.schema.cel.engine import Budget, BudgetSpent, CelError, Program, TooCostly, compile_expression
 from resources.schema.cel.entries import VARIABLES, is_transition, resolve_field_path, source
-from resources.schema.cel.references import compares_without_positions, names_in
-from resources.schema.cel.shapes import as_resource, leads_to_set, members
+from resources.schema.cel.shapes import as_resource, members
 from resources.schema.custom.correlation import ABSENT, old_items
 from resources.schema.custom.faults import Fault, Step
 from resources.schema.custom.ratcheting import Change
 from resources.schema.structural import RULES
 
 if TYPE_CHECKING:
-    from resources.schema.cel.values import Converter, Orders
+    from resources.schema.cel.values import Converter
 
 __all__ = ["Rules", "compile_rules", "validate_default", "validate_rules"]
 
-BUDGET_SECONDS = 2.0  # of processor time for all the rules of one object; the library does not count cost
 MESSAGE_BYTES = 5 * 1024
 
 
@@ -41,35 +38,28 @@ class _Expression:
         self._rule, self._key, self._schema, self._result = rule, key, schema, result
 
     @cached_property
-    def _compiled(self) -> tuple[Program, dict[str, "Converter"], bool]:
-        from resources.schema.cel.sets import SetEnvironment
+    def _compiled(self) -> tuple[Program, dict[str, "Converter"]]:
         from resources.schema.cel.values import converter
 
-        text = source(self._rule, self._key)
-        if any(sign in text for sign in ("==", "!=", "+")) and leads_to_set(self._schema, names_in(text)):
-            environment = SetEnvironment(self._schema, bool(self._rule.get("optionalOldSelf")))
-            program = compile_in(environment, text, VARIABLES, self._result)
-        else:
-            program = compile_expression(text, VARIABLES, self._result)
+        program = compile_expression(source(self._rule, self._key), VARIABLES, self._result)
         converters = {name: converter(self._schema, reach) for name, reach in program.reach.items()}
-        return program, converters, compares_without_positions(self._rule[self._key])
+        return program, converters
 
-    def evaluate(self, value: Any, old: Any) -> Any:
-        program, converters, ignores_order = self._compiled
-        orders: Orders | None = {} if ignores_order else None
+    def evaluate(self, value: Any, old: Any, budget: Budget) -> Any:
+        program, converters = self._compiled
         variables = {}
         try:
             if "self" in converters:
-                variables["self"] = converters["self"](value, orders)
+                variables["self"] = converters["self"](value)
             if "oldSelf" in converters:
-                found = [] if old is ABSENT or old is None else [converters["oldSelf"](old, orders)]
+                found = [] if old is ABSENT or old is None else [converters["oldSelf"](old)]
                 if self._rule.get("optionalOldSelf"):
                     variables["oldSelf"] = found
                 elif found:
                     variables["oldSelf"] = found[0]
         except ValueError as error:
             raise CelError(str(error)) from None
-        return program.run(variables)
+        return program.evaluate(variables, budget)
 
 
 class _Rule:
@@ -81,13 +71,13 @@ class _Rule:
         self.title: str = rule.get("message", "").strip() or rule.get("rule", "").strip()
         self._wording = _Expression(rule, "messageExpression", schema, str) if rule.get("messageExpression") else None
 
-    def failure(self, value: Any, old: Any, path: Path) -> FieldError:
+    def failure(self, value: Any, old: Any, path: Path, budget: Budget) -> FieldError:
         try:
             below = resolve_field_path(self._rule.get("fieldPath", ""), self._schema).text
         except ValueError:  # Defaults are tested before the rules of their definition are known to be valid.
             below = ""
         path = path.child(below) if below else path
-        message = self._message(value, old)
+        message = self._message(value, old, budget)
         match self._rule.get("reason"):
             case "FieldValueRequired":
                 return field.required(path, message)
@@ -97,9 +87,23 @@ class _Rule:
                 return field.duplicate(path, _shown(value), message)
         return field.invalid(path, _shown(value), message)
 
-    def _message(self, value: Any, old: Any) -> str:
+    def fault(self, error: CelError, path: Path) -> FieldError:
+        """For a rule that could not be evaluated. Programs match on these phrases."""
+        if isinstance(error, BudgetSpent):
+            detail = str(error)
+        elif isinstance(error, TooCostly):
+            detail = f"'{error}': no further validation rules will be run due to call cost exceeds limit for rule: "
+        elif str(error).startswith("no such overload"):
+            detail = f"'{error}': call arguments did not match a supported operator, function or macro signature"
+            detail += " for rule: "
+        else:
+            detail = f"{error} evaluating rule: "
+        title = "" if isinstance(error, BudgetSpent) else self.title
+        return field.invalid(path, self._schema.get("type", ""), detail + title)
+
+    def _message(self, value: Any, old: Any, budget: Budget) -> str:
         try:
-            text: str = self._wording.evaluate(value, old).strip() if self._wording else ""
+            text: str = self._wording.evaluate(value, old, budget).strip() if self._wording else ""
         except CelError:
             text = ""
         if text and "\n" not in text and len(text.encode()) <= MESSAGE_BYTES:
@@ -135,7 +139,7 @@ class _Run:
         self.tolerated: list[FieldError] = []
         self._change = change  # what an update leaves as it was may go on breaking a rule
         self._steps: list[Step] = []
-        self._deadline = time.thread_time() + BUDGET_SECONDS
+        self._budget = Budget()
         self._stopped = False
 
     def errors(self, node: _Node, value: Any, old: Any, path: Path) -> list[FieldError]:
@@ -157,16 +161,12 @@ class _Run:
 
     def _test(self, rule: _Rule, value: Any, old: Any, path: Path) -> FieldError | None:
         try:
-            if time.thread_time() > self._deadline:
-                raise TooCostly(f"the rules cost too much on this object: they ran for over {BUDGET_SECONDS:g} s")
-            if rule.test.evaluate(value, old):
+            if rule.test.evaluate(value, old, self._budget):
                 return None
-        except TooCostly as error:
-            self._stopped = True
-            return field.invalid(path, _shown(value), f"{error}; checking stopped at the rule: {rule.title}")
         except CelError as error:
-            return field.invalid(path, _shown(value), f"{error}, while evaluating the rule: {rule.title}")
-        failure = rule.failure(value, old, path)
+            self._stopped = isinstance(error, TooCostly)
+            return rule.fault(error, path)
+        failure = rule.failure(value, old, path, self._budget)
         fault = Fault(lambda _: failure)
         fault.steps = self._steps[::-1]
         if rule.is_transition or self._change is None or not self._change.excuses(fault):

@@ -1,11 +1,11 @@
 """How CEL sees a schema: the kind of each value and the names of its fields."""
 
 import re
-from collections.abc import Iterator, Set
+from collections.abc import Iterator
 from functools import lru_cache
 
 from resources.machinery.meta import Object
-from resources.schema.structural import EMBEDDED, INT_OR_STRING, LIST_TYPE
+from resources.schema.structural import EMBEDDED, INT_OR_STRING
 
 _STRING = {"type": "string"}
 _METADATA = {"type": "object", "properties": {"name": _STRING, "generateName": _STRING}}
@@ -44,17 +44,6 @@ def is_visible(schema: Object) -> bool:
     """Rules cannot see a value without a type, nor a list or map of such values."""
     kind = kind_of(schema)
     return is_visible(members(schema)) if kind in ("list", "map") else kind is not None
-
-
-def is_set(schema: Object) -> bool:
-    return schema.get(LIST_TYPE) == "set"
-
-
-def leads_to_set(schema: Object, names: Set[str]) -> bool:
-    """Whether a set list can be reached by selecting only these fields."""
-    if inner := members(schema):
-        return is_set(schema) or leads_to_set(inner, names)
-    return any(spelling in names and leads_to_set(inner, names) for spelling, _, inner in fields(schema))
 
 
 def as_resource(schema: Object) -> Object:

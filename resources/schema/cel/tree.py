@@ -1,14 +1,13 @@
 """The typed syntax tree of an expression. The CEL library shows it only in serialized form, as a `CheckedExpr`."""
 
 from collections.abc import Iterator
-from itertools import count
 from typing import Any
 
 from google.protobuf import any_pb2, descriptor_pb2, descriptor_pool, message, message_factory
 
 Node = Any  # an `Expr` message
 
-# Each field is `name:number:type`, with `*` for a repeated one. Fields left out survive as unknown fields.
+# Each field is `name:number:type`, with `*` for a repeated one.
 _MESSAGES = {
     "Checked": "references:2:*ReferenceEntry types:3:*TypeEntry root:4:Expr",
     "ReferenceEntry": "id:1:int64 reference:2:Reference",
@@ -21,7 +20,7 @@ _MESSAGES = {
     "AbstractType": "name:1:string parameters:2:*Type",
     "Expr": "id:2:int64 constant:3:Constant ident:4:Ident select:5:Select call:6:Call list:7:List struct:8:Struct "
     "loop:9:Loop",
-    "Constant": "int:3:int64 string:6:string bytes:7:bytes",
+    "Constant": "null:1:int64 bool:2:bool int:3:int64 uint:4:uint64 double:5:double string:6:string bytes:7:bytes",
     "Ident": "name:1:string",
     "Select": "operand:1:Expr field:2:string test_only:3:bool",
     "Call": "target:1:Expr function:2:string args:3:*Expr",
@@ -35,7 +34,7 @@ _PRIMITIVES = {1: "bool", 2: "int", 3: "uint", 4: "double", 5: "string", 6: "byt
 _WELL_KNOWN = {2: "timestamp", 3: "duration"}
 
 
-def _message_classes() -> tuple[Any, Any]:
+def _checked_class() -> Any:
     file = descriptor_pb2.FileDescriptorProto(name="tree.proto")
     for name, fields in _MESSAGES.items():
         described = file.message_type.add(name=name)
@@ -49,23 +48,21 @@ def _message_classes() -> tuple[Any, Any]:
                 type_name=kind if kind in _MESSAGES else None,
             )
     classes = message_factory.GetMessages([file], descriptor_pool.DescriptorPool())
-    return classes["Checked"], classes["Expr"]
+    return classes["Checked"]
 
 
-_Checked, Expr = _message_classes()
+_Checked = _checked_class()
 
 
 class Tree:
     def __init__(self, serialized: bytes) -> None:
-        self._envelope = any_pb2.Any.FromString(serialized)
         try:
-            self._checked = _Checked.FromString(self._envelope.value)
+            self._checked = _Checked.FromString(any_pb2.Any.FromString(serialized).value)
         except message.DecodeError:
             raise RuntimeError("the expression is nested too deeply") from None
         self.root: Node = self._checked.root
         self._types = {entry.id: entry.type for entry in self._checked.types}
         self._overloads = {entry.id: entry.reference.overloads for entry in self._checked.references}
-        self._spare_ids = count(1 << 32)
 
     def type_of(self, node: Node) -> str:
         """As CEL spells it, such as `list<string>`."""
@@ -74,14 +71,6 @@ class Tree:
     def overloads_of(self, node: Node) -> list[str]:
         """The overloads that a call may reach: several if an argument's type is dynamic."""
         return list(self._overloads.get(node.id, ()))
-
-    def new(self, **fields: Any) -> Node:
-        return Expr(id=next(self._spare_ids), **fields)
-
-    def serialize(self) -> bytes:
-        return any_pb2.Any(
-            type_url=self._envelope.type_url, value=self._checked.SerializeToString()
-        ).SerializeToString()
 
 
 def _spell(described: Any) -> str:
@@ -122,7 +111,7 @@ def children(node: Node) -> list[Node]:
 
 
 def walk(node: Node) -> Iterator[Node]:
-    """Children before their parent, so a visitor may replace the node that it is given."""
+    """Children before their parent."""
     for child in children(node):
         yield from walk(child)
     yield node

@@ -1,7 +1,6 @@
 """The functions that Kubernetes offers to CEL, a module per library.
 
-Compile through `Environment(variables, descriptor_pool)`: a plain list of extensions can give neither two-variable
-macros, nor opaque types, nor optional results.
+`Environment` declares them to the type checker, and `dispatch` finds them for the evaluator.
 """
 
 from resources.schema.cel.libraries.environment import Environment

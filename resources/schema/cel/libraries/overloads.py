@@ -1,15 +1,14 @@
 """How a library describes its functions.
 
-The CEL library cannot carry opaque values, so a URL, address, quantity, version or format is bytes at run time.
-They are its canonical text, which makes `==` and `string()` right. Only the checker knows the types apart.
+A function returns a URL, address, quantity, version or format as the bytes of its canonical text.
 """
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
-_SIGNATURE = re.compile(r"(?:(?P<receiver>\S+) \.)?(?P<name>[\w.@]+)\((?P<arguments>.*)\) -> (?P<result>\S+)")
+_SIGNATURE = re.compile(r"(?:(?P<receiver>\S+) \.)?(?P<name>[^ (]+)\((?P<arguments>.*)\) -> (?P<result>\S+)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -20,6 +19,7 @@ class Overload:
     parameters: tuple[str, ...]
     result: str
     implementation: Callable[..., Any]
+    is_metered: bool = False
 
 
 def overload(signature: str, implementation: Callable[..., Any]) -> Overload:
@@ -33,6 +33,11 @@ def overload(signature: str, implementation: Callable[..., Any]) -> Overload:
     parameters = tuple(filter(None, (parts["receiver"], *parts["arguments"].split(", "))))
     identifier = re.sub(r"[^\w@]+", "_", " ".join(("k8s", parts["name"], *parameters)))
     return Overload(identifier, parts["name"], bool(parts["receiver"]), parameters, parts["result"], implementation)
+
+
+def metered(signature: str, implementation: Callable[..., Any]) -> Overload:
+    """An overload that takes the frame first, and charges it for whatever costs more than one unit."""
+    return replace(overload(signature, implementation), is_metered=True)
 
 
 def succeeds(parse: Callable[..., object]) -> Callable[..., bool]:

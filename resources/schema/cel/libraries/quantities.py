@@ -1,7 +1,7 @@
 """Resource quantities.
 
 Kubernetes calls a quantity an integer by how it was written, so `1000m` is not one. A value is therefore its
-billionths followed by a mark if it is not, and `==` goes through `EQUALS`, which ignores the mark.
+billionths followed by a mark if it is not, and `==` ignores the mark.
 """
 
 import re
@@ -9,6 +9,7 @@ from functools import partial
 
 from resources.machinery.quantity import Quantity
 from resources.schema.cel.libraries.overloads import comparisons, overload, succeeds
+from resources.schema.cel.runtime import Opaque
 
 QUANTITY = "kubernetes.Quantity"
 
@@ -16,6 +17,16 @@ _NANO = 10**9
 _NOT_INTEGER = b"~"
 _WRITTEN = re.compile(r"[-+]?0*+([0-9]*+)\.?([0-9]*+)(.*)")
 _POWERS = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
+
+
+class _Value(Opaque):
+    name = QUANTITY
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Value) and _nanos(self) == _nanos(other)
+
+    def __hash__(self) -> int:
+        return _nanos(self)
 
 
 def _written_as_integer(whole: str, fraction: str, suffix: str) -> bool:
@@ -55,7 +66,6 @@ def _add(sign: int, left: bytes, right: bytes | int) -> bytes:
     return _encode(_nanos(left) + sign * _nanos(right), _is_integer(left) and _is_integer(right))
 
 
-EQUALS = overload(f"@equals({QUANTITY}, {QUANTITY}) -> bool", lambda a, b: _nanos(a) == _nanos(b))
 OVERLOADS = [
     overload(f"quantity(string) -> {QUANTITY}", _quantity),
     overload("isQuantity(string) -> bool", succeeds(_quantity)),

@@ -1,33 +1,55 @@
 """Finding text by RE2 patterns."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 from itertools import islice
 from time import thread_time
 from typing import Any
 
-import re2
+from resources.schema.cel.engine import CALL_EXCEEDED, TooCostly
+from resources.schema.cel.libraries.overloads import metered
+from resources.schema.cel.runtime import Frame, scan
+from resources.schema.custom.patterns import compile_pattern, matcher
 
-from resources.schema.cel.libraries.overloads import overload
-
+SEARCHES = ("matches", "find", "findAll")
 # One search is linear, but each match may read the rest of the text, so finding all of them is not.
 SEARCH_SECONDS = 1
 
-_QUIET = re2.Options()
-_QUIET.log_errors = False
+_REFUSED_PATTERN_COST = 100_000  # finding that a pattern is too large takes as long as compiling the largest
 
 
-def compile_pattern(pattern: str) -> Any:
+@lru_cache(maxsize=128)
+def compiled(pattern: str) -> Any:
     try:
-        return re2.compile(pattern.encode(), _QUIET)
-    except re2.error:
+        return compile_pattern(pattern)
+    except ValueError:
         raise ValueError("the pattern is not a valid RE2 regular expression") from None
 
 
-def _matches(text: str, pattern: str) -> Iterator[str]:
+def compiling_cost(pattern: str) -> int:
+    """For a pattern that is not a literal: a short one may stand for a large program."""
+    try:
+        return int(compiled(pattern).programsize) // 4
+    except ValueError:
+        return _REFUSED_PATTERN_COST
+
+
+def _search_cost(text: str, pattern: str) -> int:
+    return scan(len(text) + 1) * ((len(pattern) + 3) // 4)
+
+
+def _is_found(frame: Frame, text: str, pattern: str) -> bool:
+    frame.charge(_search_cost(text, pattern))
+    return bool(matcher(pattern)(text))
+
+
+def _matches(frame: Frame, text: str, pattern: str) -> Iterator[str]:
+    frame.charge(_search_cost(text, pattern))
     encoded, previous_end, deadline = text.encode(), -1, thread_time() + SEARCH_SECONDS
-    for found in compile_pattern(pattern).finditer(encoded):
+    for found in compiled(pattern).finditer(encoded):
+        frame.charge(2)
         if thread_time() > deadline:
-            raise ValueError("findAll exceeded its cost limit")
+            raise TooCostly(CALL_EXCEEDED)
         start, end = found.span()
         inside_character = start < len(encoded) and encoded[start] & 0xC0 == 0x80
         # Go skips an empty match that touches the match before it.
@@ -36,12 +58,13 @@ def _matches(text: str, pattern: str) -> Iterator[str]:
         previous_end = end
 
 
-def _find_all(text: str, pattern: str, most: int = -1) -> list[str]:
-    return list(islice(_matches(text, pattern), most if most >= 0 else None))
+def _find_all(frame: Frame, text: str, pattern: str, most: int = -1) -> list[str]:
+    return list(islice(_matches(frame, text, pattern), most if most >= 0 else None))
 
 
+MATCHES = metered("string .matches(string) -> bool", _is_found)  # which CEL itself declares
 OVERLOADS = [
-    overload("string .find(string) -> string", lambda text, pattern: next(_matches(text, pattern), "")),
-    overload("string .findAll(string) -> list<string>", _find_all),
-    overload("string .findAll(string, int) -> list<string>", _find_all),
+    metered("string .find(string) -> string", lambda frame, text, pattern: next(_matches(frame, text, pattern), "")),
+    metered("string .findAll(string) -> list<string>", _find_all),
+    metered("string .findAll(string, int) -> list<string>", _find_all),
 ]

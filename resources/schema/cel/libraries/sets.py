@@ -1,20 +1,26 @@
-"""Lists as sets. The CEL library's own versions compare every pair of items, with no limit."""
+"""Lists as sets."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from resources.schema.cel.libraries.overloads import overload
+from resources.schema.cel.libraries.overloads import metered
+from resources.schema.cel.runtime import Frame, position
 
-MOST_PAIRS = 1_000_000  # what Kubernetes lets one expression cost
+
+def _found(frame: Frame, items: list[Any], wanted: list[Any]) -> Iterator[bool]:
+    return (position(frame, items, each) >= 0 for each in wanted)
 
 
-def _found(items: list[Any], wanted: list[Any]) -> list[bool]:
-    if len(items) * len(wanted) > MOST_PAIRS:
-        raise ValueError(f"comparing the lists exceeds the cost limit of {MOST_PAIRS} pairs")
-    return [each in items for each in wanted]
+def _contains(frame: Frame, items: list[Any], wanted: list[Any]) -> bool:
+    frame.charge(len(items) * len(wanted) // 10)
+    return all(_found(frame, items, wanted))
 
 
 OVERLOADS = [
-    overload("sets.contains(list<~T>, list<~T>) -> bool", lambda a, b: all(_found(a, b))),
-    overload("sets.intersects(list<~T>, list<~T>) -> bool", lambda a, b: any(_found(a, b))),
-    overload("sets.equivalent(list<~T>, list<~T>) -> bool", lambda a, b: all(_found(a, b) + _found(b, a))),
+    metered("sets.contains(list<~T>, list<~T>) -> bool", _contains),
+    metered("sets.intersects(list<~T>, list<~T>) -> bool", lambda frame, a, b: bool(a) and any(_found(frame, a, b))),
+    metered(
+        "sets.equivalent(list<~T>, list<~T>) -> bool",
+        lambda frame, a, b: _contains(frame, a, b) and _contains(frame, b, a),
+    ),
 ]
