@@ -88,7 +88,7 @@ def test_an_expression_over_its_budget_follows_the_failure_policy(api, namespace
     reply = create(api, namespace, **{f"k{n}": "" for n in range(2000)})
 
     assert reply.code == code
-    assert (b"costs too much" in reply.raw) == (code == 422)
+    assert (b"cost limit exceeded" in reply.raw) == (code == 422)
 
 
 def test_variables_cannot_double_without_end(api, namespace):
@@ -99,7 +99,7 @@ def test_variables_cannot_double_without_end(api, namespace):
     reply = create(api, namespace)
 
     assert reply.code == 422
-    assert "its value is larger than" in reply.body["message"]
+    assert "cost limit exceeded" in reply.body["message"]
 
 
 def test_a_warning_stays_text_in_its_header(api, namespace):

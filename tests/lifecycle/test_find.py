@@ -55,7 +55,7 @@ def test_an_index_beyond_a_list_counts_as_lacking(search):
 
 
 def test_bad_searches_say_what_is_wrong(search):
-    hundreds = str(list(range(200)))
+    hundreds = str(list(range(500)))
     for asked, says in (
         ({"where": "object.("}, "expression cannot be used"),
         ({"where": "object.metadata.name > 1"}, "expression fails on"),

@@ -1,11 +1,10 @@
-"""What tests/cases/cel_libraries.yaml cannot show: hostile input, and the places where the CEL library is fragile."""
-
-from datetime import timedelta
+"""What tests/cases/cel_libraries.yaml cannot show: hostile input, and dynamically typed values."""
 
 import pytest
 
 from resources.machinery.limits import BODY_BYTES
 from resources.schema.cel.engine import CelError, compile_expression
+from resources.schema.cel.runtime import Duration
 
 
 def evaluate(expression, value=None):
@@ -15,7 +14,7 @@ def evaluate(expression, value=None):
 @pytest.mark.parametrize(
     ("expression", "value", "expected"),
     [
-        pytest.param("x.max()", [timedelta(1), timedelta(2)], timedelta(2), id="dynamic-durations"),
+        pytest.param("x.max()", [Duration(1), Duration(2)], Duration(2), id="dynamic-durations"),
         pytest.param("x.replace('a', 'bc', 2).replace('', '-')", "aaa", "-b-c-b-c-a-", id="replace"),
         pytest.param("x.join('-') + x.join()", ["a", "b"], "a-bab", id="join"),
         pytest.param("x.sum()", [0.5, 1.0], 1.5, id="dynamic-doubles"),
@@ -27,6 +26,11 @@ def evaluate(expression, value=None):
         pytest.param("quantity(x) == quantity('1000m')", "1", True, id="equal-quantities"),
         pytest.param("quantity(x) != quantity('1000m')", "1", False, id="unequal-quantities"),
         pytest.param("format.uuid().validate(x) == optional.none()", "a", False, id="faults-are-optional"),
+        pytest.param(
+            "[optional.of(1)].indexOf(x) + [x].indexOf(optional.of(1))", 1, -2, id="optional-item"
+        ),
+        pytest.param("[{'a': x.?a}].lastIndexOf(1)", {}, -1, id="optional-in-a-map"),
+        pytest.param("x.transformMap(k, v, optional.of(v)).size()", {"a": 1}, 1, id="map-of-optionals"),
     ],
 )
 def test_functions_work_on_dynamic_values(expression, value, expected):
@@ -36,19 +40,15 @@ def test_functions_work_on_dynamic_values(expression, value, expected):
 @pytest.mark.parametrize(
     "expression",
     [
-        "[optional.of(1)].indexOf(1)",
-        "[1].indexOf(optional.of(1))",
         "dyn([optional.of(1)]).sum()",
         "[dyn(optional.of(1))].all(item, [item].isSorted())",
         "[x, optional.of(1)].min()",
-        "[{'a': x.?a}].lastIndexOf(1)",
         "[optional.of(dyn(optional.of(1))).value()].max()",
         "[optional.of(x).orValue(optional.of(1))].max()",
-        "{'a': 1}.transformMap(k, v, optional.of(v)).size()",
     ],
 )
-def test_an_optional_never_reaches_a_python_function(expression):
-    with pytest.raises(CelError, match="may be optional"):
+def test_optionals_have_no_order_and_no_sum(expression):
+    with pytest.raises(CelError, match="no such overload"):
         evaluate(expression, {})
 
 

@@ -2,17 +2,18 @@
 
 import subprocess
 import sys
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from resources.machinery.field import Path
-from resources.schema.cel import rules
+from resources.schema.cel import engine, rules
 from resources.schema.cel.engine import CelError, TooCostly, compile_expression
 from resources.schema.cel.references import reach_of
+from resources.schema.cel.runtime import Duration, Timestamp
 
 INT, TEXT = {"type": "integer"}, {"type": "string"}
 NUMBERS = {"type": "array", "items": INT}
@@ -43,8 +44,9 @@ def failures(schema, value, old=None):
     [
         pytest.param({"a": [1, 2.5, None, True, {"b": "é"}]}, id="json"),
         pytest.param({"a": ["x\0y"]}, id="nul-in-text"),
+        pytest.param({"a\0": 1}, id="nul-in-key"),
         pytest.param([b"x\0y"], id="nul-in-bytes"),
-        pytest.param([datetime(2024, 1, 1, tzinfo=UTC), timedelta(hours=-1)], id="times"),
+        pytest.param([Timestamp(1), Duration(-1)], id="times"),
     ],
 )
 def test_a_value_passes_through_an_expression_unchanged(value):
@@ -58,9 +60,8 @@ def test_a_value_passes_through_an_expression_unchanged(value):
         pytest.param("other", 1, "undeclared reference to 'other'", id="unknown-variable"),
         pytest.param("1", 1, "must evaluate to bool, not int", id="static-result"),
         pytest.param("object", "a", "must evaluate to bool, not string", id="dynamic-result"),
-        pytest.param("object.a", {}, 'no such key: "a"', id="missing-key"),
-        pytest.param("1 / object == 1", 0, "divide by zero", id="division"),
-        pytest.param("size(object) == 1", {"a\0": 1}, "NUL", id="nul-in-key"),
+        pytest.param("object.a", {}, "no such key: a", id="missing-key"),
+        pytest.param("1 / object == 1", 0, "division by zero", id="division"),
         pytest.param("'\ud800' == ''", 1, "surrogate", id="surrogate"),
         pytest.param("(" * 5000 + "true" + ")" * 5000, 1, "recursion limit", id="deep"),
         pytest.param("true" + " " * 100_000, 1, "longer than", id="long"),
@@ -77,27 +78,39 @@ def test_a_result_without_a_plain_form_is_an_error(expression):
         evaluate(expression)
 
 
-def test_null_results_do_not_use_up_the_references_to_none():
-    """Python 3.11 ends the process when none are left."""
-    evaluate("object")
-    before = sys.getrefcount(None)
-
-    results = {evaluate("object") for _ in range(2000)}
-
-    assert results == {None}
-    assert sys.getrefcount(None) > before - 1000
+def test_no_operator_absorbs_an_excess_of_cost():
+    assert evaluate("object.all(a, object.all(b, true))", list(range(200))) is True
+    with pytest.raises(TooCostly, match="cost limit exceeded"):
+        evaluate("object.all(a, object.all(b, true)) || true", list(range(600)))
 
 
-def test_too_many_iterations_are_reported_as_cost():
-    with pytest.raises(TooCostly, match="costs too much"):
-        evaluate("object.all(a, object.all(b, true)) || true", list(range(200)))
+@pytest.mark.parametrize(
+    "expression",
+    [
+        pytest.param("object.hosts.split(' ').exists(h, object.text.lowerAscii().contains(h))", id="copies"),
+        pytest.param("object.hosts.split(' ').map(h, object.text + h)", id="kept-copies"),
+        pytest.param("[object.text]" + ".map(a, a + a + a + a)" * 12, id="texts"),
+        pytest.param("[[1]]" + ".map(a, a + a + a + a)" * 14, id="lists"),
+        pytest.param("[[object.text]]" + ".map(a, [a, a, a, a])" * 12 + ".map(a, '%s'.format([a]))", id="format"),
+        pytest.param("'%.999999999f'.format([1.0])", id="precision"),
+        pytest.param("object.text.replace('', object.text)", id="replace"),
+    ],
+)
+def test_the_cost_limit_bounds_memory(expression):
+    program = compile_expression(expression, ("object",))
+    tracemalloc.start()
+    try:
+        with pytest.raises(TooCostly):
+            program.evaluate({"object": {"hosts": "h " * 3000, "text": "A" * 500_000}})
+        assert tracemalloc.get_traced_memory()[1] < 100 * 2**20
+    finally:
+        tracemalloc.stop()
 
 
-@pytest.mark.parametrize("step", [".map(a, a + a + a + a)", ".transformList(i, a, [a, a, a, a])"])
-def test_values_that_grow_exponentially_are_refused_before_evaluation(step):
-    assert evaluate(f"size(object{step * 2})", [[1]]) == 1
-    with pytest.raises(TooCostly, match="multiply"):
-        evaluate(f"size(object{step * 8})", [[1]])
+@pytest.mark.parametrize("use", ["", ".all(a, a == a)"], ids=["result", "equality"])
+def test_a_value_that_repeats_one_list_costs_its_full_size(use):
+    with pytest.raises(TooCostly):
+        evaluate("[object]" + ".map(a, [a, a, a, a])" * 12 + use, [[]] * 40)
 
 
 def test_threads_compile_and_evaluate_at_once():
@@ -145,18 +158,19 @@ def test_a_schema_without_rules_does_not_load_the_library():
 def test_a_costly_rule_ends_validation():
     schema = {"type": "array", "items": with_rule(NUMBERS, "self.all(a, self.all(b, true))")}
 
-    (error,) = failures(schema, [list(range(200))] * 3)
+    (error,) = failures(schema, [list(range(600))] * 3)
 
     assert str(error.path) == "spec[0]"
-    assert "costs too much" in error.message
+    assert "call cost exceeds limit" in error.message
 
 
 def test_an_object_that_uses_up_the_budget_is_refused(monkeypatch):
-    monkeypatch.setattr(rules, "BUDGET_SECONDS", -1)
+    monkeypatch.setattr(engine, "REQUEST_COST", 3)
 
     (error,) = failures({"type": "array", "items": with_rule(INT, "self > 0")}, [1, 2, 3])
 
-    assert "cost too much" in error.message
+    assert str(error.path) == "spec[1]"
+    assert "running out of cost budget" in error.message
 
 
 @pytest.mark.parametrize(

@@ -193,7 +193,7 @@ def _logical(decisive: bool, left: Step, right: Step, cost: int) -> Step:
     """Either operand settles the result by being `decisive`, even if the other fails."""
     neutral = not decisive
 
-    def run(frame: Frame) -> bool:
+    def run(frame: Frame) -> Any:
         fault = NO_OVERLOAD
         try:
             if (first := left(frame)) is decisive:

@@ -1,4 +1,4 @@
-"""Parses and type-checks expressions, with Kubernetes' libraries declared. That is all that the CEL library does here."""
+"""Parses and type-checks expressions, with Kubernetes' libraries declared."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

@@ -56,11 +56,14 @@ def _checked_offset(text: str, offset: int) -> int:
 
 
 def _index_of(text: str, part: str, offset: int = 0) -> int:
-    return text.find(part, _checked_offset(text, offset))
+    _checked_offset(text, min(offset, 0))
+    return text.find(part, offset)
 
 
 def _last_index_of(text: str, part: str, offset: int | None = None) -> int:
     """Searches the reversed text, because `rfind` is quadratic at worst."""
+    if offset is not None and offset > len(text):
+        return -1
     head = text if offset is None else text[: _checked_offset(text, offset) + len(part)]
     found = head[::-1].find(part[::-1])
     return -1 if found < 0 else len(head) - found - len(part)
