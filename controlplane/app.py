@@ -27,10 +27,18 @@ from controlplane.workqueue.manager import Manager
 from resources.client import Client
 from resources.kinds.catalog import built_in_resources
 from resources.kinds.custom.catalog import CustomKind, CustomKinds
+from resources.kinds.scheduling import SYSTEM_PRIORITIES, is_system_class
 from resources.machinery import meta
 from resources.machinery.errors import AlreadyExists, Invalid
 from resources.machinery.gates import FeatureGates
-from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, NAMESPACES, NODES, SERVICES, ObjectKey
+from resources.machinery.names import (
+    CUSTOM_RESOURCE_DEFINITIONS,
+    NAMESPACES,
+    NODES,
+    PRIORITY_CLASSES,
+    SERVICES,
+    ObjectKey,
+)
 from resources.registry.access import MASTERS, User
 from resources.registry.catalog import Catalog
 from resources.registry.context import Admission, Context, new_request_id
@@ -103,8 +111,10 @@ class ControlPlane:
             additions = loading.load(self)
             _ = self.authenticator.classes  # so that a wrong name stops the start
             # These come before the plugins, so that no webhook, policy or quota can keep the server from starting.
-            client.atomically(ensure_default_roles)
             client.atomically(_create_system_namespaces)
+            client.atomically(ensure_default_roles)
+            if self.profile.serves(PRIORITY_CLASSES):
+                client.atomically(_create_system_priority_classes)
             if self.profile.serves(SERVICES):
                 with contextlib.suppress(AlreadyExists, Invalid):  # Invalid: a user's service has taken the address.
                     client.create(SERVICES, _KUBERNETES_SERVICE)
@@ -220,18 +230,26 @@ def _built_in() -> tuple[Resource, ...]:
 
 
 def _has_objects_of_users(store: Store, resource: str) -> bool:
-    """The service `kubernetes` and the simulated nodes are the server's own, unless something waits on them."""
+    """The service `kubernetes`, the system classes and simulated nodes are the server's, unless something waits."""
     # One more than the server can have made is enough to tell.
     for row in reads.select(store, Query(resource), MOST_SIMULATED_NODES + 1):
         if resource == NODES.group_resource:
             from controlplane.simulation import nodes
 
             is_own = bool(nodes.number_of(row.key.name)) and meta.labels(row.parse()).get(nodes.LABEL) == "true"
+        elif resource == PRIORITY_CLASSES.group_resource:
+            is_own = is_system_class(row.parse())
         else:
             is_own = resource == SERVICES.group_resource and row.key == meta.key_of(_KUBERNETES_SERVICE)
         if not is_own or row.parse()["metadata"].keys() & {"deletionTimestamp", "ownerReferences"}:
             return True
     return False
+
+
+def _create_system_priority_classes(client: Client) -> None:
+    for name, value in SYSTEM_PRIORITIES.items():
+        if client.get_or_none(PRIORITY_CLASSES, ObjectKey("", name)) is None:
+            client.create(PRIORITY_CLASSES, {"metadata": {"name": name}, "value": value})
 
 
 def _create_system_namespaces(client: Client) -> None:

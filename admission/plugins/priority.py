@@ -7,8 +7,6 @@ from resources.machinery.meta import Object
 from resources.machinery.names import PODS, PRIORITY_CLASSES
 from resources.registry.context import Attributes, Operation
 
-_BUILT_IN = {"": 0, "system-cluster-critical": 2_000_000_000, "system-node-critical": 2_000_001_000}
-
 
 class Priority(MutatingPlugin):
     operations = frozenset({Operation.CREATE, Operation.UPDATE})
@@ -32,6 +30,6 @@ class Priority(MutatingPlugin):
         ]
         if chosen := min(fitting, key=lambda each: each.get("value", 0), default=None):
             return chosen | {"priorityClassName": chosen["metadata"]["name"], "priority": chosen.get("value", 0)}
-        if name not in _BUILT_IN:
+        if name:
             raise Forbidden.of(PODS, attributes.name, f"there is no PriorityClass named {show(name)}")
-        return {"priority": _BUILT_IN[name], "preemptionPolicy": "PreemptLowerPriority"}
+        return {"priority": 0, "preemptionPolicy": "PreemptLowerPriority"}

@@ -18,6 +18,7 @@ from resources.schema.builtin import BuiltinSchema
 # Where two groups share a name, such as `networkpolicies`, clients take the earlier. Custom groups follow, by name.
 _GROUP_ORDER = (
     "",
+    "apiregistration.k8s.io",
     "apps",
     "events.k8s.io",
     "authentication.k8s.io",
@@ -36,6 +37,7 @@ _GROUP_ORDER = (
     "node.k8s.io",
     "discovery.k8s.io",
     "resource.k8s.io",
+    "flowcontrol.apiserver.k8s.io",
 )
 
 

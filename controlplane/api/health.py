@@ -15,6 +15,9 @@ from controlplane.context import plane_of
 from controlplane.version import MAJOR, MINOR, PATCH
 from resources.machinery.errors import NotFound, ServiceUnavailable
 
+# Tools ask for these checks of kube-apiserver by name. Our caches are brought up to date from the database.
+_KUBERNETES_NAMES = dict.fromkeys(("etcd", "etcd-readiness", "informer-sync"), "database")
+
 
 class VersionView(KubernetesView):
     public = True
@@ -59,9 +62,9 @@ class HealthView(PlainTextView):
         # The API serves without its controllers, so a load balancer must not drop it for their sake.
         advisory = ["controllers"] if probe == "readyz" and not check else []
         if check:
-            if check not in checks:
+            if (own_name := _KUBERNETES_NAMES.get(check, check)) not in checks:
                 raise NotFound.route()
-            checks = {check: checks[check]}
+            checks = {check: checks[own_name]}
         excluded = {name.strip() for names in request.query_params.getlist("exclude") for name in names.split(",")}
         passed, report = run_checks(probe, checks, excluded - {""}, advisory)
         return HttpResponse(

@@ -1,4 +1,4 @@
-"""The cluster roles and bindings that every server has. Each start puts back what they lack."""
+"""The roles and bindings that every server has. Each start puts back what they lack."""
 
 from collections.abc import Callable, Iterator
 
@@ -11,7 +11,7 @@ from resources.kinds.rbac.roles import EVERYTHING
 from resources.kinds.rbac.rules import rules_of
 from resources.machinery import meta
 from resources.machinery.meta import Object
-from resources.machinery.names import CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, GroupVersionResource, ObjectKey
+from resources.machinery.names import CLUSTER_ROLE_BINDINGS, CLUSTER_ROLES, ROLES, GroupVersionResource, ObjectKey
 from resources.registry.access import MASTERS
 
 AUTOUPDATE = "rbac.authorization.kubernetes.io/autoupdate"  # "false" keeps an object as its owner left it
@@ -111,11 +111,55 @@ _PLAIN: dict[str, tuple[list[Object], tuple[str, ...]]] = {
         (),
     ),
 }
+_EVENTS = {**_rule("create patch update", "", "events"), "apiGroups": ["", "events.k8s.io"]}
+_READ_CLASSES = _rule(_READ, "storage.k8s.io", "storageclasses")
+_MONITORING = "/healthz /healthz/* /livez /livez/* /metrics /metrics/slis /readyz /readyz/*"
+# Charts bind their own service accounts to these. They are given to nobody.
+_FOR_ADD_ONS = {
+    "system:heapster": _table(_READ, {"": "events namespaces nodes pods", "extensions": "deployments"}),
+    "system:kube-aggregator": [_rule(_READ, "", "endpoints services")],
+    "system:kube-dns": [_rule("list watch", "", "endpoints services")],
+    "system:kubelet-api-admin": [
+        _rule(_READ, "", "nodes"),
+        _rule("proxy", "", "nodes"),
+        _rule("*", "", "nodes/log nodes/metrics nodes/proxy nodes/stats"),
+        _rule("*", "", "nodes/configz nodes/healthz nodes/pods"),
+    ],
+    "system:monitoring": [
+        {"verbs": ["get"], "nonResourceURLs": _MONITORING.split()},
+        _rule("get", "", "nodes/metrics"),
+    ],
+    "system:node-bootstrapper": [_rule(f"create {_READ}", "certificates.k8s.io", "certificatesigningrequests")],
+    "system:node-problem-detector": [_rule("get", "", "nodes"), _rule("patch", "", "nodes/status"), _EVENTS],
+    "system:node-proxier": [
+        _rule("list watch", "", "endpoints services"),
+        _rule(_READ, "", "nodes"),
+        _EVENTS,
+        *_table("list watch", {"networking.k8s.io": "servicecidrs", "discovery.k8s.io": "endpointslices"}),
+    ],
+    "system:persistent-volume-provisioner": [
+        _rule(f"create delete {_READ}", "", "persistentvolumes"),
+        _rule(f"update {_READ}", "", "persistentvolumeclaims"),
+        _READ_CLASSES,
+        _rule("watch", "", "events"),
+        _EVENTS,
+    ],
+    "system:volume-scheduler": [
+        _rule(f"patch update {_READ}", "", "persistentvolumes"),
+        _READ_CLASSES,
+        _rule(f"patch update {_READ}", "", "persistentvolumeclaims"),
+    ],
+}
 
 
 def ensure_default_roles(client: Client) -> None:
     _ensure(client, CLUSTER_ROLES, _roles(), _top_up_role)
     _ensure(client, CLUSTER_ROLE_BINDINGS, list(_bindings()), _top_up_binding)
+    reader = {
+        "metadata": _metadata("extension-apiserver-authentication-reader") | {"namespace": "kube-system"},
+        "rules": [_rule(_READ, "", "configmaps") | {"resourceNames": ["extension-apiserver-authentication"]}],
+    }
+    _ensure(client, ROLES, [reader], _top_up_role)
 
 
 def extend_default_role(client: Client, role: str, resource: str, rules: list[Object]) -> None:
@@ -142,6 +186,7 @@ def _metadata(name: str, aggregate: str = "") -> Object:
 
 def _roles() -> list[Object]:
     roles: list[Object] = [{"metadata": _metadata(name), "rules": rules} for name, (rules, _) in _PLAIN.items()]
+    roles += [{"metadata": _metadata(name), "rules": rules} for name, rules in _FOR_ADD_ONS.items()]
     for name, rules, above in _LADDER:
         roles.append({"metadata": _metadata(f"system:aggregate-to-{name}", name), "rules": rules})
         selectors = [{"matchLabels": _part_of(name)}]

@@ -66,7 +66,16 @@ MINIMAL = Profile(
 KUBERNETES = Profile(
     resources=None,
     admission_plugins=(_FIRST_PLUGIN, *_WORKLOAD_PLUGINS, *_LAST_PLUGINS),
-    controllers=sorted((*MINIMAL.controllers, "claim_protection", "disruption", "volume_protection")),
+    controllers=sorted(
+        (
+            *MINIMAL.controllers,
+            "api_services",
+            "attributes_class_protection",
+            "claim_protection",
+            "disruption",
+            "volume_protection",
+        )
+    ),
     has_nodes=True,
 )
 PROFILES = {"kubernetes": KUBERNETES, "minimal": MINIMAL}

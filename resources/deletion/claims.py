@@ -5,13 +5,14 @@ Only a pod on a node has index entries for claims, whatever its phase: nothing c
 
 from collections.abc import Iterator
 
-from resources.machinery import meta
+from resources.machinery import meta, syntax
 from resources.machinery.meta import Object
 from resources.machinery.names import PERSISTENT_VOLUME_CLAIMS, PODS
 from resources.storage.query import Query, Term
 
 MOUNTED = "claim"
 EPHEMERAL = "ephemeral-claim"
+ATTRIBUTES_CLASS = "attributes-class"
 
 
 def claim_references(pod: Object) -> Iterator[Term]:
@@ -36,6 +37,20 @@ def pods_holding(claim: Object) -> list[Query]:
     if owner := meta.controller_of(claim):  # a generic ephemeral claim counts only for the pod that controls it
         queries.append(Query(PODS.group_resource, namespace, terms=(Term(EPHEMERAL, name),), uid=owner["uid"]))
     return queries
+
+
+def attributes_class_references(obj: Object) -> set[Term]:
+    """An entry for each VolumeAttributesClass that a claim or a volume has, or is changing to."""
+    names = (
+        meta.dig(obj, "spec", "volumeAttributesClassName"),
+        meta.dig(obj, "status", "currentVolumeAttributesClassName"),
+        meta.dig(obj, "status", "modifyVolumeStatus", "targetVolumeAttributesClassName"),
+    )
+    return {Term(ATTRIBUTES_CLASS, name) for name in names if name and not syntax.dns_subdomain(name)}
+
+
+def users_of_attributes_class(obj: Object) -> list[Query]:
+    return [Query(terms=(Term(ATTRIBUTES_CLASS, obj["metadata"]["name"]),))]
 
 
 def is_bound(volume: Object) -> bool:

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, NamedTuple
 
-from resources.deletion.claims import is_bound, pods_holding
+from resources.deletion.claims import is_bound, pods_holding, users_of_attributes_class
 from resources.deletion.containers import DEFINITION, NAMESPACE, contents_of
 from resources.deletion.owners import blockers_of, dependents_of
 from resources.machinery import meta
 from resources.machinery.meta import Object
-from resources.machinery.names import PERSISTENT_VOLUME_CLAIMS, PERSISTENT_VOLUMES
+from resources.machinery.names import PERSISTENT_VOLUME_CLAIMS, PERSISTENT_VOLUMES, VOLUME_ATTRIBUTES_CLASSES
 from resources.storage.query import Query
 
 if TYPE_CHECKING:
@@ -98,9 +98,26 @@ VOLUME_PROTECTION = Finalizer(
     awaited="the claim that the volume is bound to",
     risk="that claim can lose its data",
 )
+ATTRIBUTES_CLASS_PROTECTION = Finalizer(
+    "kubernetes.io/vac-protection",
+    "vac-protection",
+    VOLUME_ATTRIBUTES_CLASSES.group_resource,
+    waits_for=lambda catalog, obj: users_of_attributes_class(obj),
+    reason="InUse",
+    awaited="the claims and volumes that name the class",
+    risk="they are left naming a class that is gone",
+)
 BUILT_IN = {
     each.name: each
-    for each in (ORPHAN, FOREGROUND, NAMESPACE_CONTENTS, DEFINITION_CONTENTS, CLAIM_PROTECTION, VOLUME_PROTECTION)
+    for each in (
+        ORPHAN,
+        FOREGROUND,
+        NAMESPACE_CONTENTS,
+        DEFINITION_CONTENTS,
+        CLAIM_PROTECTION,
+        VOLUME_PROTECTION,
+        ATTRIBUTES_CLASS_PROTECTION,
+    )
 }
 
 

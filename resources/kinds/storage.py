@@ -1,17 +1,28 @@
-"""The group storage.k8s.io. StorageClass is validated in full; the other kinds are defaulted and stored."""
+"""The group storage.k8s.io."""
 
 from collections.abc import Iterator
 from dataclasses import replace
 
 from resources.kinds.cells import length_at
+from resources.kinds.core import rules
 from resources.kinds.core.node_selectors import label_warnings
-from resources.kinds.core.rules import repeats
+from resources.kinds.core.rules import each, fields, one_of, repeats
 from resources.kinds.kind import Kind
+from resources.kinds.ratcheting import RatchetingStrategy
 from resources.machinery import field, meta, syntax
 from resources.machinery.field import Path
 from resources.machinery.meta import Object, dig
-from resources.machinery.names import STORAGE_CLASSES
-from resources.machinery.validation import Errors, validate_immutable, validate_one_of, validate_syntax
+from resources.machinery.names import STORAGE_CLASSES, VOLUME_ATTRIBUTES_CLASSES
+from resources.machinery.quantity import Quantity
+from resources.machinery.validation import (
+    Errors,
+    validate_changes,
+    validate_immutable,
+    validate_label_selector,
+    validate_non_negative,
+    validate_one_of,
+    validate_syntax,
+)
 from resources.registry.columns import AGE, NAME, Column
 from resources.registry.strategy import Options, Strategy, reads
 
@@ -20,6 +31,8 @@ DEFAULT_CLASS_ANNOTATIONS = (
     "storageclass.beta.kubernetes.io/is-default-class",
 )
 _MOST_PARAMETERS, _MOST_PARAMETER_BYTES = 512, 256 * 1024
+_provisioner = rules.formed(lambda name: syntax.qualified_name(name.lower()))
+SPEC = Path("spec")
 _TOPOLOGIES = Path("allowedTopologies")
 _OPTIONS = Options(namespaced=False, return_deleted_object=True, finalizers_need_domain=True)
 _VERSIONED = replace(_OPTIONS, allow_unconditional_update=False)
@@ -63,6 +76,10 @@ def _validate_topologies(terms: list[Object]) -> Errors:
         seen.add(meaning)
 
 
+def _forbid_changes(obj: Object, old: Object, *names: str) -> Errors:
+    return (field.forbidden(Path(name), "field is immutable") for name in names if obj.get(name) != old.get(name))
+
+
 class StorageClassStrategy(Strategy):
     options = _OPTIONS
 
@@ -71,10 +88,7 @@ class StorageClassStrategy(Strategy):
         obj.setdefault("volumeBindingMode", "Immediate")
 
     def validate(self, obj: Object) -> Errors:
-        if not (provisioner := obj.get("provisioner")):
-            yield field.required(Path("provisioner"))
-        elif fault := syntax.qualified_name(provisioner.lower()):
-            yield field.invalid(Path("provisioner"), provisioner, fault)
+        yield from fields("provisioner", provisioner=_provisioner)(obj, Path())
         yield from _validate_parameters(obj.get("parameters", {}))
         if obj["reclaimPolicy"]:
             yield from validate_one_of(obj["reclaimPolicy"], ("Delete", "Retain"), Path("reclaimPolicy"))
@@ -84,9 +98,7 @@ class StorageClassStrategy(Strategy):
 
     def validate_update(self, obj: Object, old: Object) -> Errors:
         yield from self.validate(obj)
-        for name in ("parameters", "provisioner", "reclaimPolicy"):
-            if obj.get(name) != old.get(name):
-                yield field.forbidden(Path(name), "field is immutable")
+        yield from _forbid_changes(obj, old, "parameters", "provisioner", "reclaimPolicy")
         yield from validate_immutable(obj["volumeBindingMode"], old["volumeBindingMode"], Path("volumeBindingMode"))
 
     def warnings_on_create(self, obj: Object) -> Iterator[str]:
@@ -97,7 +109,20 @@ class StorageClassStrategy(Strategy):
         return self.warnings_on_create(obj)
 
 
-class CSIDriverStrategy(Strategy):
+def _token_requests(requests: list[Object], path: Path) -> Errors:
+    yield from each(fields(expirationSeconds=rules.between(600, 2**32)))(requests, path)
+    for position, audience in repeats(request["audience"] for request in requests):
+        yield field.duplicate(path.index(position).child("audience"), audience)
+
+
+_driver_spec = fields(
+    fsGroupPolicy=one_of("File", "None", "ReadWriteOnceWithFSType"),
+    tokenRequests=_token_requests,
+    volumeLifecycleModes=each(one_of("Persistent", "Ephemeral"), indexed=False),
+)
+
+
+class CSIDriverStrategy(RatchetingStrategy):
     options = _VERSIONED
 
     def default(self, obj: Object) -> None:
@@ -110,6 +135,15 @@ class CSIDriverStrategy(Strategy):
             "requiresRepublish": False,
             "seLinuxMount": False,
         } | obj.get("spec", {})
+        obj["spec"].pop("nodeAllocatableUpdatePeriodSeconds", None)  # Its feature is off in 1.34.
+
+    def validate(self, obj: Object) -> Errors:
+        yield from _driver_spec(obj["spec"], SPEC)
+
+    def validate_change(self, obj: Object, old: Object) -> Errors:
+        # Kubernetes spells the first path this way.
+        for name, shown in (("attachRequired", "attachedRequired"), ("volumeLifecycleModes", "volumeLifecycleModes")):
+            yield from validate_immutable(obj["spec"][name], old["spec"][name], SPEC.child(shown))
 
     def prepare_for_update(self, obj: Object, old: Object) -> None:
         # This kind alone starts with no generation, and gains one at the first change to its spec.
@@ -117,20 +151,99 @@ class CSIDriverStrategy(Strategy):
             obj["metadata"]["generation"] = old["metadata"].get("generation", 0) + 1
 
 
-class CSINodeStrategy(Strategy):
+def _node_driver(driver: Object, path: Path) -> Errors:
+    yield from fields(
+        "nodeID",
+        name=rules.driver_name,
+        nodeID=rules.holds(lambda text: len(text.encode()) <= 256, "must be no more than 256 bytes"),
+        allocatable=fields(count=validate_non_negative),
+    )(driver, path)
+    keys = driver.get("topologyKeys") or []
+    if "" in keys:
+        yield field.required(path, "a topology key cannot be empty")
+    yield from each(rules.qualified_name, indexed=False)(keys, path)
+    for _, key in repeats(keys):
+        yield field.duplicate(path.child("topologyKeys"), key)
+
+
+def _drivers(node: Object) -> list[Object]:
+    return node["spec"].get("drivers") or []
+
+
+class CSINodeStrategy(RatchetingStrategy):
     options = _VERSIONED
 
+    def validate(self, obj: Object) -> Errors:
+        path = SPEC.child("drivers")
+        yield from each(_node_driver)(_drivers(obj), path)
+        for position, name in repeats(driver["name"] for driver in _drivers(obj)):
+            yield field.duplicate(path.index(position).child("name"), name)
 
-class CSIStorageCapacityStrategy(Strategy):
+    def validate_change(self, obj: Object, old: Object) -> Errors:
+        before = {driver["name"]: driver for driver in _drivers(old)}
+        for name, driver in {driver["name"]: driver for driver in _drivers(obj)}.items():
+            yield from validate_immutable(driver, before.get(name, driver), SPEC.child("drivers"))
+
+
+class CSIStorageCapacityStrategy(RatchetingStrategy):
     options = replace(_VERSIONED, namespaced=True, return_deleted_object=False)
 
+    def validate(self, obj: Object) -> Errors:
+        yield from fields(
+            nodeTopology=validate_label_selector,
+            storageClassName=rules.dns_subdomain,
+            capacity=rules.holds(lambda text: Quantity.parse(text).value >= 0, "must be greater than or equal to 0"),
+        )(obj, Path())
 
-class VolumeAttachmentStrategy(Strategy):
+    def validate_change(self, obj: Object, old: Object) -> Errors:
+        for name in ("nodeTopology", "storageClassName"):
+            yield from validate_immutable(obj.get(name), old.get(name), Path(name))
+
+
+def _attachment_source(source: Object, path: Path) -> Errors:
+    if not source:
+        yield field.required(path, "needs persistentVolumeName or inlineVolumeSpec")
+    elif len(source) > 1:
+        yield field.forbidden(path, "takes persistentVolumeName or inlineVolumeSpec, not both")
+    elif "inlineVolumeSpec" in source:
+        yield from fields("accessModes", "csi")(source["inlineVolumeSpec"], path.child("inlineVolumeSpec"))
+    else:
+        yield from fields("persistentVolumeName")(source, path)
+    yield from fields(persistentVolumeName=rules.dns_subdomain)(source, path)
+
+
+def _attachment_status(attachment: Object) -> Errors:
+    status, error = attachment["status"], fields(message=rules.at_most_bytes(1024))
+    yield from fields(attachError=error, detachError=error)(status, Path("status"))
+    text = "".join(key + value for key, value in status.get("attachmentMetadata", {}).items())
+    yield from rules.at_most_bytes(_MOST_PARAMETER_BYTES)(text, Path("status.attachmentMetadata"))
+
+
+class VolumeAttachmentStrategy(RatchetingStrategy):
     options = replace(_VERSIONED, reset_fields=("status",))
 
+    def validate(self, obj: Object) -> Errors:
+        spec = fields(attacher=rules.driver_name, source=_attachment_source, nodeName=rules.dns_subdomain)
+        yield from spec(obj["spec"], SPEC)
 
-class VolumeAttributesClassStrategy(Strategy):
+    def validate_change(self, obj: Object, old: Object) -> Errors:
+        return validate_immutable(obj["spec"], old["spec"], SPEC)
+
+    def validate_status(self, obj: Object, old: Object) -> Errors:
+        return validate_changes(_attachment_status, obj, old)
+
+
+class VolumeAttributesClassStrategy(RatchetingStrategy):
     options = _OPTIONS
+
+    def validate(self, obj: Object) -> Errors:
+        yield from fields("driverName", "parameters", driverName=_provisioner)(obj, Path())
+        yield from _validate_parameters(obj.get("parameters", {}))
+        if "" in obj.get("parameters", {}).values():
+            yield field.invalid(Path("parameters"), "", "a value cannot be empty")
+
+    def validate_change(self, obj: Object, old: Object) -> Errors:
+        return _forbid_changes(obj, old, "driverName", "parameters")
 
 
 def _flag(name: str, path: str, description: str, column_type: str = "boolean") -> Column:
@@ -182,7 +295,7 @@ KINDS = [
     Kind(STORAGE_CLASSES._replace(resource="csistoragecapacities"), CSIStorageCapacityStrategy()),
     Kind(STORAGE_CLASSES._replace(resource="volumeattachments"), VolumeAttachmentStrategy(), _ATTACHMENT_COLUMNS),
     Kind(
-        STORAGE_CLASSES._replace(resource="volumeattributesclasses"),
+        VOLUME_ATTRIBUTES_CLASSES,
         VolumeAttributesClassStrategy(),
         _ATTRIBUTES_COLUMNS,
     ),

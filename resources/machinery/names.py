@@ -74,6 +74,7 @@ MUTATING_WEBHOOK_CONFIGURATIONS = GroupVersionResource(
 )
 VALIDATING_WEBHOOK_CONFIGURATIONS = MUTATING_WEBHOOK_CONFIGURATIONS._replace(resource="validatingwebhookconfigurations")
 CUSTOM_RESOURCE_DEFINITIONS = GroupVersionResource("apiextensions.k8s.io", "v1", "customresourcedefinitions")
+API_SERVICES = GroupVersionResource("apiregistration.k8s.io", "v1", "apiservices")
 DEPLOYMENTS = GroupVersionResource("apps", "v1", "deployments")
 REPLICA_SETS = GroupVersionResource("apps", "v1", "replicasets")
 STATEFUL_SETS = GroupVersionResource("apps", "v1", "statefulsets")
@@ -87,3 +88,4 @@ ROLE_BINDINGS = GroupVersionResource("rbac.authorization.k8s.io", "v1", "rolebin
 ROLES = GroupVersionResource("rbac.authorization.k8s.io", "v1", "roles")
 PRIORITY_CLASSES = GroupVersionResource("scheduling.k8s.io", "v1", "priorityclasses")
 STORAGE_CLASSES = GroupVersionResource("storage.k8s.io", "v1", "storageclasses")
+VOLUME_ATTRIBUTES_CLASSES = STORAGE_CLASSES._replace(resource="volumeattributesclasses")

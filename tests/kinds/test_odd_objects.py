@@ -7,6 +7,7 @@ import pytest
 from resources import facts
 from resources.machinery.names import GroupVersionKind, split_api_version
 from resources.schema import types
+from tests.kinds.samples import SIGNING_REQUEST
 
 ROUNDS = 12
 TABLE = {"Accept": "application/json;as=Table;v=v1;g=meta.k8s.io"}
@@ -32,6 +33,7 @@ WORKLOAD = {"spec": {"selector": {"matchLabels": {"app": "web"}}, "template": te
 JOB = {"spec": {"template": template("Never")}}
 # The least that each kind accepts, where that is more than a name.
 VALID = dict.fromkeys(("deployments", "replicasets", "statefulsets", "daemonsets"), WORKLOAD) | {
+    "certificatesigningrequests": {"spec": SIGNING_REQUEST},
     "controllerrevisions": {"data": {"a": 1}},
     "cronjobs": {"spec": {"schedule": "@daily", "jobTemplate": JOB}},
     "endpointslices": {"addressType": "IPv4"},
@@ -45,6 +47,14 @@ VALID = dict.fromkeys(("deployments", "replicasets", "statefulsets", "daemonsets
     "rolebindings": {"roleRef": {"kind": "Role", "name": "r"}},
     "replicationcontrollers": {"spec": {"template": template("Always")}},
     "servicecidrs": {"spec": {"cidrs": ["192.0.2.0/24"]}},
+    "resourceslices": {"spec": {"driver": "d", "allNodes": True, "pool": {"name": "p", "resourceSliceCount": 1}}},
+    "runtimeclasses": {"handler": "h"},
+    "csistoragecapacities": {"storageClassName": "c"},
+    "flowschemas": {"spec": {"priorityLevelConfiguration": {"name": "p"}}},
+    "prioritylevelconfigurations": {"spec": {"type": "Limited", "limited": {"limitResponse": {"type": "Reject"}}}},
+    "storageclasses": {"provisioner": "p"},
+    "volumeattachments": {"spec": {"attacher": "a", "nodeName": "n", "source": {"persistentVolumeName": "v"}}},
+    "volumeattributesclasses": {"driverName": "d", "parameters": {"a": "b"}},
 }
 GROUPS = ("apps", "autoscaling", "batch", "certificates", "coordination", "discovery", "networking", "node", "policy")
 RESOURCES = [
@@ -53,7 +63,7 @@ RESOURCES = [
     for entry in entries
     if "/" not in entry["name"]
     and (
-        api_version.startswith((*GROUPS, "resource", "scheduling"))
+        api_version.startswith((*GROUPS, "flowcontrol", "resource", "scheduling", "storage"))
         or entry["name"] in ("replicationcontrollers", "resourcequotas", "rolebindings")
     )
 ]

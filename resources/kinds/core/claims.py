@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from resources.deletion.claims import attributes_class_references
 from resources.kinds.core import resource_lists
 from resources.kinds.kind import Kind
 from resources.machinery import field, meta, syntax
@@ -19,6 +20,7 @@ from resources.machinery.validation import (
 )
 from resources.registry.columns import AGE, NAME, Column
 from resources.registry.strategy import Options, Strategy
+from resources.storage.query import Term
 
 SPEC, STATUS = Path("spec"), Path("status")
 CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
@@ -138,6 +140,9 @@ class ClaimStrategy(Strategy):
     options = Options(
         namespaced=True, reset_fields=("status",), return_deleted_object=True, finalizers_need_domain=True
     )
+
+    def references(self, obj: Object) -> set[Term]:
+        return attributes_class_references(obj)
 
     def default(self, obj: Object) -> None:
         default_claim_spec(obj.setdefault("spec", {}))

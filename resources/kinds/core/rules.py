@@ -58,6 +58,18 @@ def between(least: int, most: int) -> Rule:
     return holds(range(least, most + 1).__contains__, f"must be from {least} to {most}")
 
 
+def at_most_bytes(most: int) -> Rule:
+    return lambda text, path: (field.too_long(path, most),) if len(text.encode()) > most else ()
+
+
+def driver_name(name: str, path: Path) -> Errors:
+    """Of a storage or device driver."""
+    if not name:
+        yield field.required(path)
+    yield from at_most_bytes(63)(name, path)
+    yield from validate_syntax(syntax.dns_subdomain, name.lower(), path)
+
+
 def forbid(obj: Object, names: Iterable[str], path: Path, why: str) -> Errors:
     return (field.forbidden(path.child(name), why) for name in names if name in obj)
 

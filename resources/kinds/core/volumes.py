@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from resources.deletion.claims import attributes_class_references
 from resources.kinds.core import claims, resource_lists, rules
 from resources.kinds.core.claims import SPEC
 from resources.kinds.core.node_selectors import SUCCESSOR_LABELS, label_warnings, validate_node_selector
@@ -15,6 +16,7 @@ from resources.machinery.names import PERSISTENT_VOLUMES
 from resources.machinery.validation import Errors, validate_immutable
 from resources.registry.columns import AGE, NAME, Column
 from resources.registry.strategy import Options, Strategy, reads
+from resources.storage.query import Term
 
 _AFFINITY = SPEC.child("nodeAffinity")
 _RETIRED_SOURCES = ("cephfs", "glusterfs", "photonPersistentDisk", "rbd", "scaleIO", "storageos")
@@ -111,6 +113,9 @@ class VolumeStrategy(Strategy):
     options = Options(
         namespaced=False, reset_fields=("status",), return_deleted_object=True, finalizers_need_domain=True
     )
+
+    def references(self, obj: Object) -> set[Term]:
+        return attributes_class_references(obj)
 
     def default(self, obj: Object) -> None:
         spec = obj.setdefault("spec", {})
