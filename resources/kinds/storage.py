@@ -163,7 +163,7 @@ def _node_driver(driver: Object, path: Path) -> Errors:
         yield field.required(path, "a topology key cannot be empty")
     yield from each(rules.qualified_name, indexed=False)(keys, path)
     for _, key in repeats(keys):
-        yield field.duplicate(path.child("topologyKeys"), key)
+        yield field.duplicate(path, key)
 
 
 def _drivers(node: Object) -> list[Object]:
@@ -206,7 +206,10 @@ def _attachment_source(source: Object, path: Path) -> Errors:
     elif len(source) > 1:
         yield field.forbidden(path, "takes persistentVolumeName or inlineVolumeSpec, not both")
     elif "inlineVolumeSpec" in source:
-        yield from fields("accessModes", "csi")(source["inlineVolumeSpec"], path.child("inlineVolumeSpec"))
+        volume, here = source["inlineVolumeSpec"], path.child("inlineVolumeSpec")
+        yield from fields("accessModes", "csi", csi=fields("driver", "volumeHandle"))(volume, here)
+        if not volume.keys() - {"accessModes", "mountOptions", "persistentVolumeReclaimPolicy", "volumeMode"}:
+            yield field.required(here, "needs a source")
     else:
         yield from fields("persistentVolumeName")(source, path)
     yield from fields(persistentVolumeName=rules.dns_subdomain)(source, path)
@@ -239,8 +242,6 @@ class VolumeAttributesClassStrategy(RatchetingStrategy):
     def validate(self, obj: Object) -> Errors:
         yield from fields("driverName", "parameters", driverName=_provisioner)(obj, Path())
         yield from _validate_parameters(obj.get("parameters", {}))
-        if "" in obj.get("parameters", {}).values():
-            yield field.invalid(Path("parameters"), "", "a value cannot be empty")
 
     def validate_change(self, obj: Object, old: Object) -> Errors:
         return _forbid_changes(obj, old, "driverName", "parameters")

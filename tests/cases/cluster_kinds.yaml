@@ -231,15 +231,6 @@ resource slices are checked on update:
   - {get: /apis/resource.k8s.io/v1/resourceslices/$ns, headers: {Accept: "application/json;as=Table;v=v1;g=meta.k8s.io"}, only: [columnDefinitions.*.name, columnDefinitions.*.type]}
   - {delete: /apis/resource.k8s.io/v1/resourceslices/$ns, only: [kind]}
 
-an attributes class stays while a claim names it:
-  - {post: /apis/storage.k8s.io/v1/volumeattributesclasses, body: {metadata: {name: $ns}, driverName: d, parameters: {a: b}}, only: []}
-  - {post: /api/v1/namespaces/$ns/persistentvolumeclaims, body: {metadata: {name: a}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}, volumeAttributesClassName: $ns}}, only: []}
-  - {delete: &class /apis/storage.k8s.io/v1/volumeattributesclasses/$ns, only: [metadata.finalizers]}
-  - {sleep: 0.3}
-  - {get: *class, only: [metadata.finalizers]}
-  - {delete: /api/v1/namespaces/$ns/persistentvolumeclaims/a, only: []}
-  - {get: *class, until: {code: 404}, only: []}
-
 the classes and roles that charts name exist:
   - {get: /apis/scheduling.k8s.io/v1/priorityclasses/system-cluster-critical, only: [value]}
   - {get: /apis/scheduling.k8s.io/v1/priorityclasses/system-node-critical, only: [value]}

@@ -6,6 +6,7 @@ import pytest
 from tests.controllers.objects import claim, names, path, pod, volume, wait_until_gone
 from tests.support.api import Api
 from tests.support.waiting import eventually
+from tests.typed.stores import settle
 
 PROTECTION = "kubernetes.io/pvc-protection"
 VOLUMES = "/api/v1/persistentvolumes"
@@ -89,3 +90,18 @@ def test_a_held_claim_stays_held_across_a_kill_and_a_free_one_goes(start_server)
 
     wait_until_gone(server.api, f"{claims}/freed")
     assert names(server.api, claims) == ["held"]
+
+
+def test_an_attributes_class_stays_while_a_volume_names_it(api, namespace):
+    classes = "/apis/storage.k8s.io/v1/volumeattributesclasses"
+    api.must("POST", classes, {"metadata": {"name": namespace}, "driverName": "d", "parameters": {"a": "b"}})
+    spec = {"accessModes": ["ReadWriteOnce"], "capacity": {"storage": "1Gi"}, "volumeAttributesClassName": namespace}
+    spec["csi"] = {"driver": "d", "volumeHandle": "h"}
+    api.must("POST", VOLUMES, {"metadata": {"name": namespace}, "spec": spec})
+
+    api.must("DELETE", f"{classes}/{namespace}")
+    settle(api)
+    assert api.get(f"{classes}/{namespace}").code == 200
+
+    api.must("DELETE", f"{VOLUMES}/{namespace}")
+    eventually(lambda: api.get(f"{classes}/{namespace}").code == 404)

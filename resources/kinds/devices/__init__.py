@@ -110,7 +110,7 @@ class ResourceSliceStrategy(DeviceStrategy):
 
     def alpha_fields(self, spec: Object) -> Iterable[tuple[Object, str]]:
         yield spec, "perDeviceNodeSelection sharedCounters"
-        for device in spec.get("devices", ()):
+        for device in spec.get("devices") or ():
             yield device, "allNodes allowMultipleAllocations consumesCounters nodeName nodeSelector taints"
             yield device, "bindingConditions bindingFailureConditions bindsToNode"
             yield from ((capacity, "requestPolicy") for capacity in device.get("capacity", {}).values())
@@ -129,7 +129,7 @@ def _choices(spec: Object) -> Iterator[Object]:
 
 
 def _alpha_claim_fields(spec: Object) -> Iterator[tuple[Object, str]]:
-    yield from ((choice, "capacity tolerations") for choice in _choices(spec))
+    yield from ((choice, "capacity") for choice in _choices(spec))
     yield from ((constraint, "distinctAttribute") for constraint in dig(spec, "devices", "constraints") or ())
 
 

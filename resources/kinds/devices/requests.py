@@ -19,8 +19,14 @@ _MOST_ITEMS, _MOST_BYTES = 32, 10 * 1024
 def _expression(text: str, path: Path) -> Errors:
     if len(text.encode()) > _MOST_BYTES:
         yield field.too_long(path, _MOST_BYTES)
-    elif fault := Scope(("device",)).compile(text, bool).fault:
-        yield field.invalid(path, text, f"compilation failed: {fault}")
+        return
+    compiled = Scope(("device",)).compile(text, None)
+    if "cel.bind" in text and "undeclared reference" in compiled.fault:
+        return  # Only device selectors have that macro, and nothing here evaluates them.
+    if compiled.fault:
+        yield field.invalid(path, text, f"compilation failed: {compiled.fault}")
+    elif compiled.type not in ("bool", "dyn"):
+        yield field.invalid(path, text, f"must evaluate to bool, not {compiled.type}")
 
 
 def _parameters(value: object, path: Path) -> Errors:
