@@ -3,8 +3,7 @@
 from resources.kinds.client_config import default_client_config
 from resources.kinds.core import rules
 from resources.kinds.core.rules import between, each, fields, formed, one_of
-from resources.kinds.kind import Kind
-from resources.kinds.stored import status_alone
+from resources.kinds.kind import Kind, status_alone
 from resources.machinery import field, syntax
 from resources.machinery.conditions import find_condition, set_condition
 from resources.machinery.field import Path

@@ -6,8 +6,7 @@ from collections.abc import Callable
 from resources.kinds.cells import value_at
 from resources.kinds.core import rules
 from resources.kinds.core.rules import Rule, all_of, between, each, fields, holds, one_of
-from resources.kinds.kind import Kind
-from resources.kinds.stored import status_alone
+from resources.kinds.kind import Kind, status_alone
 from resources.machinery import field
 from resources.machinery.conditions import find_condition
 from resources.machinery.field import Path

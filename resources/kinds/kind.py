@@ -6,7 +6,9 @@ from dataclasses import dataclass, field
 from resources.machinery.names import GroupVersionResource
 from resources.registry.columns import CREATED_AT, NAME, Column
 from resources.registry.resource import Action, Conversion, Projection
-from resources.registry.strategy import Strategy
+from resources.registry.strategy import StatusStrategy, Strategy
+
+_USER_METADATA = ("metadata.labels", "metadata.annotations", "metadata.finalizers", "metadata.ownerReferences")
 
 
 @dataclass(frozen=True)
@@ -23,3 +25,8 @@ class Kind:
     stored_as: GroupVersionResource | None = None
     conversion: Conversion | None = None
     warning: str = ""  # sent with every reply
+
+
+def status_alone(main: Strategy) -> dict[str, Strategy]:
+    """The subresources of a kind whose status writes change neither the spec nor the metadata."""
+    return {"status": StatusStrategy(main, ("spec", *_USER_METADATA))}

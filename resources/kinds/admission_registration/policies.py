@@ -11,8 +11,7 @@ from resources.concurrency.event_loop import off_loop
 from resources.kinds.admission_registration.matching import default_rule
 from resources.kinds.admission_registration.policy_validation import SPEC, validate_binding, validate_policy
 from resources.kinds.cells import length_at, show_selector, value_at
-from resources.kinds.kind import Kind
-from resources.kinds.stored import status_alone
+from resources.kinds.kind import Kind, status_alone
 from resources.machinery import field
 from resources.machinery.errors import Invalid
 from resources.machinery.field import FieldError, Path

@@ -7,9 +7,8 @@ from resources.kinds.cells import value_at
 from resources.kinds.core.rules import forbid
 from resources.kinds.devices.requests import validate_claim_spec, validate_claim_status, validate_class_spec
 from resources.kinds.devices.slices import validate_slice_spec
-from resources.kinds.kind import Kind
+from resources.kinds.kind import Kind, status_alone
 from resources.kinds.ratcheting import RatchetingStrategy
-from resources.kinds.stored import status_alone
 from resources.machinery import field, meta
 from resources.machinery.field import Path
 from resources.machinery.meta import Object, dig

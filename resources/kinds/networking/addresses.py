@@ -3,8 +3,7 @@
 from ipaddress import IPv6Address, ip_address, ip_network
 
 from resources.kinds.core.rules import dns_subdomain, each, fields, holds, path_segment
-from resources.kinds.kind import Kind
-from resources.kinds.stored import status_alone
+from resources.kinds.kind import Kind, status_alone
 from resources.machinery import field
 from resources.machinery.field import Path
 from resources.machinery.meta import Object
