@@ -119,9 +119,9 @@ def test_a_check_that_fails_or_raises_fails_the_probe_without_showing_why():
 
 def test_groups_come_in_the_order_of_kubernetes_and_custom_ones_last_by_name(api):
     names = [group["name"] for group in api.get("/apis").body["groups"]]
-    custom = names[names.index("resource.k8s.io") + 1 :]
+    custom = names[names.index("flowcontrol.apiserver.k8s.io") + 1 :]
 
-    assert names[:3] == ["apps", "events.k8s.io", "authentication.k8s.io"]
+    assert names[:4] == ["apiregistration.k8s.io", "apps", "events.k8s.io", "authentication.k8s.io"]
     assert names.index("networking.k8s.io") < names.index("admissionregistration.k8s.io")
     assert custom == sorted(custom)
     assert not {api_version.partition("/")[0] for api_version in table("resources")} & set(custom)
