@@ -26,9 +26,7 @@ def evaluate(expression, value=None):
         pytest.param("quantity(x) == quantity('1000m')", "1", True, id="equal-quantities"),
         pytest.param("quantity(x) != quantity('1000m')", "1", False, id="unequal-quantities"),
         pytest.param("format.uuid().validate(x) == optional.none()", "a", False, id="faults-are-optional"),
-        pytest.param(
-            "[optional.of(1)].indexOf(x) + [x].indexOf(optional.of(1))", 1, -2, id="optional-item"
-        ),
+        pytest.param("[optional.of(1)].indexOf(x) + [x].indexOf(optional.of(1))", 1, -2, id="optional-item"),
         pytest.param("[{'a': x.?a}].lastIndexOf(1)", {}, -1, id="optional-in-a-map"),
         pytest.param("x.transformMap(k, v, optional.of(v)).size()", {"a": 1}, 1, id="map-of-optionals"),
     ],
@@ -58,6 +56,15 @@ def test_the_longest_malformed_text_is_refused(function, start, unit):
     text = start + unit * (BODY_BYTES // len(unit)) + "\n"
 
     assert evaluate(f"{function}(x)", text) is False
+
+
+@pytest.mark.slow
+def test_large_patterns_are_limited_whether_literal_or_computed():
+    patterns = [rf"\p{{L}}{{{1000 - n}}}" for n in range(40)]
+    with pytest.raises(CelError, match="too large together"):
+        evaluate(" || ".join(f"x.matches(r'{each}')" for each in patterns), "a")
+    with pytest.raises(CelError, match="cost limit"):
+        evaluate("x.exists(each, 'a'.matches(each))", patterns)
 
 
 def test_find_all_gives_up_on_a_quadratic_search():

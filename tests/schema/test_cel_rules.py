@@ -56,7 +56,7 @@ def test_a_value_passes_through_an_expression_unchanged(value):
 @pytest.mark.parametrize(
     ("expression", "value", "message"),
     [
-        pytest.param("object >", 1, "line 1, column 9", id="syntax"),
+        pytest.param("object >", 1, "ERROR: <input>:1:9: Syntax error", id="syntax"),
         pytest.param("other", 1, "undeclared reference to 'other'", id="unknown-variable"),
         pytest.param("1", 1, "must evaluate to bool, not int", id="static-result"),
         pytest.param("object", "a", "must evaluate to bool, not string", id="dynamic-result"),

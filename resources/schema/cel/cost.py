@@ -16,8 +16,11 @@ SCHEMA_BUDGET = 100_000_000
 
 _MOST_BLAMED = 4
 _ADVICE = (
-    "simplify, or add maxItems, maxProperties and maxLength to the lists, maps and strings that hold or feed rules"
+    "try simplifying the rule, or adding maxItems, maxProperties, and maxLength"
+    " where arrays, maps, and strings are declared"
 )
+_BLAME = "contributed to estimated rule cost total exceeding cost limit for entire OpenAPIv3 schema"
+_TOTAL = "x-kubernetes-validations estimated rule cost total for entire OpenAPIv3 schema"
 
 
 def validate_costs(schema: Object, path: Path) -> Iterator[FieldError]:
@@ -29,16 +32,19 @@ def validate_costs(schema: Object, path: Path) -> Iterator[FieldError]:
         costs.pop(fault.path, None)
     for at, cost in costs.items():
         if cost > RULE_BUDGET:
-            yield _over_budget(at, "this expression", cost, RULE_BUDGET)
+            yield _over_budget(at, f"estimated {at.text.rpartition('.')[2]} cost", cost, RULE_BUDGET)
     if (total := sum(costs.values())) > SCHEMA_BUDGET:
         for at in nlargest(_MOST_BLAMED, costs, key=costs.__getitem__):
             if costs[at] >= SCHEMA_BUDGET // 100:
-                yield field.forbidden(at, "this expression is among the costliest of a schema that is over its budget")
-        yield _over_budget(path, "all the schema's rules", total, SCHEMA_BUDGET)
+                yield field.forbidden(at, _BLAME)
+        yield _over_budget(path, _TOTAL, total, SCHEMA_BUDGET)
 
 
 def _over_budget(path: Path, subject: str, cost: int, budget: int) -> FieldError:
-    return field.forbidden(path, f"the estimated cost of {subject} exceeds budget ({cost:,} of {budget:,}); {_ADVICE}")
+    """Programs match on these phrases."""
+    times = cost / budget
+    factor = "more than 100" if times > 100 else f"{times:f}" if times < 1.5 else f"{times:.1f}"
+    return field.forbidden(path, f"{subject} exceeds budget by factor of {factor}x ({_ADVICE})")
 
 
 def _worst_cost(expression: str, bounds: Bounds) -> int:

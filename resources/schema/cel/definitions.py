@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from resources.machinery import field
 from resources.machinery.field import FieldError, Path
 from resources.machinery.meta import Object
-from resources.schema.cel.engine import CelError, check_expression
+from resources.schema.cel.engine import CelError, WrongResult, check_expression
 from resources.schema.cel.entries import REASONS, is_transition, resolve_field_path, source
 from resources.schema.cel.references import names_in
 from resources.schema.cel.shapes import as_resource, is_visible
@@ -15,6 +15,11 @@ from resources.schema.structural import LIST_TYPE, RULES, members
 
 if TYPE_CHECKING:
     from resources.schema.cel.types import Declaration
+
+# The phrases of this module are Kubernetes', since programs match on them.
+_UNTYPED = "Internal error: internal error: failed to construct type information for x-kubernetes-validations rules"
+_BLANK = "must be non-empty if specified"
+_SEVERAL_LINES = "must not contain line breaks"
 
 
 def validate_rules(schema: Object, path: Path) -> Iterator[FieldError]:
@@ -42,31 +47,31 @@ def _validate_schema(schema: Object, path: Path, uncorrelated: Path | None) -> G
         for at, rule in enumerate(rules):
             yield from _validate_expressions(rule, schema, path.index(at), uncorrelated)
     else:
-        yield FieldError("InternalError", path, "Internal error: rules need a schema that gives its values a type")
+        yield FieldError("InternalError", path, _UNTYPED)
     return False
 
 
 def _validate_entry(rule: Object, schema: Object, path: Path) -> Iterator[FieldError]:
     text, message = rule.get("rule", "").strip(), rule.get("message", "")
     if not text:
-        yield field.required(path.child("rule"), "an entry needs a rule")
+        yield field.required(path.child("rule"), "rule is not specified")
     elif message and (not message.strip() or _has_line_break(message.strip())):
-        yield field.invalid(path.child("message"), message, "must be one line that is not blank")
+        yield field.invalid(path.child("message"), message, _SEVERAL_LINES if message.strip() else _BLANK)
     elif _has_line_break(text) and not message:
-        yield field.required(path.child("message"), "a rule of several lines needs a message")
+        yield field.required(path.child("message"), "message must be specified if rule contains line breaks")
     if rule.get("messageExpression", "").isspace():
-        yield field.required(path.child("messageExpression"), "must not be blank")
+        yield field.required(path.child("messageExpression"), f"messageExpression {_BLANK}")
     if rule.get("reason") not in (None, *REASONS):
         yield field.not_supported(path.child("reason"), rule["reason"], REASONS)
     if field_path := rule.get("fieldPath"):
         if field_path.isspace():
-            yield field.invalid(path.child("fieldPath"), field_path, "must not be blank")
+            yield field.invalid(path.child("fieldPath"), field_path, _BLANK)
         if _has_line_break(field_path):
-            yield field.invalid(path.child("fieldPath"), field_path, "must be one line")
+            yield field.invalid(path.child("fieldPath"), field_path, _SEVERAL_LINES)
         try:
             resolve_field_path(field_path, schema)
         except ValueError as error:
-            yield field.invalid(path.child("fieldPath"), field_path, str(error))
+            yield field.invalid(path.child("fieldPath"), field_path, f"must be a valid path: {error}")
 
 
 def _has_line_break(text: str) -> bool:
@@ -81,10 +86,10 @@ def _validate_expressions(rule: Object, schema: Object, path: Path, uncorrelated
         yield field.invalid(path.child("messageExpression"), rule["messageExpression"], message_fault)
     if not fault and is_transition(rule):
         if uncorrelated:
-            detail = f"oldSelf cannot be used inside {uncorrelated}: only the items of a map list have old values"
+            detail = f"oldSelf cannot be used on the uncorrelatable portion of the schema within {uncorrelated}"
             yield field.invalid(path.child("rule"), rule["rule"], detail)
     elif rule.get("optionalOldSelf") is not None:
-        detail = "may only be set for a valid rule that uses oldSelf"
+        detail = "may not be set if oldSelf is not used in rule"
         yield field.invalid(path.child("optionalOldSelf"), rule["optionalOldSelf"], detail)
 
 
@@ -92,17 +97,23 @@ def _fault(rule: Object, key: str, schema: Object, result: type) -> str | None:
     from resources.schema.cel.types import declare
 
     text = source(rule, key)
-    return _check(text, declare(schema, names_in(text)), bool(rule.get("optionalOldSelf")), result)
+    return _check(text, declare(schema, names_in(text)), bool(rule.get("optionalOldSelf")), key, result)
 
 
 @lru_cache(maxsize=1024)  # Definitions repeat a rule in many places and versions, and are checked on every update.
-def _check(text: str, declaration: "Declaration", optional_old: bool, result: type) -> str | None:
+def _check(text: str, declaration: "Declaration", optional_old: bool, key: str, result: type) -> str | None:
     from cel_expr_python import cel
 
     own = declaration.cel_type()
     variables = {"self": own, "oldSelf": cel.Type.List(own) if optional_old else own}
     try:
         check_expression(text, variables, declaration.descriptor_pool(), result)
+    except WrongResult:
+        return (
+            "cel expression must evaluate to a bool"
+            if result is bool
+            else "messageExpression must evaluate to a string"
+        )
     except CelError as error:
-        return f"compilation failed: {error}"
+        return f"compilation failed: {error}" if result is bool else f"{key} compilation failed: {error}"
     return None

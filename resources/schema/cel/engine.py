@@ -37,12 +37,16 @@ Result = type | tuple[type, ...] | None  # bool, str, int, float, list, dict or 
 _TYPE_NAMES = {bool: "bool", str: "string", int: "int", float: "double", list: "list", dict: "map", NoneType: "null"}
 _STATUS_CODES = re.compile(r"^(?:[A-Z_]{5,}: )+| \[[A-Z_]+\]$")
 _EXCERPTS = re.compile(r"\n \|.*")
-_POSITIONS = re.compile(r"(?:ERROR: )?<input>:(-?\d+):(-?\d+): ")
+_POSITIONS = re.compile(r"(?:ERROR: )?(<input>:-?\d+:-?\d+: )")
 _compiling = threading.Lock()
 
 
 class CelError(Exception):
     """The message is for whoever wrote the expression."""
+
+
+class WrongResult(CelError):
+    pass
 
 
 class TooCostly(CelError):
@@ -171,12 +175,11 @@ def _names(result: type | tuple[type, ...]) -> list[str]:
 
 
 def _wrong_result(expected: type | tuple[type, ...], found: str) -> CelError:
-    return CelError(f"the expression must evaluate to {' or '.join(_names(expected))}, not {found}")
+    return WrongResult(f"the expression must evaluate to {' or '.join(_names(expected))}, not {found}")
 
 
 def _readable(message: str) -> str:
     """The library's message on one line, without its status codes and its excerpts of the expression."""
     message = _EXCERPTS.sub("", _STATUS_CODES.sub("", message))
-    message = _POSITIONS.sub(r"line \1, column \2: ", message).replace(" (in container '')", "")
-    message = message.replace("\n", "; ")
+    message = _POSITIONS.sub(r"ERROR: \1", message).replace("\n", "; ")
     return message if len(message) <= MESSAGE_LENGTH else f"{message[:MESSAGE_LENGTH]}..."

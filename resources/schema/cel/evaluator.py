@@ -5,10 +5,11 @@ work grows with its arguments charges for that before it builds its result, so t
 """
 
 from collections.abc import Callable, Iterable, Mapping
+from itertools import count
 from typing import Any
 
 from resources.schema.cel.libraries.dispatch import dispatcher
-from resources.schema.cel.libraries.regex import SEARCHES, compiling_cost
+from resources.schema.cel.libraries.regex import SEARCHES, charge_compiling
 from resources.schema.cel.runtime import (
     CLASSES,
     NO_OVERLOAD,
@@ -40,7 +41,7 @@ def plan(tree: Tree) -> Step:
 
 class _Planner:
     def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+        self._tree, self._slots = tree, count()
         self._cost = 0  # of the nodes planned so far in the current branch
 
     def metered(self, node: Node, scope: Scope) -> Step:
@@ -141,7 +142,7 @@ class _Planner:
 
     def _loop(self, node: Node, scope: Scope) -> Step:
         loop = node.loop
-        first, second, accumulator = range(len(scope) and max(scope.values()) + 1, 1 << 32)[:3]
+        first, second, accumulator = (next(self._slots) for _ in range(3))
         outer = {**scope, loop.accumulator: accumulator}
         inner = {**outer, loop.variable: first, loop.second_variable: second}
         source, paired = self._plan(loop.range, scope), bool(loop.second_variable)
@@ -293,8 +294,7 @@ def _optional_member(container: Any, key: Any) -> Optional:
 def _computed_pattern(step: Step) -> Step:
     def run(frame: Frame) -> Any:
         if type(pattern := step(frame)) is str:
-            frame.charge(len(pattern) // 4)
-            frame.charge(compiling_cost(pattern))
+            charge_compiling(frame, pattern)
         return pattern
 
     return run

@@ -65,6 +65,7 @@ class _Expression:
 class _Rule:
     def __init__(self, rule: Object, schema: Object) -> None:
         self._rule, self._schema = rule, schema
+        self._type: str = schema.get("type", "")  # which Kubernetes shows in place of the value
         self.is_transition = is_transition(rule)
         self.needs_old = self.is_transition and not rule.get("optionalOldSelf")
         self.test = _Expression(rule, "rule", schema, bool)
@@ -84,8 +85,8 @@ class _Rule:
             case "FieldValueForbidden":
                 return field.forbidden(path, message)
             case "FieldValueDuplicate":
-                return field.duplicate(path, _shown(value), message)
-        return field.invalid(path, _shown(value), message)
+                return field.duplicate(path, self._type, message)
+        return field.invalid(path, self._type, message)
 
     def fault(self, error: CelError, path: Path) -> FieldError:
         """For a rule that could not be evaluated. Programs match on these phrases."""
@@ -99,7 +100,7 @@ class _Rule:
         else:
             detail = f"{error} evaluating rule: "
         title = "" if isinstance(error, BudgetSpent) else self.title
-        return field.invalid(path, self._schema.get("type", ""), detail + title)
+        return field.invalid(path, self._type, detail + title)
 
     def _message(self, value: Any, old: Any, budget: Budget) -> str:
         try:
@@ -109,10 +110,6 @@ class _Rule:
         if text and "\n" not in text and len(text.encode()) <= MESSAGE_BYTES:
             return text
         return self.title if self._rule.get("message") else f"failed rule: {self.title}"
-
-
-def _shown(value: Any) -> Any:
-    return field.OMITTED if isinstance(value, dict | list) else value
 
 
 @dataclass(frozen=True, slots=True)

@@ -98,7 +98,7 @@ class KeyedList(list[Any]):
 
 
 def _hashable(frame: Frame, value: Any) -> Hashable:
-    frame.charge(1)
+    frame.charge(1 + (len(value) // 100 if type(value) is str else 0))
     if isinstance(value, list):
         return tuple(_hashable(frame, item) for item in value)
     if type(value) is dict:
@@ -174,7 +174,7 @@ def _equal_members(frame: Frame, left: Any, right: Any) -> bool:
 def position(frame: Frame, items: list[Any], wanted: Any) -> int:
     """Of the first equal item, or -1."""
     frame.charge(len(items))
-    if type(wanted) is str and len(wanted) < 1000:
+    if type(wanted) is str and len(wanted) < 1000:  # A longer one pays for each comparison.
         return items.index(wanted) if wanted in items else -1
     return next((at for at, item in enumerate(items) if equal(frame, wanted, item)), -1)
 
@@ -183,7 +183,9 @@ def require_plain(frame: Frame, value: Any) -> None:
     """Raise unless the value means something outside an expression."""
     if isinstance(value, list | dict):
         frame.charge(len(value))
-        for member in value.values() if isinstance(value, dict) else value:
+        for member in (*value, *value.values()) if isinstance(value, dict) else value:
             require_plain(frame, member)
+    elif isinstance(value, str | bytes):
+        frame.charge(len(value) // 10)
     elif isinstance(value, Optional | Type | Opaque):
         raise ValueError(f"the result holds a value of type {type_name(value)}, which exists only inside an expression")

@@ -9,6 +9,7 @@ Matcher = Callable[[str], object]
 
 # RE2 spells out a Unicode class once for each repeat, so `\p{L}{1,500}` outgrows its default memory.
 _LARGE_PATTERN_BYTES = 48 * 2**20
+MOST_INSTRUCTIONS = 8_000_000  # of the programs that are kept, and of those in one CEL expression
 _ESCAPE = re.compile(r"\\Q.*?(?:\\E|\Z)|(\\[pP]\{\^?)([\w -]++)\}|\\.", re.DOTALL)
 # Go takes Unicode's long names for the general categories, and RE2 only the short ones.
 _CATEGORY_NAMES = """
@@ -28,6 +29,25 @@ def _short_class(escape: re.Match[str]) -> str:
     return f"{escape[1]}{_CATEGORIES.get(re.sub('[-_ ]', '', escape[2]).lower(), escape[2].title())}}}"
 
 
+class _Caches:
+    """Empties the caches of patterns once they may hold too much, since one program can take megabytes."""
+
+    instructions = 0
+
+    @classmethod
+    def admit(cls, compiled: Any) -> Any:
+        import re2
+
+        cls.instructions += compiled.programsize
+        if cls.instructions > MOST_INSTRUCTIONS:
+            cls.instructions = compiled.programsize
+            compile_pattern.cache_clear()
+            matcher.cache_clear()
+            re2.purge()
+        return compiled
+
+
+@lru_cache(maxsize=512)
 def compile_pattern(pattern: str) -> Any:
     """It searches text or UTF-8 bytes. Raises ValueError."""
     import re2
@@ -39,7 +59,7 @@ def compile_pattern(pattern: str) -> Any:
     for memory in (options.max_mem, _LARGE_PATTERN_BYTES):
         options.max_mem = memory
         try:
-            return re2.compile(pattern, options)
+            return _Caches.admit(re2.compile(pattern, options))
         except re2.error as error:
             fault = error.args[0].decode(errors="replace")
     raise ValueError(fault)

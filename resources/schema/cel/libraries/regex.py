@@ -1,7 +1,6 @@
 """Finding text by RE2 patterns."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 from itertools import islice
 from time import thread_time
 from typing import Any
@@ -18,20 +17,21 @@ SEARCH_SECONDS = 1
 _REFUSED_PATTERN_COST = 100_000  # finding that a pattern is too large takes as long as compiling the largest
 
 
-@lru_cache(maxsize=128)
 def compiled(pattern: str) -> Any:
     try:
         return compile_pattern(pattern)
-    except ValueError:
-        raise ValueError("the pattern is not a valid RE2 regular expression") from None
+    except ValueError as error:
+        raise ValueError(f"error parsing regexp: {error}") from None
 
 
-def compiling_cost(pattern: str) -> int:
+def charge_compiling(frame: Frame, pattern: str) -> None:
     """For a pattern that is not a literal: a short one may stand for a large program."""
     try:
-        return int(compiled(pattern).programsize) // 4
+        frame.charge(len(pattern) // 4)
+        frame.charge(compiled(pattern).programsize // 4)
     except ValueError:
-        return _REFUSED_PATTERN_COST
+        frame.charge(_REFUSED_PATTERN_COST)
+        raise
 
 
 def _search_cost(text: str, pattern: str) -> int:

@@ -58,7 +58,7 @@ def _checked(check: Callable[[int], int], operation: Callable[[int, int], int]) 
 
 
 def _concatenate(frame: Frame, left: list[Any], right: list[Any]) -> list[Any]:
-    frame.charge(scan(len(left) + len(right)))
+    frame.charge((len(left) + len(right)) // 4)
     if isinstance(left, KeyedList):
         return KeyedList(list((left.by_key(frame, left) | left.by_key(frame, right)).values()), left.keys)
     return left + right
