@@ -10,7 +10,6 @@ from django.core.exceptions import ImproperlyConfigured
 from django.db.models.signals import post_save
 
 from controlplane import checks
-from controlplane.config.options import is_standalone
 
 if TYPE_CHECKING:
     from controlplane.project import Project
@@ -27,6 +26,8 @@ class ControlPlaneConfig(AppConfig):
         super().__init__(app_name, app_module)
 
     def ready(self) -> None:
+        from controlplane.config.options import is_standalone  # It needs `resources`, which a project may have hidden.
+
         checks.register_all()
         if is_standalone():
             post_save.connect(_end_sessions_if_disabled, settings.AUTH_USER_MODEL)

@@ -50,7 +50,9 @@ def external_authority(config: Config) -> bytes:
 def render(url: str, authority: bytes, token: str, user: str, namespace: str = "default") -> str:
     quoted = {"token": json.dumps(token), "user": json.dumps(user, ensure_ascii=False)}
     trust = f"    certificate-authority-data: {base64.b64encode(authority).decode()}\n" if authority else ""
-    return _TEMPLATE.format(url=url, trust=trust, namespace=json.dumps(namespace), **quoted)
+    if namespace != "default":  # YAML would take a name such as `no` or `123` for something else.
+        namespace = json.dumps(namespace)
+    return _TEMPLATE.format(url=url, trust=trust, namespace=namespace, **quoted)
 
 
 def write(path: Path, url: str, authority: bytes, token: str) -> None:

@@ -170,7 +170,7 @@ def test_a_conflict_over_a_field_needs_force(api, namespace):
 
 def test_a_failed_object_gives_back_what_it_had_taken(api, namespace):
     def service(name, **spec):
-        return manifest("Service", name, spec={"clusterIP": "10.96.0.77", "ports": [{"port": 80}], **spec})
+        return manifest("Service", name, spec={"clusterIP": "10.96.203.77", "ports": [{"port": 80}], **spec})
 
     objects = [*(config_map(f"c{n}") for n in range(20)), service("a", type="Odd"), service("b"), service("c")]
 
