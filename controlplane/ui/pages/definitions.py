@@ -56,7 +56,7 @@ def detail(visit: Visit, name: str) -> HttpResponse:
         may_delete=visit.may("delete", *target),
         conditions=conditions,
         version=version,
-        root=field,
+        branch=field,
         text=text,
         matches=matches[: outline.MOST_FIELDS],
         match_count=len(matches),
