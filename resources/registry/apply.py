@@ -1,7 +1,5 @@
 """Server-side apply: merge a manager's configuration into the object, and drop what it no longer states."""
 
-from functools import reduce
-
 import orjson
 
 from resources.machinery import meta
@@ -14,13 +12,14 @@ from resources.registry.access import Access
 from resources.registry.call import Call, Stored
 from resources.registry.create import create_object
 from resources.registry.ownership import ENTRIES, ownable
+from resources.registry.pruning import without_dropped
 from resources.registry.update import Updated, check_uid, update_object
 from resources.schema.base import WrongShape
 from resources.schema.ownership import fields, managers
 from resources.schema.ownership.compare import compare, stated
 from resources.schema.ownership.fields import Fields
 from resources.schema.ownership.managers import APPLY, UPDATE, Claim, Claims, Manager
-from resources.schema.ownership.merge import merge, prune
+from resources.schema.ownership.merge import merge
 from resources.schema.ownership.shapes import Shape, shape_of
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -41,13 +40,12 @@ def apply(call: Call, document: Document, stored: Stored | None) -> Updated:
         merged, claims = (_apply_to_view if call.projection else _apply)(call, live, config)
     except WrongShape as error:
         raise BadRequest(f"the configuration cannot be applied: {error}") from None
-    # A field that the schema lacks cannot be owned, so it is refused whatever fieldValidation says.
     view = decoding.decode(call, Document(merged, document.duplicates), applied=True)
     if call.options.field_manager == _KUBECTL and not call.projection:
         _refresh_last_applied(view, config)
     if stored is None:
         check_uid(call, view, None)
-        ownership.set_claims(view, claims)
+        ownership.set_claims(call, view, claims)
         return Updated(create_object(call, view), created=True)
     return Updated(update_object(call, view, stored, claims))
 
@@ -69,7 +67,7 @@ def _apply(call: Call, live: Object, config: Object) -> tuple[Object, Claims]:
     if claimed.get("f:metadata") == {}:
         del claimed["f:metadata"]
     claimed = ownership.writable(call, claimed)
-    claims = ownership.stored_claims(live)
+    claims = ownership.fitted(call, ownership.stored_claims(live))
     if claimed and not claims and "uid" in live["metadata"]:
         earlier = ownership.manager_of(call, UPDATE, "before-first-apply")
         claims = ownership.claim_changes(call, claims, earlier, ownership.blank(call.resource), live)
@@ -79,13 +77,17 @@ def _apply(call: Call, live: Object, config: Object) -> tuple[Object, Claims]:
 
     metadata = {name: value for name, value in live["metadata"].items() if name != ENTRIES}
     merged = merge(shape, live | {"metadata": metadata}, config)
-    owned = previous.fields if previous else {}
-    if dropped := fields.difference(owned, claimed):
-        merged = _pruned(shape, merged, dropped, claimed, claims)
+    claim = Claim(claimed, call.resource.api_version, None)
+    remaining = [claim, *claims.values()]
+    if previous:
+        merged = without_dropped(call, merged, previous, remaining)
+        if previous.api_version != claim.api_version:  # a conversion drops unknown fields, which must still be refused
+            merged = merge(shape, merged, config)
     differences = ownership.Differences(call, live, merged)
     # An empty list claims nothing, so the apply that empties one also removes it. A repeat must not bring it back.
-    if owned == claimed and "uid" in metadata and (hollow := fields.difference(differences.own.changed, claimed)):
-        merged = _pruned(shape, merged, hollow, claimed, claims)
+    repeats = (previous.fields if previous else {}) == claimed and "uid" in metadata
+    if repeats and (hollow := fields.difference(differences.own.changed, claimed)):
+        merged = without_dropped(call, merged, claim._replace(fields=hollow), remaining)
         differences = ownership.Differences(call, live, merged)
 
     if not call.options.force:
@@ -93,14 +95,8 @@ def _apply(call: Call, live: Object, config: Object) -> tuple[Object, Claims]:
     claims = managers.give_up(claims, differences)
     changed = not meta.same(ownable(live), ownable(merged))
     time = ownership.time_of(call) if changed else previous.time if previous else None
-    claims[manager] = Claim(claimed, call.resource.api_version, time)
+    claims[manager] = claim._replace(time=time)
     return merged, claims
-
-
-def _pruned(shape: Shape, merged: Object, dropped: Fields, claimed: Fields, others: Claims) -> Object:
-    kept = reduce(fields.union, (claim.fields for claim in others.values()), claimed)
-    pruned: Object = prune(shape, merged, dropped, {"f:metadata": {}} | kept)
-    return pruned
 
 
 def _apply_to_view(call: Call, live: Object, config: Object) -> tuple[Object, Claims]:

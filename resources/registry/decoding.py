@@ -1,6 +1,7 @@
 """The first steps of every write: from a body to an object of the route's kind, and through mutating admission."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import orjson
 
@@ -15,6 +16,7 @@ from resources.registry.call import Call
 from resources.registry.context import Attributes
 from resources.registry.ownership import ENTRIES, check_after_admission
 from resources.schema.base import WrongShape
+from resources.schema.ownership.undeclared import undeclared_fields
 from resources.schema.types import SUCCESSORS
 
 MOST_NOTES = 100
@@ -26,7 +28,7 @@ def decode(
     """A new object, pruned and with its defaults.
 
     `patched` says that the document is the outcome of a patch, and `patch_notes` name that patch's own stray fields.
-    `applied` says that it is the outcome of an apply, where a field that the schema lacks is always refused.
+    `applied` says that it is the outcome of an apply, where fieldValidation has no say over unknown fields.
     """
     if not isinstance(document.value, dict):
         raise _undecodable(call, "it is not a JSON object", patched)
@@ -36,7 +38,10 @@ def decode(
     except WrongShape as error:
         raise _undecodable(call, str(error), patched) from None
     if applied and unknown:
-        raise BadRequest(f"the configuration cannot be applied: {', '.join(_notes('unknown', unknown))}")
+        if call.resource.definition and not call.projection:
+            unknown = sorted(islice(undeclared_fields(call.schema.tree, document.value), MOST_NOTES))
+        if unknown:
+            raise BadRequest(f"the configuration cannot be applied: {', '.join(_notes('unknown', unknown))}")
     reports = call.options.field_validation != "Ignore" and call.context.plane.gates.enabled(
         Gate.SERVER_SIDE_FIELD_VALIDATION
     )

@@ -53,6 +53,31 @@ def writable(call: Call, some: Fields) -> Fields:
     return fields.without_subtrees(some, _reset(paths)) if paths else some
 
 
+def _equivalent(call: Call, api_version: str) -> Resource | None:
+    if api_version == call.resource.api_version:
+        return call.resource
+    versions = call.context.catalog.equivalents(call.resource.name)
+    return next((each for each in versions if each.api_version == api_version), None)
+
+
+def version_named(call: Call, api_version: str) -> Resource | None:
+    """The resource whose fields a claim names: the call's own where versions name them alike, None if it is gone."""
+    resource, other = call.resource, _equivalent(call, api_version)
+    alike = resource.definition and not (resource.conversion and resource.conversion.is_remote)
+    return resource if other and alike else other
+
+
+def fitted(call: Call, claims: Claims) -> Claims:
+    """Whoever owned a part of a field that is now atomic owns that field."""
+    result = dict(claims)
+    for manager, claim in claims.items():
+        if version := _equivalent(call, claim.api_version):
+            owned = shape_of(version.schema).fit(claim.fields)
+            if owned is not claim.fields:
+                result[manager] = claim._replace(fields=owned)
+    return result
+
+
 class Differences:
     """What a write changes, in the version of each manager that asks."""
 
@@ -68,12 +93,10 @@ class Differences:
 
     def _in_other_version(self, api_version: str) -> Difference | None:
         resource = self._call.resource
-        versions = self._call.context.catalog.equivalents(resource.name)
-        other = next((each for each in versions if each.api_version == api_version), None)
-        if other is None:
+        if (other := version_named(self._call, api_version)) is None:
             return None
-        if resource.definition and not (resource.conversion and resource.conversion.is_remote):
-            return self.own  # the versions name their fields alike
+        if other is resource:
+            return self.own
         try:
             objects = [resource.schema.decode(obj)[0] for obj in (self._old, self._new)]
         except WrongShape:  # for the verb to refuse
@@ -102,8 +125,12 @@ def stored_claims(obj: Object) -> Claims:
     return managers.read_claims(obj["metadata"].get(ENTRIES, ()), trusted=True)
 
 
-def set_claims(obj: Object, claims: Claims) -> None:
-    meta.put(obj["metadata"], ENTRIES, managers.write_claims(claims) or None)
+def set_claims(call: Call, obj: Object, claims: Claims) -> None:
+    """Kubernetes orders the list items of a built-in kind by value, and those of a custom one as text."""
+    entries = managers.write_claims(claims)
+    for entry in entries:
+        entry["fieldsV1"] = fields.ordered(entry["fieldsV1"], by_value=call.resource.definition is None)
+    meta.put(obj["metadata"], ENTRIES, entries or None)
 
 
 def claim_changes(call: Call, claims: Claims, manager: Manager, old: Object, new: Object) -> Claims:
@@ -124,7 +151,7 @@ def record_update(call: Call, obj: Object, old: Object | None) -> None:
     claims = _starting_claims(call, obj["metadata"].get(ENTRIES), old)
     if claims or old is None:
         claims = claim_changes(call, claims, manager_of(call, UPDATE), old or blank(call.resource), obj)
-    set_claims(obj, claims)
+    set_claims(call, obj, claims)
 
 
 def _starting_claims(call: Call, sent: list[Object] | None, old: Object | None) -> Claims:
@@ -133,24 +160,27 @@ def _starting_claims(call: Call, sent: list[Object] | None, old: Object | None) 
         if sent == [{}]:
             return {}
         with contextlib.suppress(ValueError):
-            return managers.read_claims(sent, trusted=False)
-    return stored_claims(old) if old else {}
+            return fitted(call, managers.read_claims(sent, trusted=False))
+    claims = stored_claims(old) if old else {}
+    return fitted(call, claims) if call.resource.definition else claims  # a built-in schema never changes
 
 
 def check_after_admission(call: Call, obj: Object, before: list[Object] | None) -> None:
     """Stored entries are trusted, so a plugin may change them only into others that can be read."""
     if (entries := obj["metadata"].get(ENTRIES)) and entries != before:
         try:
-            set_claims(obj, managers.read_claims(entries, trusted=False))
+            set_claims(call, obj, managers.read_claims(entries, trusted=False))
         except ValueError as error:
             meta.put(obj["metadata"], ENTRIES, before)
             call.context.warn(f"admission's change to metadata.managedFields was undone: {error}")
 
 
 def keep_times_if_unchanged(obj: Object, old: Object) -> None:
-    """A write that would only move the time of an entry changes nothing."""
+    """A write that would only move the time of an entry, or reorder its fields, changes nothing."""
     entries, previous = obj["metadata"].get(ENTRIES), old["metadata"].get(ENTRIES)
-    if entries and previous and entries != previous and ownable(obj) == ownable(old):
+    if entries and entries == previous:
+        obj["metadata"][ENTRIES] = previous
+    elif entries and previous and ownable(obj) == ownable(old):
         now, before = ({who: claim[:2] for who, claim in stored_claims(each).items()} for each in (obj, old))
         if now == before:
             obj["metadata"][ENTRIES] = previous

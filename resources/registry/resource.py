@@ -98,6 +98,7 @@ class Resource:
     action: Action | None = None  # for a resource that stores nothing
     stored_as: "Resource | None" = None  # the resource whose objects this one serves in another form
     conversion: Conversion | None = None
+    converts_labels: bool = False  # a webhook may show other labels than those stored and indexed
     usage: Callable[[Object], Mapping[str, Quantity]] | None = None  # of a quota, as an extension measures it
     patch_types: tuple[PatchType, ...] = tuple(PatchType)
     warning: str = ""  # sent with every reply

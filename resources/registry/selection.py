@@ -59,14 +59,20 @@ class Selection:
     def terms(self) -> list[Term]:
         """Index entries that every match has."""
         indexed = self.resource.strategy.indexed_fields if self.resource.stored is self.resource else ()
+        labels = () if self.resource.converts_labels else self.labels.equalities()
         return [
             *(query.field_value(name, value) for name, value in self._field_values.items() if name in indexed),
-            *(query.label(key, value) for key, value in self.labels.equalities()),
+            *(query.label(key, value) for key, value in labels),
         ]
 
     @cached_property
     def requirement_count(self) -> int:
         return len(self.labels.requirements) + len(self.fields.requirements)
+
+    @cached_property
+    def needs_conversion(self) -> bool:
+        """Whether an object may match in the served version and not in the stored one, or the reverse."""
+        return bool(self.fields) or self.resource.converts_labels
 
     def matches(self, obj: Object) -> bool:
         if not self.labels.matches(meta.labels(obj)):
@@ -77,6 +83,5 @@ class Selection:
     def filter(self, rows: list[Row]) -> list[Row]:
         if not self.requirement_count:
             return rows
-        # Labels are the same in every version, so only fields call for a conversion.
-        objects = codec.decode_all(self.resource, rows) if self.fields else map(Row.parse, rows)
+        objects = codec.decode_all(self.resource, rows) if self.needs_conversion else map(Row.parse, rows)
         return [row for row, obj in zip(rows, objects, strict=True) if self.matches(obj)]

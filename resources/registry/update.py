@@ -91,7 +91,7 @@ def _record_owners(call: Call, obj: Object, old: Object, applied: Claims | None)
     if applied is None:
         ownership.record_update(call, obj, old)
     else:
-        ownership.set_claims(obj, applied)
+        ownership.set_claims(call, obj, applied)
 
 
 def _check_version(call: Call, view: Object, stored: Stored) -> None:

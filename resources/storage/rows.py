@@ -2,6 +2,7 @@
 
 A body is an object's JSON with sorted keys, `metadata` first, and without `apiVersion`, `kind` and
 `resourceVersion`. Equal objects have equal bodies, and a reply can be spliced together without parsing.
+Only `fieldsV1` keeps the order that the write gave it, since Go clients compare its bytes with the write's reply.
 """
 
 from collections.abc import Iterable
@@ -24,6 +25,11 @@ def encode_body(obj: Object) -> bytes:
     for name in ("apiVersion", "kind", "metadata"):
         rest.pop(name, None)
     metadata.pop("resourceVersion", None)
+    if entries := metadata.get("managedFields"):
+        metadata["managedFields"] = [
+            entry | {"fieldsV1": orjson.Fragment(orjson.dumps(entry["fieldsV1"]))} if "fieldsV1" in entry else entry
+            for entry in entries
+        ]
     tail = b"," + orjson.dumps(rest, option=orjson.OPT_SORT_KEYS)[1:] if rest else b"}"
     return b'{"metadata":' + orjson.dumps(metadata, option=orjson.OPT_SORT_KEYS) + tail
 

@@ -52,6 +52,31 @@ def test_versions_are_converted_in_process_with_their_metadata_and_status(api, n
     assert api.post(path(namespace, version="v1alpha1"), store("b", "v1alpha1", megabytes=10)).code == 422
 
 
+@pytest.mark.parametrize(
+    ("applies", "size"),
+    [
+        pytest.param(
+            [("a", {"storageGb": 3}), ("b", {"megabytes": 3000}), ("a", {})], 3, id="owned-in-the-old-version"
+        ),
+        pytest.param([("a", {"megabytes": 3000}), ("a", {})], 1, id="left-behind-by-a-move"),
+        pytest.param([("a", {"megabytes": 3000}), ("a", {"storageGb": 3})], 3, id="restated-after-a-move"),
+        pytest.param(
+            [("a", {"storageGb": 12, "tier": "prod"}), ("b", {"megabytes": 12000}), ("a", {"tier": "prod"})],
+            12,
+            id="needed-by-the-conversion",
+        ),
+    ],
+)
+def test_an_apply_drops_a_field_unless_it_is_owned_in_any_version(api, namespace, applies, size):
+    for manager, spec in applies:
+        version = "v1alpha1" if "megabytes" in spec else "v1"
+        target = f"{path(namespace, 'a', version)}?fieldManager={manager}"
+        reply = api.patch(target, store("a", version, **spec), {"Content-Type": "application/apply-patch+yaml"})
+        assert reply.code in (200, 201), reply.body
+
+    assert reply.body["spec"]["storageGb"] == size
+
+
 def test_plugins_see_the_version_that_they_name(api, namespace):
     old = path(namespace, version="v1alpha1")
 

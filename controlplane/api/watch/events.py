@@ -81,5 +81,5 @@ class Interest:
 
     def _matches(self, row: Row, parsed: Object) -> bool:
         resource = self.selection.resource
-        needs_conversion = self.selection.fields and row.encoding != resource.encoding
+        needs_conversion = self.selection.needs_conversion and row.encoding != resource.encoding
         return self.selection.matches(codec.decode(resource, row) if needs_conversion else parsed)

@@ -98,6 +98,7 @@ def _resources(kinds: CustomKinds, definition: Definition, stored: Object) -> It
     in_process = partial(converted, hooks) if hooks and hooks.convert else None
     if hooks and hooks.versions and stored_version not in hooks.versions:
         in_process = partial(refuse_conversion)
+    webhook = meta.dig(spec, "conversion", "webhook")
     storage: Resource | None = None
     for version in sorted(versions, key=lambda version: not version["storage"]):
         name = GroupVersionResource(group, version["name"], spec["names"]["plural"])
@@ -122,10 +123,11 @@ def _resources(kinds: CustomKinds, definition: Definition, stored: Object) -> It
                 schemas=schemas,
                 served=name.api_version,
                 storage=stored_version,
-                webhook=meta.dig(spec, "conversion", "webhook"),
+                webhook=webhook,
                 webhook_services=kinds.webhook_services,
                 in_process=in_process and partial(in_process, name),
             ),
+            converts_labels=bool(webhook) and stored["status"].get("storedVersions") != [name.version],
             usage=partial(measured, hooks, name) if hooks and hooks.usage else None,
             patch_types=_PATCH_TYPES,
             definition=definition,

@@ -5,6 +5,8 @@ step itself. A step that is a member and has members below it has the key "." to
 and results may share parts with them.
 """
 
+import math
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -16,6 +18,7 @@ Fields = dict[str, Any]
 
 SELF = "."
 _ONLY_SELF: Fields = {SELF: {}}
+_NUMBER_IN_STEP = re.compile(rb'":-?[0-9]')
 
 
 def is_member(node: Fields) -> bool:
@@ -86,6 +89,29 @@ def value_step(value: Any) -> str:
 
 def key_step(keys: dict[str, Any]) -> str:
     return f"k:{orjson.dumps(keys, option=orjson.OPT_SORT_KEYS).decode()}"
+
+
+def ordered(fields: Fields, *, by_value: bool) -> Fields:
+    """A copy with its steps sorted as text. With `by_value`, port 80 comes before port 443."""
+    text = orjson.dumps(fields, option=orjson.OPT_SORT_KEYS)
+    result: Fields = orjson.loads(text)
+    if by_value and len(_NUMBER_IN_STEP.findall(text)) > 1:
+        _sort_items(result)
+    return result
+
+
+def _sort_items(fields: Fields) -> None:
+    for node in fields.values():
+        if node:
+            _sort_items(node)
+    if len(fields) > 1 and next(reversed(fields))[0] == "k":
+        for step in sorted((step for step in fields if step[0] == "k"), key=_key_rank):
+            fields[step] = fields.pop(step)
+
+
+def _key_rank(step: str) -> list[tuple[str, float, str]]:
+    keys = orjson.loads(step[2:]).items()
+    return [(name, value, "") if type(value) in (int, float) else (name, math.inf, str(value)) for name, value in keys]
 
 
 def read(given: Any) -> Fields:

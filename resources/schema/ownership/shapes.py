@@ -6,7 +6,7 @@ from weakref import WeakKeyDictionary
 
 from resources.machinery.meta import Object
 from resources.schema.base import Schema
-from resources.schema.ownership.fields import key_step, value_step
+from resources.schema.ownership.fields import SELF, Fields, key_step, value_step
 from resources.schema.structural import LIST_MAP_KEYS, LIST_TYPE, MAP_TYPE
 
 
@@ -63,6 +63,20 @@ class Shape:
                 grouped[self.step(item)].append(item)
             return {step: group[0] if len(group) == 1 else tuple(group) for step, group in grouped.items()}
         return found
+
+    def fit(self, owned: Fields) -> Fields:
+        """The set with each atomic field in place of the parts of it. It is `owned` itself if there are none."""
+        result = owned
+        for step, below in owned.items():
+            if below and step != SELF:
+                shape = self.member(step[2:]) if step[0] == "f" else self.rest
+                if shape is _undeclared():
+                    continue
+                fitted = shape.fit(below) if shape.splits_maps or shape.splits_lists else {}
+                if fitted is not below:
+                    result = dict(owned) if result is owned else result
+                    result[step] = fitted
+        return result
 
 
 @cache
