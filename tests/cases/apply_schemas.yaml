@@ -1,5 +1,5 @@
 # Server-side apply of keys that a schema does not declare, of fields that turn atomic, and across versions.
-# Managers act in alphabetical order, as in apply.yaml.
+# Entries are ordered by time, so they are compared only while managers have acted in alphabetical order.
 .definition: &definition /apis/apiextensions.k8s.io/v1/customresourcedefinitions/widgets.$ns.example.com
 .define: &define
   post: /apis/apiextensions.k8s.io/v1/customresourcedefinitions
@@ -114,7 +114,7 @@ a struct that turns atomic is shared whole, and can be forced:
   - {<<: *b, body: {<<: *x, spec: {o: {b: k}}}}
   - {patch: *definition, body: {spec: {versions: [{<<: *v1, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {o: {<<: *closed, x-kubernetes-map-type: atomic}, s: *string}}, mark: *string}}}}]}}, only: []}
   - *redefined
-  - {<<: *a, body: {<<: *x, spec: {o: {a: k, b: k}}}}
+  - {<<: *a, body: {<<: *x, spec: {o: {a: k, b: k}}}, only: [spec, reason, details.causes.*.field]}
   - {<<: *force, body: {<<: *x, spec: {o: {a: l}}}}
   - *remove
 
@@ -126,7 +126,7 @@ a map that turns atomic stays when one of two managers leaves:
   - {patch: *definition, body: {spec: {versions: [{<<: *v1, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {o: {<<: *map, x-kubernetes-map-type: atomic}, s: *string}}, mark: *string}}}}]}}, only: []}
   - *redefined
   - {<<: *b, body: {<<: *x, spec: {s: t}}}
-  - {<<: *a, body: {<<: *x, spec: {s: t}}}
+  - {<<: *a, body: {<<: *x, spec: {s: t}}, only: [spec, reason, details.causes.*.field]}
   - *remove
 
 an update rewrites the owners of a map that turned atomic:
@@ -156,7 +156,7 @@ a set that turns atomic conflicts:
   - {<<: *b, body: {<<: *x, spec: {o: [l]}}}
   - {patch: *definition, body: {spec: {versions: [{<<: *v1, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {o: {type: array, items: *string}, s: *string}}, mark: *string}}}}]}}, only: []}
   - *redefined
-  - {<<: *a, body: {<<: *x, spec: {o: [k]}}}
+  - {<<: *a, body: {<<: *x, spec: {o: [k]}}, only: [spec, reason, details.causes.*.field]}
   - {<<: *force, body: {<<: *x, spec: {o: [m]}}}
   - *remove
 
@@ -186,7 +186,7 @@ an atomic map that turns granular lets others in:
   - {patch: *definition, body: {spec: {versions: [{<<: *v1, schema: {openAPIV3Schema: {type: object, properties: {spec: {type: object, properties: {o: *map, s: *string}}, mark: *string}}}}]}}, only: []}
   - *redefined
   - {<<: *b, body: {<<: *x, spec: {o: {a: l, b: k}}}}
-  - {<<: *a, body: {<<: *x, spec: {s: t}}}
+  - {<<: *a, body: {<<: *x, spec: {s: t}}, only: [spec, reason, details.causes.*.field]}
   - *remove
 
 restored entries that own a part of a service's selector conflict:
@@ -297,17 +297,17 @@ the manager of a restored part of a service account's pull secrets may replace t
 a target dropped in v1 stays for its owner in v2:
   - {<<: *apply, patch: "/apis/autoscaling/v1/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=a", body: {<<: *scaler1, spec: {<<: *scaler, targetCPUUtilizationPercentage: 50}}}
   - {<<: *apply, patch: "/apis/autoscaling/v2/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=b", body: {<<: *scaler2, spec: {<<: *scaler, metrics: [*cpu]}}}
-  - {<<: *apply, patch: "/apis/autoscaling/v1/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=a", body: {<<: *scaler1, spec: {<<: *scaler}}}
+  - {<<: *apply, patch: "/apis/autoscaling/v1/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=a", body: {<<: *scaler1, spec: {<<: *scaler}}, only: [spec, reason, details.causes.*.field]}
 
 metrics dropped in v2 stay for their owner in v1:
   - {<<: *apply, patch: "/apis/autoscaling/v2/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=a", body: {<<: *scaler2, spec: {<<: *scaler, metrics: [*cpu]}}}
   - {<<: *apply, patch: "/apis/autoscaling/v1/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=b", body: {<<: *scaler1, spec: {<<: *scaler, targetCPUUtilizationPercentage: 50}}}
-  - {<<: *apply, patch: "/apis/autoscaling/v2/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=a", body: {<<: *scaler2, spec: {<<: *scaler}}}
+  - {<<: *apply, patch: "/apis/autoscaling/v2/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=a", body: {<<: *scaler2, spec: {<<: *scaler}}, only: [spec, reason, details.causes.*.field]}
 
 metrics that the other version does not own are dropped:
   - {<<: *apply, patch: "/apis/autoscaling/v2/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=a", body: {<<: *scaler2, spec: {<<: *scaler, metrics: [*cpu]}}}
   - {<<: *apply, patch: "/apis/autoscaling/v1/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=b", body: {<<: *scaler1, spec: {<<: *scaler}}}
-  - {<<: *apply, patch: "/apis/autoscaling/v2/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=a", body: {<<: *scaler2, spec: {<<: *scaler}}}
+  - {<<: *apply, patch: "/apis/autoscaling/v2/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=a", body: {<<: *scaler2, spec: {<<: *scaler}}, only: [spec, reason, details.causes.*.field]}
 
 a manager that moves to v2 drops its target:
   - {<<: *apply, patch: "/apis/autoscaling/v1/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=a", body: {<<: *scaler1, spec: {<<: *scaler, targetCPUUtilizationPercentage: 50}}}
@@ -332,7 +332,7 @@ a manager that moves drops a field of the same name:
 a field of the same name stays for its owner in another version:
   - {<<: *apply, patch: "/apis/autoscaling/v1/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=a", body: {<<: *scaler1, spec: {<<: *scaler, minReplicas: 2, targetCPUUtilizationPercentage: 50}}}
   - {<<: *apply, patch: "/apis/autoscaling/v2/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=b", body: {<<: *scaler2, spec: {<<: *scaler, minReplicas: 2}}}
-  - {<<: *apply, patch: "/apis/autoscaling/v1/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=a", body: {<<: *scaler1, spec: {<<: *scaler, targetCPUUtilizationPercentage: 50}}}
+  - {<<: *apply, patch: "/apis/autoscaling/v1/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=a", body: {<<: *scaler1, spec: {<<: *scaler, targetCPUUtilizationPercentage: 50}}, only: [spec, reason, details.causes.*.field]}
 
 a target conflicts with the metrics of another version:
   - {<<: *apply, patch: "/apis/autoscaling/v2/namespaces/$ns/horizontalpodautoscalers/x?fieldManager=a", body: {<<: *scaler2, spec: {<<: *scaler, metrics: [*cpu]}}}
@@ -343,5 +343,5 @@ versions without a webhook share their fields:
   - *served
   - {<<: *apply, patch: "/apis/$ns.example.com/v2/namespaces/$ns/widgets/x?fieldManager=a", body: {<<: *x, apiVersion: $ns.example.com/v2, spec: {a: k, b: k}}}
   - {<<: *b, body: {<<: *x, spec: {a: k}}}
-  - {<<: *a, body: {<<: *x, spec: {}}}
+  - {<<: *a, body: {<<: *x, spec: {}}, only: [spec, reason, details.causes.*.field]}
   - *remove

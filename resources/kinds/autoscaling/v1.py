@@ -52,6 +52,7 @@ class AutoscalerStrategy(v2.AutoscalerStrategy):
     """The annotations stand for parts of the spec and of the status, so each is reset with its part."""
 
     def default(self, obj: Object) -> None:
+        obj["spec"].setdefault("minReplicas", 1)  # not in the conversion, where it would undo an apply that drops it
         to_v1(to_v2(obj))
 
     def prepare_for_create(self, obj: Object) -> None:

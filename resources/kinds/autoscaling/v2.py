@@ -29,6 +29,7 @@ class AutoscalerStrategy(Strategy):
     options = Options(namespaced=True, reset_fields=("status",), finalizers_need_domain=True)
 
     def default(self, obj: Object) -> None:
+        obj["spec"].setdefault("minReplicas", 1)
         default_autoscaler(obj)
 
     def validate(self, obj: Object) -> Errors:
@@ -52,7 +53,6 @@ def cpu_target(utilization: int) -> Object:
 
 def default_autoscaler(obj: Object) -> None:
     spec = obj["spec"]
-    spec.setdefault("minReplicas", 1)
     spec["metrics"] = spec.get("metrics") or [cpu_target(80)]
     if "behavior" in spec:
         for direction, rules in _DEFAULT_BEHAVIOR.items():
