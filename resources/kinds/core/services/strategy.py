@@ -10,13 +10,12 @@ from resources.machinery.field import FieldError
 from resources.machinery.meta import Object, dig
 from resources.machinery.names import ENDPOINTS
 from resources.machinery.validation import Errors
-from resources.registry.call import Call
-from resources.registry.delete import delete_object
 from resources.registry.options import DeleteOptions
 from resources.registry.strategy import Options, Strategy, reads
 from resources.storage.query import Term
 
 if TYPE_CHECKING:
+    from resources.registry.call import Call
     from resources.storage.transaction import Transaction
 
 _AFFINITY_SECONDS = 3 * 3600
@@ -131,8 +130,10 @@ class ServiceStrategy(Strategy):
         if not needs.cluster_ip(obj["spec"]):
             obj["spec"].pop("internalTrafficPolicy", None)
 
-    def after_removal(self, obj: Object, call: Call) -> None:
+    def after_removal(self, obj: Object, call: "Call") -> None:
         """Its Endpoints go with it, unless they are protected."""
+        from resources.registry.delete import delete_object  # Strategies can be imported before Django is set up.
+
         endpoints = call.sibling(ENDPOINTS, meta.key_of(obj))
         if (stored := endpoints.find()) and not is_protected(stored.object):
             delete_object(endpoints, stored, DeleteOptions(), admitted=True)
