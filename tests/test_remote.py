@@ -36,7 +36,7 @@ def test_the_first_file_sets_the_context_unless_one_is_asked_for(transport, name
         ("token:", "tokenFile: missing\n    x:", "missing"),
         ("https://", "", "https://HOST"),
         ("-data: ", "-data: A", "cannot use the context"),
-        ('namespace: "default"', "namespace: [a]", "namespace must be a string"),
+        ("namespace: default", "namespace: [a]", "namespace must be a string"),
         ("kind: Config", "kind: [", "cannot read"),
     ],
 )
