@@ -192,14 +192,14 @@ def _with_clean_path(text: str) -> "httpx.URL":
     return url.copy_with(raw_path=posixpath.normpath(b"/" + path.lstrip(b"/")))
 
 
-async def _exchange(endpoint: _Endpoint, body: bytes, timeout: float) -> bytes:
+async def _exchange(endpoint: _Endpoint, body: bytes, timeout: float, with_slash: bool = False) -> bytes:
     import httpx
 
     headers = {"Content-Type": "application/json", "Accept": "application/json", "User-Agent": "controlplane"}
     try:
         request = httpx.Request(
             "POST",
-            _with_clean_path(endpoint.url),
+            endpoint.url if with_slash else _with_clean_path(endpoint.url),
             params={"timeout": f"{math.ceil(timeout)}s"},
             content=body,
             headers=headers | ({"Host": endpoint.service} if endpoint.service else {}),
@@ -209,7 +209,13 @@ async def _exchange(endpoint: _Endpoint, body: bytes, timeout: float) -> bytes:
             raise WebhookError("its URL does not start with https://")
         transport = _transport(endpoint.ca_bundle, endpoint.service)
         async with aclosing(await transport.handle_async_request(request)) as response:
-            return await _read(response, limits.BODY_BYTES + 2 * len(body))
+            # A Django view at `validate/` knows only that spelling, which release 0.1.0 called.
+            lacks_slash = (
+                response.status_code in (301, 308, 404) and endpoint.url.endswith("/") and request.url.path != "/"
+            )
+            if with_slash or not lacks_slash:
+                return await _read(response, limits.BODY_BYTES + 2 * len(body))
+        return await _exchange(endpoint, body, timeout, with_slash=True)
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, OverflowError, ExceptionGroup) as error:
         raise WebhookError(f"the call to {endpoint.url} failed: {str(error) or type(error).__name__}") from None
 

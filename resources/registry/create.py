@@ -32,8 +32,11 @@ def create(call: Call, document: Document) -> Object:
     return create_object(call, obj)
 
 
-def create_object(call: Call, obj: Object, uid: str = "") -> Object:
-    """A fresh `uid` may be drawn beforehand, so that objects which are created together can refer to each other."""
+def create_object(call: Call, obj: Object, uid: str = "", earlier: Object | None = None) -> Object:
+    """A fresh `uid` may be drawn beforehand, so that objects which are created together can refer to each other.
+
+    A restored object may keep the faults that it had `earlier`, when an older release stored it.
+    """
     strategy, schema = call.strategy, call.resource.schema
     _wipe(obj["metadata"])
     call.context.created_name = obj["metadata"].get("name", "")
@@ -60,6 +63,9 @@ def create_object(call: Call, obj: Object, uid: str = "") -> Object:
 
     key = meta.key_of(obj)
     errors = [*validate_metadata(call, obj), *strategy.validate(obj)]
+    if errors and earlier:
+        known = set(strategy.validate(earlier))
+        errors = [error for error in errors if error not in known]
     raise_if_invalid(call.resource.stored.kind, key.name, errors)
     call.context.warnings += strategy.warnings_on_create(obj)
     strategy.canonicalize(obj)

@@ -1,5 +1,8 @@
 """Release 0.1.0 stored these kinds without validating them, so no request can make such an object any more."""
 
+import sqlite3
+from contextlib import closing
+
 import pytest
 
 from resources.kinds.catalog import built_in_resources
@@ -33,3 +36,21 @@ def test_an_update_may_keep_a_fault_but_not_add_one(version, plural, stored, wor
 
     assert reasons(stored) == {TOLERATED}
     assert reasons(worse) - {TOLERATED}
+
+
+@pytest.mark.slow
+def test_a_restore_brings_back_an_object_with_the_faults_that_it_was_stored_with(start_server):
+    server, path = start_server(), "/apis/networking.k8s.io/v1/namespaces/default/ingresses"
+    spec = {"rules": [{"host": "lower.example.com"}]}
+    server.api.must("POST", path, {"metadata": {"name": "old"}, "spec": spec})
+    with closing(sqlite3.connect(server.data_dir / "db.sqlite3")) as database, database:
+        database.execute(
+            "UPDATE controlplane_log SET body = CAST(replace(body, 'lower', 'UPPER') AS BLOB)"
+            " WHERE resource LIKE 'ingress%'"
+        )
+    server.api.must("DELETE", f"{path}/old")
+
+    target = {"apiVersion": "networking.k8s.io/v1", "resource": "ingresses", "namespace": "default", "name": "old"}
+    server.api.must("POST", "/apis/controlplane.internal/v1/restores", target)
+
+    assert server.api.must("GET", f"{path}/old")["spec"]["rules"] == [{"host": "UPPER.example.com"}]

@@ -132,3 +132,9 @@ def test_a_webhook_that_hangs_gets_a_bounded_number_of_calls_and_the_rest_wait(h
 
     assert [each.result() for each in held] == [{"a": 1}] * len(held)
     assert call(hook.client_config) == {"a": 1}
+
+
+def test_a_path_that_is_known_only_with_its_last_slash_is_called_so(hook):
+    hook.answer = lambda review: review if hook.received[-1].path.startswith("/check/") else Raw(code=301)
+
+    assert call(hook.client_config | {"url": f"https://{hook.address}/check/"}) == {"a": 1}

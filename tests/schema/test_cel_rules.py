@@ -1,5 +1,6 @@
 """What the recorded cases cannot show: the engine's own interface, its limits, and the library's traps."""
 
+import random
 import subprocess
 import sys
 import tracemalloc
@@ -218,3 +219,22 @@ def test_a_stored_value_that_breaks_its_format_is_named():
     (error,) = failures(schema, "2024-01-01T00:00:00Z", old="yesterday")
 
     assert '"yesterday" is not a valid timestamp' in error.message
+
+
+def test_a_rule_that_cannot_run_lets_only_the_metadata_change():
+    compiled = rules.compile_rules(record(spec=with_rule(NUMBERS, "self.all(x, x in self)")))
+    old = {"metadata": {"finalizers": ["example.com/a"]}, "spec": list(range(1500))}
+
+    assert compiled.validate(old | {"metadata": {}}, old) == []
+    assert compiled.validate(old | {"status": {}}, old) != []
+
+
+@pytest.mark.slow
+def test_a_slow_pattern_is_charged_for_its_time():
+    text = "".join(random.Random(1).choices("ab", k=20_000))
+
+    with pytest.raises(TooCostly):
+        evaluate(
+            "object.rounds.all(n, !object.text.matches('a[ab]{999}c'))", {"text": text, "rounds": list(range(100))}
+        )
+    assert evaluate(r"object.matches('\\p{SignWriting}')", "a") is False

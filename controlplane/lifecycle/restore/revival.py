@@ -122,7 +122,8 @@ class Revival:
                 del body["spec"]["claimRef"]["uid"], body["status"]
                 notes.append("its claim is gone, so it is now reserved for the next claim of that name")
             # No manager is recorded for this write: the fields keep the ones they had, as helm and kubectl expect.
-            create_object(call, decoding.decode(call, Document(body, [])), self._uids[entry.uid])
+            earlier = None if resource.definition else old  # A definition's owner may have made it stricter on purpose.
+            create_object(call, decoding.decode(call, Document(body, [])), self._uids[entry.uid], earlier)
             if status := renewal.lasting_status(resource, body):
                 notes += self._set_status(call, status)
         self._returning.add(self._uids[entry.uid])

@@ -4,13 +4,13 @@ Rules were type-checked when they were defined, so here they run dynamically typ
 share its program. Each is compiled when an object first reaches it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
-from resources.machinery import field
+from resources.machinery import field, meta
 from resources.machinery.errors import MOST_CAUSES
 from resources.machinery.field import FieldError, Path
 from resources.machinery.meta import Object
@@ -132,7 +132,10 @@ def _plan(schema: Object) -> _Node | None:
 class _Run:
     """One pass over one object, which ends early if the rules cost too much."""
 
-    def __init__(self, change: Change | None = None) -> None:
+    def __init__(self, change: Change | None = None, changes_only_metadata: Callable[[], bool] = bool) -> None:
+        self._changes_only_metadata = (
+            changes_only_metadata  # A rule that cannot run must not hold a finalizer in place.
+        )
         self.tolerated: list[FieldError] = []
         self._change = change  # what an update leaves as it was may go on breaking a rule
         self._steps: list[Step] = []
@@ -161,8 +164,11 @@ class _Run:
             if rule.test.evaluate(value, old, self._budget):
                 return None
         except CelError as error:
-            self._stopped = isinstance(error, TooCostly)
-            return rule.fault(error, path)
+            self._stopped, fault_found = isinstance(error, TooCostly), rule.fault(error, path)
+            if not self._changes_only_metadata():
+                return fault_found
+            self.tolerated += [fault_found] if len(self.tolerated) < MOST_CAUSES else []
+            return None
         failure = rule.failure(value, old, path, self._budget)
         fault = Fault(lambda _: failure)
         fault.steps = self._steps[::-1]
@@ -194,7 +200,10 @@ class Rules:
 
     def validate(self, obj: Object, old: Object | None = None, warnings: list[str] | None = None) -> list[FieldError]:
         """A value that an update leaves as it was may go on breaking a rule. That is added to `warnings`."""
-        run = _Run(None if old is None else Change(self._root.schema, obj, old))
+        run = _Run()
+        if old is not None:
+            bare = {"metadata": None}
+            run = _Run(Change(self._root.schema, obj, old), cache(lambda: meta.same(obj | bare, old | bare)))
         errors = run.errors(self._root, obj, ABSENT if old is None else old, Path())
         if warnings is not None:
             warnings += map(str, run.tolerated)

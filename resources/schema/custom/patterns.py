@@ -19,6 +19,7 @@ _CATEGORY_NAMES = """
     closepunctuation:Pe initialpunctuation:Pi finalpunctuation:Pf otherpunctuation:Po symbol:S mathsymbol:Sm
     currencysymbol:Sc modifiersymbol:Sk othersymbol:So separator:Z spaceseparator:Zs lineseparator:Zl
     paragraphseparator:Zp other:C control:Cc cntrl:Cc format:Cf surrogate:Cs privateuse:Co
+    signwriting:SignWriting
 """
 _CATEGORIES = dict(pair.split(":") for pair in _CATEGORY_NAMES.split())
 

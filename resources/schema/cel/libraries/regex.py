@@ -14,6 +14,7 @@ SEARCHES = ("matches", "find", "findAll")
 # One search is linear, but each match may read the rest of the text, so finding all of them is not.
 SEARCH_SECONDS = 1
 
+_TIMED_LENGTH, _UNCHARGED_SECONDS, _COST_PER_SECOND = 128, 0.002, 500_000
 _REFUSED_PATTERN_COST = 100_000  # finding that a pattern is too large takes as long as compiling the largest
 
 
@@ -28,7 +29,9 @@ def charge_compiling(frame: Frame, pattern: str) -> None:
     """For a pattern that is not a literal: a short one may stand for a large program."""
     try:
         frame.charge(len(pattern) // 4)
+        began = thread_time()
         frame.charge(compiled(pattern).programsize // 4)
+        _charge_time_since(frame, began)
     except ValueError:
         frame.charge(_REFUSED_PATTERN_COST)
         raise
@@ -40,7 +43,17 @@ def _search_cost(text: str, pattern: str) -> int:
 
 def _is_found(frame: Frame, text: str, pattern: str) -> bool:
     frame.charge(_search_cost(text, pattern))
-    return bool(matcher(pattern)(text))
+    if len(text) < _TIMED_LENGTH:
+        return bool(matcher(pattern)(text))
+    began, is_found = thread_time(), bool(matcher(pattern)(text))
+    _charge_time_since(frame, began)
+    return is_found
+
+
+def _charge_time_since(frame: Frame, began: float) -> None:
+    """Kubernetes prices a pattern by its length, and a short one such as `a[ab]{999}c` can be very slow."""
+    if (seconds := thread_time() - began) > _UNCHARGED_SECONDS:
+        frame.charge(int(seconds * _COST_PER_SECOND))
 
 
 def _matches(frame: Frame, text: str, pattern: str) -> Iterator[str]:
