@@ -1,5 +1,8 @@
 """Server-side apply: merge a manager's configuration into the object, and drop what it no longer states."""
 
+from itertools import groupby
+from operator import itemgetter
+
 import orjson
 
 from resources.machinery import meta
@@ -120,9 +123,13 @@ def _refuse_conflicts(call: Call, shape: Shape, live: Object, found: dict[Manage
         {"reason": "FieldManagerConflict", "message": f"conflict with {manager}", "field": path}
         for manager, path in listed[:MOST_CAUSES]
     ]
-    named = "\n".join(f"{cause['message']}: {cause['field']}" for cause in causes[:_CONFLICTS_NAMED])
-    count = "1 conflict: " if len(listed) == 1 else f"{len(listed)} conflicts:\n"
-    raise Conflict(f"Apply failed with {count}{named}", {"causes": causes})
+    if len(listed) == 1:
+        raise Conflict(f"Apply failed with 1 conflict: {causes[0]['message']}: {listed[0][1]}", {"causes": causes})
+    named = "\n".join(
+        f"conflicts with {manager}:" + "".join(f"\n- {path}" for _, path in own)
+        for manager, own in groupby(listed[:_CONFLICTS_NAMED], itemgetter(0))
+    )
+    raise Conflict(f"Apply failed with {len(listed)} conflicts: {named}", {"causes": causes})
 
 
 def _applied_client_side(shape: Shape, live: Object) -> Fields:

@@ -124,3 +124,14 @@ def test_the_gates_switch_off_apply_ownership_and_field_validation(start_server)
     assert (created.code, created.headers["Warning"]) == (201, None)
     assert "managedFields" not in created.body["metadata"]
     assert api.patch(f"{maps}/m?fieldManager=m", config, APPLY).code == 415
+
+
+def test_several_conflicts_are_listed_by_manager(api, namespace):
+    def apply(manager, value):
+        body = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "m"}, "data": {"x": value, "y": value}}
+        path = f"/api/v1/namespaces/{namespace}/configmaps/m?fieldManager={manager}"
+        return api.patch(path, body, {"Content-Type": "application/apply-patch+yaml"})
+
+    apply("a", "1")
+
+    assert apply("b", "2").body["message"] == 'Apply failed with 2 conflicts: conflicts with "a":\n- .data.x\n- .data.y'
