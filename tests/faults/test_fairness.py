@@ -14,7 +14,8 @@ from tests.support.webhook_server import WebhookServer
 SEARCHES = "/apis/controlplane.internal/v1/searches"
 QUEUED = "apiserver_flowcontrol_current_inqueue_requests"
 REJECTED = "apiserver_flowcontrol_rejected_requests_total"
-NUMBERS, SUM = list(range(90)), " + ".join(["size(string(a) + object.metadata.name + string(b))"] * 12)
+# As slow as it can be within the budget of one evaluation.
+NUMBERS, SUM = list(range(60)), " + ".join(["size(string(a) + object.metadata.name + string(b))"] * 12)
 COSTLY = f"{NUMBERS}.all(a, {NUMBERS}.all(b, {SUM} > 0))"
 
 
