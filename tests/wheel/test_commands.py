@@ -83,9 +83,9 @@ def test_dev_serves(installation, tmp_path):
 
 
 def test_openapi_describes_a_definition(installation):
-    document = json.loads(installation.run("openapi", ROOT / "controlplane/demo/definitions.yaml"))
+    document = json.loads(installation.run("openapi", ROOT / "examples/kopf_operator/widgets.yaml"))
 
-    assert any(path.endswith("/databases") for path in document["paths"])
+    assert any(path.endswith("/widgets") for path in document["paths"])
 
 
 def test_the_version_is_the_wheels(installation):
