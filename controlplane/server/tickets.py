@@ -63,10 +63,10 @@ class Ticket(Executor):
         self._queue: Queue
         self._turn: Turn | None = None
         self._slot: slots.Slot
-        self._slow_as: Caller  # The caller may change while the request counts as slow.
+        self._slow_as: Caller | None = None  # while it counts as slow, during which its caller may change
         self._context: Context | None = None
         self._size = 0
-        self._is_held = self._is_slow = self._is_replying = self.is_abandoned = False
+        self._is_held = self._is_replying = self.is_abandoned = False
         self._seconds = 0.0  # of processor time, in this turn
         self._clock: Callable[[], float] | None = None  # of the thread that works for it
         self._progress: tuple[float, float] | None = None  # at the last check
@@ -166,9 +166,9 @@ class Ticket(Executor):
         raise overloaded()
 
     def _release(self) -> None:
-        if self._is_slow:
-            self._is_slow = False
-            self._control.slow(self._slow_as).remove(self._slow_as, self._scope, self._size)
+        if caller := self._slow_as:
+            self._slow_as = None
+            self._control.slow(caller).remove(caller, self._scope, self._size)
         if self._is_held:
             self._is_held = False
             self._queue.hold(-1, self._size)
@@ -214,11 +214,11 @@ class Ticket(Executor):
         self._progress = progress
 
     def _step_aside(self, turn: Turn) -> None:
-        if turn is not self._turn or not turn.seats or self._is_probe or self._is_slow:
+        if turn is not self._turn or not turn.seats or self._is_probe or self._slow_as:
             return
         if self._control.slow(caller := self.caller).add(caller, self._scope, self._size):
             self._release()
-            self._is_slow, self._slow_as = True, caller
+            self._slow_as = caller
             turn.queue.level.end(turn)
 
     async def _listen(self) -> None:

@@ -18,13 +18,14 @@ from resources.kinds.core.rules import (
     repeats,
 )
 from resources.kinds.kind import Kind
+from resources.kinds.ratcheting import RatchetingStrategy
 from resources.machinery import field, meta, network, syntax
 from resources.machinery.field import Path
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionResource
-from resources.machinery.validation import Errors, validate_changes, validate_immutable
+from resources.machinery.validation import Errors, validate_immutable
 from resources.registry.columns import AGE, NAME, Column
-from resources.registry.strategy import Options, Strategy
+from resources.registry.strategy import Options
 
 SHOWN = 3
 
@@ -100,7 +101,7 @@ _BY_ADDRESS_TYPE = {
 _OF_UNKNOWN_TYPE = _slice(all_of())
 
 
-class EndpointSliceStrategy(Strategy):
+class EndpointSliceStrategy(RatchetingStrategy):
     options = Options(
         namespaced=True,
         generation_fields=("addressType", "endpoints", "ports", "metadata.labels"),
@@ -123,8 +124,7 @@ class EndpointSliceStrategy(Strategy):
     def validate(self, obj: Object) -> Errors:
         yield from _BY_ADDRESS_TYPE.get(obj["addressType"], _OF_UNKNOWN_TYPE)(obj, Path())
 
-    def validate_update(self, obj: Object, old: Object) -> Errors:
-        yield from validate_changes(self.validate, obj, old)
+    def validate_change(self, obj: Object, old: Object) -> Errors:
         yield from validate_immutable(obj["addressType"], old["addressType"], Path("addressType"))
 
     def warnings_on_create(self, obj: Object) -> Iterator[str]:

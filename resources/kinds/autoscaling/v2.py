@@ -2,11 +2,12 @@
 
 from resources.kinds.autoscaling.validation import validate_autoscaler, validate_autoscaler_status
 from resources.kinds.cells import show_first, value_at
+from resources.kinds.ratcheting import RatchetingStrategy
 from resources.machinery import meta
 from resources.machinery.meta import Object, dig
 from resources.machinery.validation import Errors, validate_changes
 from resources.registry.columns import Column
-from resources.registry.strategy import Options, Strategy, reads
+from resources.registry.strategy import Options, reads
 
 # Where v1 keeps what it has no field for. They are never stored.
 METRICS, BEHAVIOR, CURRENT_METRICS, CONDITIONS = V1_ANNOTATIONS = tuple(
@@ -25,7 +26,7 @@ _DEFAULT_BEHAVIOR = {
 }
 
 
-class AutoscalerStrategy(Strategy):
+class AutoscalerStrategy(RatchetingStrategy):
     options = Options(namespaced=True, reset_fields=("status",), finalizers_need_domain=True)
 
     def default(self, obj: Object) -> None:
@@ -34,9 +35,6 @@ class AutoscalerStrategy(Strategy):
 
     def validate(self, obj: Object) -> Errors:
         return validate_autoscaler(obj)
-
-    def validate_update(self, obj: Object, old: Object) -> Errors:
-        return validate_changes(self.validate, obj, old)
 
     def validate_status(self, obj: Object, old: Object) -> Errors:
         return validate_changes(validate_autoscaler_status, obj, old)

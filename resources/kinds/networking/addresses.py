@@ -4,6 +4,7 @@ from ipaddress import IPv6Address, ip_address, ip_network
 
 from resources.kinds.core.rules import dns_subdomain, each, fields, holds, path_segment
 from resources.kinds.kind import Kind, status_alone
+from resources.kinds.ratcheting import RatchetingStrategy
 from resources.machinery import field
 from resources.machinery.field import Path
 from resources.machinery.meta import Object
@@ -18,7 +19,7 @@ _parent = fields(
 )
 
 
-class IPAddressStrategy(Strategy):
+class IPAddressStrategy(RatchetingStrategy):
     options = Options(namespaced=False, finalizers_need_domain=True)
 
     def check_name(self, name: str) -> str | None:
@@ -34,8 +35,7 @@ class IPAddressStrategy(Strategy):
         else:
             yield from _parent(parent, _PARENT)
 
-    def validate_update(self, obj: Object, old: Object) -> Errors:
-        yield from validate_changes(self.validate, obj, old)
+    def validate_change(self, obj: Object, old: Object) -> Errors:
         yield from validate_immutable(obj["spec"].get("parentRef"), old["spec"].get("parentRef"), _PARENT)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from resources.kinds.cells import value_at
 from resources.kinds.core.rules import all_of, dns_label, dns_subdomain, each, fields, formed, holds, path_segment
 from resources.kinds.kind import Kind
+from resources.kinds.ratcheting import RatchetingStrategy
 from resources.machinery import field, meta, network, syntax
 from resources.machinery.field import Path
 from resources.machinery.meta import Object, dig
@@ -130,7 +131,7 @@ def _parameters(reference: Object, path: Path) -> Errors:
 _class_spec = fields("controller", controller=_controller, parameters=_parameters)
 
 
-class IngressClassStrategy(Strategy):
+class IngressClassStrategy(RatchetingStrategy):
     options = Options(namespaced=False, generation_fields=("spec",), finalizers_need_domain=True)
 
     def default(self, obj: Object) -> None:
@@ -140,8 +141,7 @@ class IngressClassStrategy(Strategy):
     def validate(self, obj: Object) -> Errors:
         yield from _class_spec(obj["spec"], _SPEC)
 
-    def validate_update(self, obj: Object, old: Object) -> Errors:
-        yield from validate_changes(self.validate, obj, old)
+    def validate_change(self, obj: Object, old: Object) -> Errors:
         controller, before = obj["spec"].get("controller"), old["spec"].get("controller")
         yield from validate_immutable(controller, before, _SPEC.child("controller"))
 

@@ -6,13 +6,14 @@ from ipaddress import ip_interface
 from resources.kinds.cells import show_selector
 from resources.kinds.core.rules import each, fields, one_of
 from resources.kinds.kind import Kind
+from resources.kinds.ratcheting import RatchetingStrategy
 from resources.machinery import field, network
 from resources.machinery.field import Path
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionResource
-from resources.machinery.validation import Errors, validate_changes, validate_label_selector, validate_one_of
+from resources.machinery.validation import Errors, validate_label_selector, validate_one_of
 from resources.registry.columns import AGE, NAME, Column
-from resources.registry.strategy import Options, Strategy
+from resources.registry.strategy import Options
 
 _SPEC = Path("spec")
 _POLICY_TYPES = ("Ingress", "Egress")
@@ -80,7 +81,7 @@ def _ip_blocks(spec: Object) -> Iterator[tuple[Object, Path]]:
                     yield peer["ipBlock"], peers.index(index).child("ipBlock")
 
 
-class NetworkPolicyStrategy(Strategy):
+class NetworkPolicyStrategy(RatchetingStrategy):
     options = Options(namespaced=True, generation_fields=("spec",), finalizers_need_domain=True)
 
     def default(self, obj: Object) -> None:
@@ -92,9 +93,6 @@ class NetworkPolicyStrategy(Strategy):
 
     def validate(self, obj: Object) -> Errors:
         yield from _spec(obj["spec"], _SPEC)
-
-    def validate_update(self, obj: Object, old: Object) -> Errors:
-        return validate_changes(self.validate, obj, old)
 
     def warnings_on_create(self, obj: Object) -> Iterator[str]:
         for block, path in _ip_blocks(obj["spec"]):
