@@ -35,6 +35,8 @@ WRONG = {
     "SERVICE_ACCOUNT_SIGNING_KEY_FILE": [["a.key"]],
     "SERVICE_ACCOUNT_KEY_FILES": ["a.pub", [1]],
     "SIMULATED_NODES": [-1, 101, "2", True, 1.5],
+    "SIMULATE_WORKLOADS": ["true", 1],
+    "ENABLED_ADMISSION_PLUGINS": ["Priority"],
     "WATCH_RETENTION_SECONDS": [0, "300"],
     "HISTORY_SECONDS": [-1, math.inf],
     "HISTORY_BYTES": [-1, "1Gi", 0.5],

@@ -24,6 +24,7 @@ class Config:
     feature_gates: str = ""
     extensions: Sequence[str] = ()
     admission_plugins: Sequence[str]
+    enabled_admission_plugins: Sequence[str] = ()
     disabled_admission_plugins: Sequence[str] = ()
     admission_configuration: Mapping[str, Any] = field(default_factory=dict)
     authentication_configuration: Mapping[str, Any] | None = None
@@ -45,6 +46,7 @@ class Config:
     oidc_scopes: Sequence[str] = ("email", "profile")
     sso_session_seconds: float = 8 * 3600
     simulated_nodes: int = 0
+    simulate_workloads: bool = False
     watch_retention_seconds: float = 300
     history_seconds: float = 7 * 24 * 3600
     history_bytes: int = 1 << 30

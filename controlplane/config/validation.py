@@ -108,6 +108,7 @@ _DICT = _must_be("a dict", lambda value: isinstance(value, Mapping))
 _NAMES = _must_be("a list of names", lambda value: isinstance(value, list | tuple) and all(map(_is_text, value)))
 _PATH = _must_be("a path", _is_path)
 _SECONDS = _must_be("a number of seconds above 0", lambda value: type(value) in (int, float) and 0 < value < math.inf)
+_SWITCH = _must_be("True or False", lambda value: isinstance(value, bool))
 RULES: dict[str, Rule] = {
     "TITLE": _must_be("a string that is not empty", lambda value: isinstance(value, Promise) or _is_text(value)),
     "LOGO": _logo,
@@ -120,6 +121,7 @@ RULES: dict[str, Rule] = {
     "FEATURE_GATES": _feature_gates,
     "EXTENSIONS": _NAMES,
     "ADMISSION_PLUGINS": _NAMES,
+    "ENABLED_ADMISSION_PLUGINS": _NAMES,
     "DISABLED_ADMISSION_PLUGINS": _NAMES,
     "ADMISSION_CONFIGURATION": _DICT,
     "AUTHENTICATION_CONFIGURATION": _authentication_configuration,
@@ -146,6 +148,7 @@ RULES: dict[str, Rule] = {
         f"a whole number from 0 to {MOST_SIMULATED_NODES}",
         lambda value: type(value) is int and 0 <= value <= MOST_SIMULATED_NODES,
     ),
+    "SIMULATE_WORKLOADS": _SWITCH,
     "WATCH_RETENTION_SECONDS": _SECONDS,
     "HISTORY_SECONDS": _SECONDS,
     "HISTORY_BYTES": _must_be("a whole number of bytes", lambda value: type(value) is int and value >= 0),
@@ -165,5 +168,6 @@ def faults(given: Mapping[Any, Any]) -> Iterator[str]:
             except (ValueError, ImproperlyConfigured) as error:
                 yield f"CONTROLPLANE[{key!r}]: {' '.join(str(error).split())}"
     for name, profile in PROFILES.items():
-        if given.get("PROFILE") == name and given.get("SIMULATED_NODES") and not profile.has_nodes:
-            yield f"the profile {name} serves no nodes or pods, so it cannot simulate nodes"
+        for key, subject in ("SIMULATED_NODES", "nodes"), ("SIMULATE_WORKLOADS", "workloads"):
+            if given.get("PROFILE") == name and given.get(key) and not profile.has_nodes:
+                yield f"the profile {name} serves no nodes or pods, so it cannot simulate {subject}"

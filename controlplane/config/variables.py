@@ -25,6 +25,7 @@ class Variable(StrEnum):
     DATA_DIR = "CONTROLPLANE_DATA_DIR"
     DEV_PORT_FILE = "CONTROLPLANE_DEV_PORT_FILE"  # `dev` sets it for the servers that it starts.
     DISABLE_ADMISSION_PLUGINS = "CONTROLPLANE_DISABLE_ADMISSION_PLUGINS"
+    ENABLE_ADMISSION_PLUGINS = "CONTROLPLANE_ENABLE_ADMISSION_PLUGINS"
     EVENT_TTL_SECONDS = "CONTROLPLANE_EVENT_TTL_SECONDS"
     EXTENSIONS = "CONTROLPLANE_EXTENSIONS"
     EXTERNAL_URL = "CONTROLPLANE_EXTERNAL_URL"
@@ -50,6 +51,7 @@ class Variable(StrEnum):
     SERVICE_ACCOUNT_SIGNING_KEY_FILE = "CONTROLPLANE_SERVICE_ACCOUNT_SIGNING_KEY_FILE"
     SHUTDOWN_GRACE_SECONDS = "CONTROLPLANE_SHUTDOWN_GRACE_SECONDS"
     SIMULATE_NODES = "CONTROLPLANE_SIMULATE_NODES"
+    SIMULATE_WORKLOADS = "CONTROLPLANE_SIMULATE_WORKLOADS"
     SSO_SESSION_SECONDS = "CONTROLPLANE_SSO_SESSION_SECONDS"
     TLS_CA_FILE = "CONTROLPLANE_TLS_CA_FILE"
     TLS_CERT_FILE = "CONTROLPLANE_TLS_CERT_FILE"
@@ -77,6 +79,7 @@ def settings() -> dict[str, Any]:
         "AUTHENTICATORS": (Variable.AUTHENTICATORS, names),
         "DATA_DIR": (Variable.DATA_DIR, path),
         "DISABLED_ADMISSION_PLUGINS": (Variable.DISABLE_ADMISSION_PLUGINS, names),
+        "ENABLED_ADMISSION_PLUGINS": (Variable.ENABLE_ADMISSION_PLUGINS, names),
         "EVENT_TTL_SECONDS": (Variable.EVENT_TTL_SECONDS, seconds),
         "EXTENSIONS": (Variable.EXTENSIONS, names),
         "EXTERNAL_URL": (Variable.EXTERNAL_URL, lambda variable: variable.text),
@@ -103,6 +106,7 @@ def settings() -> dict[str, Any]:
         "SERVICE_ACCOUNT_SIGNING_KEY_FILE": (Variable.SERVICE_ACCOUNT_SIGNING_KEY_FILE, path),
         "SHUTDOWN_GRACE_SECONDS": (Variable.SHUTDOWN_GRACE_SECONDS, seconds),
         "SIMULATED_NODES": (Variable.SIMULATE_NODES, _simulated_nodes),
+        "SIMULATE_WORKLOADS": (Variable.SIMULATE_WORKLOADS, _switch),
         "TRUSTED_PROXIES": (Variable.TRUSTED_PROXIES, names),
         "SSO_SESSION_SECONDS": (Variable.SSO_SESSION_SECONDS, seconds),
         "WATCH_RETENTION_SECONDS": (Variable.WATCH_RETENTION_SECONDS, seconds),
@@ -129,6 +133,12 @@ def _absolute(path: str) -> Path:
 
 def _text(variable: Variable) -> str:
     return variable.text
+
+
+def _switch(variable: Variable) -> bool:
+    if (text := variable.text.lower()) not in ("true", "false", "1", "0"):
+        raise ImproperlyConfigured(f"{variable} must be true or false, not {variable.text!r}")
+    return text in ("true", "1")
 
 
 def _secret_in_file(variable: Variable) -> str:

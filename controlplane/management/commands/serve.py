@@ -3,7 +3,7 @@
 import os
 import shlex
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +15,7 @@ from controlplane.server import launch
 from controlplane.server.address import Address
 
 MAX_WORKERS = 256
+_SWITCH = ""  # the metavar of a flag that takes no value
 SETTING_FLAGS = {
     Variable.PROFILE: ("kubernetes|minimal", "which built-in kinds are served (default: kubernetes, which is all)"),
     Variable.DATA_DIR: ("DIR", "where objects and credentials are kept (default: ./.controlplane)"),
@@ -35,6 +36,7 @@ SETTING_FLAGS = {
     Variable.LOG_LEVEL: ("LEVEL", "debug, info, warning or error; debug shows each reconcile (default: warning)"),
     Variable.SHUTDOWN_GRACE_SECONDS: ("N", "how long requests and jobs may take to finish at SIGTERM (default: 25)"),
     Variable.FEATURE_GATES: ("NAME=BOOL,...", "switch features, as in DryRun=false (default: all on)"),
+    Variable.ENABLE_ADMISSION_PLUGINS: ("NAME,...", "admission plugins to switch on, beside the default ones"),
     Variable.DISABLE_ADMISSION_PLUGINS: ("NAME,...", "admission plugins to switch off"),
     Variable.ADMISSION_CONTROL_CONFIG_FILE: ("FILE", "a YAML file with the admission plugins' configuration"),
     Variable.AUTHENTICATION_CONFIG: ("FILE", "an AuthenticationConfiguration, which names the issuers of tokens"),
@@ -44,6 +46,7 @@ SETTING_FLAGS = {
     Variable.REQUESTHEADER_GROUP_HEADERS: ("NAME,...", "their headers for groups (default: none)"),
     Variable.REQUESTHEADER_EXTRA_HEADERS_PREFIX: ("PREFIX,...", "how their headers for extras begin (default: none)"),
     Variable.SIMULATE_NODES: ("N", "add nodes on which pods become Ready, though nothing runs (default: 0)"),
+    Variable.SIMULATE_WORKLOADS: (_SWITCH, "make the pods of Deployments, Jobs and the like, and services' endpoints"),
     Variable.WEBHOOK_SERVICES: ("NAMESPACE/NAME[:PORT]=HOST:PORT,...", "where the services that webhooks name listen"),
 }
 _REPEATABLE_FLAGS = {
@@ -75,8 +78,7 @@ class Command(PlainCommand):
         )
         for variable, (metavar, text) in _REPEATABLE_FLAGS.items():
             parser.add_argument(variable.flag, dest=variable.value, action="append", metavar=metavar, help=text)
-        for variable, (metavar, text) in self.setting_flags.items():
-            parser.add_argument(variable.flag, dest=variable.value, metavar=metavar, help=text)
+        add_setting_flags(parser, self.setting_flags)
 
     def export_flags(self, options: dict[str, Any]) -> None:
         os.environ.update({name: options[name] for name in SETTING_FLAGS if options[name] is not None})
@@ -95,6 +97,14 @@ class Command(PlainCommand):
     def _announce(self, address: Address, kubeconfig: Path) -> None:
         self.stdout.write(greeting(address, kubeconfig))
         self.stdout.flush()
+
+
+def add_setting_flags(parser: ArgumentParser, flags: Mapping[Variable, tuple[str, str]]) -> None:
+    for variable, (metavar, text) in flags.items():
+        if metavar == _SWITCH:
+            parser.add_argument(variable.flag, dest=variable.value, action="store_const", const="true", help=text)
+        else:
+            parser.add_argument(variable.flag, dest=variable.value, metavar=metavar, help=text)
 
 
 def _add_process_flags(parser: ArgumentParser) -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from controlplane.config.variables import Variable
 from controlplane.management.base import PlainCommand
-from controlplane.management.commands.serve import SETTING_FLAGS, between
+from controlplane.management.commands.serve import SETTING_FLAGS, add_setting_flags, between
 from controlplane.management.worker_start import prepare
 
 MAX_CONCURRENCY = 1024
@@ -17,6 +17,7 @@ _SHARED_WITH_SERVE = {
     "--admission-control-config-file",
     "--data-dir",
     "--disable-admission-plugins",
+    "--enable-admission-plugins",
     "--feature-gates",
     "--keys-dir",
     "--log-format",
@@ -24,6 +25,7 @@ _SHARED_WITH_SERVE = {
     "--profile",
     "--shutdown-grace-seconds",
     "--simulate-nodes",
+    "--simulate-workloads",
     "--webhook-services",
 }
 _FLAGS = {variable: described for variable, described in SETTING_FLAGS.items() if variable.flag in _SHARED_WITH_SERVE}
@@ -43,8 +45,7 @@ class Command(PlainCommand):
         parser.add_argument(
             "--extension", action="append", metavar="MODULE", help="add a module's kinds, plugins and controllers"
         )
-        for variable, (metavar, text) in _FLAGS.items():
-            parser.add_argument(variable.flag, dest=variable.value, metavar=metavar, help=text)
+        add_setting_flags(parser, _FLAGS)
 
     def handle(self, *args: str, **options: Any) -> None:
         os.environ.update({name: options[name] for name in _FLAGS if options[name] is not None})
