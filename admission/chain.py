@@ -93,8 +93,14 @@ def load_chain(
     configuration: Mapping[str, Any],
     client: Client,
     additions: Sequence[Addition] = (),
+    *,
+    enabled_names: Collection[str] = (),
+    built_in_names: Collection[str] = (),
 ) -> Chain:
-    """Build the plugins at these dotted paths. `configuration` holds the settings of each under its name."""
+    """Build the plugins at these dotted paths. `configuration` holds the settings of each under its name.
+
+    `enabled_names` are only checked. A built-in plugin may be named anywhere, even if it is not among the paths.
+    """
     listed = list(map(_import_plugin, paths))
     position = next((at for at, each in enumerate(listed) if each.name == FOLLOWS_ADDITIONS), len(listed))
     names: list[str] = []
@@ -103,9 +109,12 @@ def load_chain(
     for addition in additions:
         with addition.blaming():
             _claim_name(names, addition.plugin_class)
-    for name in (*disabled_names, *configuration):
-        if name not in names:
-            raise ImproperlyConfigured(f"unknown admission plugin {show(name)}; the plugins are {', '.join(names)}")
+    known = dict.fromkeys((*built_in_names, *names))
+    for name in (*enabled_names, *disabled_names, *configuration):
+        if name not in known:
+            raise ImproperlyConfigured(f"unknown admission plugin {show(name)}; the plugins are {', '.join(known)}")
+        if name in enabled_names and name in disabled_names:
+            raise ImproperlyConfigured(f"the admission plugin {name} is both enabled and disabled")
 
     def build(classes: Iterable[type[Plugin]], client: Client) -> list[Plugin]:
         enabled = (each for each in classes if each.name not in disabled_names)

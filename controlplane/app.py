@@ -17,7 +17,7 @@ from controlplane.auth.default_roles import ensure_default_roles
 from controlplane.auth.rbac import RbacAuthorizer
 from controlplane.config.keys import Keys
 from controlplane.config.options import Config
-from controlplane.config.profiles import PROFILES
+from controlplane.config.profiles import ADMISSION_PLUGIN_NAMES, PROFILES
 from controlplane.config.variables import MOST_SIMULATED_NODES
 from controlplane.database import encryption, preparation
 from controlplane.extensions import loading
@@ -119,11 +119,13 @@ class ControlPlane:
                 with contextlib.suppress(AlreadyExists, Invalid):  # Invalid: a user's service has taken the address.
                     client.create(SERVICES, _KUBERNETES_SERVICE)
             self.admission = chain.load_chain(
-                config.admission_plugins,
+                self.profile.plugins_with(config.admission_plugins, config.enabled_admission_plugins),
                 config.disabled_admission_plugins,
                 config.admission_configuration,
                 client,
                 additions,
+                enabled_names=config.enabled_admission_plugins,
+                built_in_names=ADMISSION_PLUGIN_NAMES,
             )
         except BaseException:
             self.admission = chain.NotYetLoaded(())

@@ -67,7 +67,7 @@ class Config:
         if url := chosen.get("external_url"):
             chosen["external_url"] = proxies.external_url(url)
         built_in = profiles.KUBERNETES.admission_plugins
-        usual = [each for each in built_in if each != profiles.PRIORITY or chosen.get("simulated_nodes")]
+        usual = profiles.default_plugins(simulates_nodes=bool(chosen.get("simulated_nodes")))
         # A list that was made from the default one may name plugins for kinds that this profile lacks.
         idle = set(built_in) - set(profiles.PROFILES[chosen.get("profile", cls.profile)].admission_plugins)
         chosen["admission_plugins"] = [each for each in chosen.get("admission_plugins", usual) if each not in idle]

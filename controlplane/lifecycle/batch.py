@@ -33,6 +33,7 @@ _FIRST = (
     ("", "Namespace"),
     ("apiextensions.k8s.io", "CustomResourceDefinition"),
     ("scheduling.k8s.io", "PriorityClass"),
+    ("node.k8s.io", "RuntimeClass"),
     ("storage.k8s.io", "StorageClass"),
     ("", "ResourceQuota"),
     ("", "LimitRange"),

@@ -47,6 +47,7 @@ class Attributes:
     options: WriteOptions | DeleteOptions
     context: "Context"
     transaction: "Transaction"  # takes guards and further writes, which commit with this one
+    is_restore: bool = False  # a create that brings back a built-in object, with all that admission once gave it
 
     @property
     def user(self) -> User:
@@ -85,6 +86,7 @@ class Context:
     delete_options: DeleteOptions | None = None  # of a delete over HTTP
     default_manager: str = "unknown"  # of the fields that a write with no `fieldManager` sets
     created_name: str = ""  # of a create, whose path has none
+    binds_with_labels: bool = False  # whether a Binding's labels go to its pod, which admission decides
     annotations: dict[str, str] = field(default_factory=dict)  # for the audit record
     request_id: str = field(default_factory=new_request_id)
     cause: str = ""  # the id of the request that set off a controller's work

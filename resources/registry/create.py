@@ -41,6 +41,7 @@ def create_object(call: Call, obj: Object, uid: str = "", earlier: Object | None
     _wipe(obj["metadata"])
     call.context.created_name = obj["metadata"].get("name", "")
     attributes = call.attributes(Operation.CREATE, obj, {})
+    attributes.is_restore = earlier is not None
     obj = decoding.admit(call, attributes)
 
     metadata = obj["metadata"]

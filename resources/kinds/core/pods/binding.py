@@ -9,7 +9,7 @@ from resources.machinery.errors import BadRequest, Conflict, raise_if_invalid, s
 from resources.machinery.field import Path
 from resources.machinery.meta import Object, dig
 from resources.machinery.names import PODS, ObjectKey
-from resources.machinery.validation import METADATA, Errors, validate_annotations
+from resources.machinery.validation import METADATA, Errors, validate_annotations, validate_labels
 
 if TYPE_CHECKING:
     from resources.registry.call import Call
@@ -32,6 +32,9 @@ def bind(call: "Call", binding: Object) -> Object:
     pod["spec"]["nodeName"] = binding["target"]["name"]
     if added := meta.annotations(binding):
         pod["metadata"]["annotations"] = meta.annotations(pod) | added
+    if call.context.binds_with_labels and (added := meta.labels(binding)):
+        raise_if_invalid(call.kind, name, validate_labels(added, METADATA.child("labels")))
+        pod["metadata"]["labels"] = meta.labels(pod) | added
     put_condition(pod["status"], SCHEDULED, "True")
     pod_call.save(pod_call.schema.normalize(pod), stored)
     return success(code=201)
