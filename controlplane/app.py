@@ -4,6 +4,7 @@ import contextlib
 import copy
 import threading
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cache, cached_property, partial
 
 from django.core.exceptions import ImproperlyConfigured
@@ -15,6 +16,7 @@ from controlplane.auth.account_issuer import AccountIssuer
 from controlplane.auth.authentication import Authenticator
 from controlplane.auth.default_roles import ensure_default_roles
 from controlplane.auth.rbac import RbacAuthorizer
+from controlplane.config.controllers import switched_off
 from controlplane.config.keys import Keys
 from controlplane.config.options import Config
 from controlplane.config.profiles import ADMISSION_PLUGIN_NAMES, PROFILES
@@ -25,7 +27,10 @@ from controlplane.metrics import Metrics
 from controlplane.workqueue.controller import Controller
 from controlplane.workqueue.manager import Manager
 from resources.client import Client
+from resources.deletion.finalizers import NAMESPACE_CONTENTS
 from resources.kinds.catalog import built_in_resources
+from resources.kinds.core.services.allocation import API_SERVICE, Pools
+from resources.kinds.core.services.strategy import ServiceStrategy
 from resources.kinds.custom.catalog import CustomKind, CustomKinds
 from resources.kinds.scheduling import SYSTEM_PRIORITIES, is_system_class
 from resources.machinery import meta
@@ -52,14 +57,6 @@ from resources.storage.query import Query
 from resources.storage.store import Store
 
 SYSTEM_NAMESPACES = ("default", "kube-node-lease", "kube-public", "kube-system")
-_KUBERNETES_SERVICE = {
-    "metadata": {
-        "namespace": "default",
-        "name": "kubernetes",
-        "labels": {"component": "apiserver", "provider": "kubernetes"},
-    },
-    "spec": {"clusterIP": "10.96.0.1", "ports": [{"name": "https", "port": 443, "targetPort": 6443}]},
-}
 
 
 class ControlPlane:
@@ -69,6 +66,10 @@ class ControlPlane:
         self.config, self.webhook_services = config, config.webhook_services
         self.profile = PROFILES[config.profile]
         self.gates = FeatureGates.parse(config.feature_gates)
+        self.collects_garbage = True
+        self._switched_off = switched_off(config.controllers)
+        self.empties_namespaces = NAMESPACE_CONTENTS.controller not in self._switched_off
+        self._service_pools = Pools(config.service_cluster_ip_range, config.service_node_port_range)
         self.keys = Keys(config.keys_dir)
         self.account_issuer = AccountIssuer(config, self.keys)
         self.store = Store(backend or backend_for(config), Keyring(config.keys_dir / "encryption.keys"))
@@ -117,7 +118,7 @@ class ControlPlane:
                 client.atomically(_create_system_priority_classes)
             if self.profile.serves(SERVICES):
                 with contextlib.suppress(AlreadyExists, Invalid):  # Invalid: a user's service has taken the address.
-                    client.create(SERVICES, _KUBERNETES_SERVICE)
+                    client.create(SERVICES, _kubernetes_service(self._service_pools))
             self.admission = chain.load_chain(
                 self.profile.plugins_with(config.admission_plugins, config.enabled_admission_plugins),
                 config.disabled_admission_plugins,
@@ -182,7 +183,7 @@ class ControlPlane:
 
         simulating = simulation.controllers(self.config) if self.profile.has_nodes else ()
         built_in = (*controllers.built_in(self.profile), *restore.controllers(), *simulating)
-        return {each.name: each for each in built_in}
+        return {each.name: each for each in built_in if each.name not in self._switched_off}
 
     def readiness_checks(self) -> Mapping[str, Callable[[], bool]]:
         return {
@@ -193,9 +194,14 @@ class ControlPlane:
             **self.admission.readiness_checks(),
         }
 
-    def _catalog_with(self, custom_kinds: Mapping[str, CustomKind]) -> Catalog:
+    @cached_property
+    def _served(self) -> list[Resource]:
+        services = ServiceStrategy(self._service_pools)
         served = (each for each in _built_in() if self.profile.serves(each.name))
-        return Catalog([*served, *(each for kind in custom_kinds.values() for each in kind.resources)])
+        return [replace(each, strategy=services) if each.name == SERVICES else each for each in served]
+
+    def _catalog_with(self, custom_kinds: Mapping[str, CustomKind]) -> Catalog:
+        return Catalog([*self._served, *(each for kind in custom_kinds.values() for each in kind.resources)])
 
     def _require_no_unserved_objects(self) -> None:
         """Nobody could reach such objects, and they would keep their namespaces and owners from being deleted."""
@@ -242,10 +248,18 @@ def _has_objects_of_users(store: Store, resource: str) -> bool:
         elif resource == PRIORITY_CLASSES.group_resource:
             is_own = is_system_class(row.parse())
         else:
-            is_own = resource == SERVICES.group_resource and row.key == meta.key_of(_KUBERNETES_SERVICE)
+            is_own = resource == SERVICES.group_resource and row.key == API_SERVICE
         if not is_own or row.parse()["metadata"].keys() & {"deletionTimestamp", "ownerReferences"}:
             return True
     return False
+
+
+def _kubernetes_service(pools: Pools) -> meta.Object:
+    labels = {"component": "apiserver", "provider": "kubernetes"}
+    return {
+        "metadata": {"namespace": API_SERVICE.namespace, "name": API_SERVICE.name, "labels": labels},
+        "spec": {"clusterIP": str(pools.network[1]), "ports": [{"name": "https", "port": 443, "targetPort": 6443}]},
+    }
 
 
 def _create_system_priority_classes(client: Client) -> None:

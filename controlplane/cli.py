@@ -15,6 +15,7 @@ Run a server:
   serve        serve the API over HTTPS, and write a kubeconfig for it
   dev          serve while you write an extension: reload, log and debug
   demo         serve a throwaway example, to try the web admin
+  envtest      write the programs that controller-runtime's envtest starts
   worker       run the controllers in a process of their own
 
 Ask a server, through KUBECONFIG:
@@ -42,10 +43,10 @@ def main() -> None:
     match sys.argv[1:]:
         case [] | ["help" | "--help" | "-h"]:
             print(_USAGE, end="")
-            return
+            return None
         case ["version", *_] | ["--version"] | [_, "--version"] | ["help", "version"]:
             print(VERSION_LINE)
-            return
+            return None
         case ["help", name] if not name.startswith("-"):
             sys.argv[1:] = [name, "--help"]
     if clash := packages.clash():
@@ -55,6 +56,10 @@ def main() -> None:
             from controlplane.remote import commands
 
             sys.exit(commands.main(sys.argv[1], sys.argv[2:]))
+        if sys.argv[1:2] == ["envtest"]:
+            from controlplane.envtest import assets
+
+            return assets.main(sys.argv[2:])
         _manage()
     except KeyboardInterrupt:
         sys.exit(130)

@@ -39,6 +39,10 @@ class Project:
                 connection_created.connect(self._wait_for_write_lock)
             return self._plane
 
+    def adopt(self, plane: ControlPlane) -> None:
+        """For a program that builds its own."""
+        self._plane = plane
+
     def _wait_for_write_lock(self, connection: Any, **_: object) -> None:
         """On a SQLite file that we share, have the project's transactions take the write lock as they begin.
 

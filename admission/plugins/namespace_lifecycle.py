@@ -28,7 +28,8 @@ class NamespaceLifecycle(MutatingPlugin):
             if attributes.name in self.configuration["immortalNamespaces"]:
                 raise Forbidden.of(NAMESPACES, attributes.name, "this namespace may not be deleted")
         elif attributes.resource == NAMESPACES:
-            _require_nothing_left(attributes)
+            if attributes.context.plane.empties_namespaces:
+                _require_nothing_left(attributes)
         elif attributes.namespace:
             _require_active_namespace(attributes)
         return False

@@ -1,4 +1,4 @@
-"""Who is calling: by an authenticating proxy's headers, a bearer token or an authenticator class, in that order."""
+"""Who is calling: by a proxy's headers, a client certificate, a token or an authenticator class, in that order."""
 
 import hmac
 import logging
@@ -14,7 +14,7 @@ from jwt.utils import base64url_decode
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
-from controlplane.auth import impersonation
+from controlplane.auth import client_certificate, impersonation
 from controlplane.auth.authenticator_classes import AuthenticatorClasses
 from controlplane.auth.identity import (
     ADMIN_NAME,
@@ -50,6 +50,7 @@ class Authenticator:
         self._config = config = plane.config
         self.proxy = AuthenticatingProxy(config) if config.requestheader_allowed_addresses else None
         self.issuers: dict[str, Issuer] = {}
+        self.static_tokens: dict[str, User] = {}  # of --token-auth-file, under envtest
         self._anonymous_paths: set[str] | None = None  # None for every path
         if config.authentication_configuration is not None:
             self._configure(config.authentication_configuration)
@@ -99,6 +100,8 @@ class Authenticator:
 
         Unless it `may_wait` for an issuer, a token that was signed with a key that is not yet known proves nothing.
         """
+        if user := self.static_tokens.get(token):
+            return Identity(user)
         if issuer := self.issuer_of(token):
             try:
                 return issuer.identity_of(token, may_wait=may_wait)
@@ -117,7 +120,7 @@ class Authenticator:
 
 @dataclass(frozen=True, eq=False)
 class Vouched:
-    """A user whom a proxy or an authenticator class named. Neither can be asked again once the request has begun."""
+    """A user whom a proxy, a certificate or an authenticator class named. None is asked again during the request."""
 
     user: User
 
@@ -174,6 +177,11 @@ class BearerTokenAuthentication(BaseAuthentication):
         plane = plane_of(context)
         authenticator = plane.authenticator
         user = authenticator.proxy and authenticator.proxy.user_of(scope["client"][0], scope["headers"])
+        if not user and (certificate := scope.get(client_certificate.SCOPE_KEY)):
+            if time.time() <= certificate.expires:
+                user = certificate.user
+            elif not given.token:
+                raise Unauthorized("Unauthorized")
         # A probe and a caller with a good token never wait for a class, which may hang.
         may_ask = plane.config.authenticators and not request.parser_context["view"].public
         if not user and may_ask and not (given.token and authenticator.identity_of(given.token)):
@@ -190,7 +198,7 @@ class BearerTokenAuthentication(BaseAuthentication):
 
 
 def _refuse_other_sites(request: Any) -> None:
-    """A proxy or a class may go by a cookie, which a browser also sends for a page of another site."""
+    """A browser also presents its certificate, and a cookie that a proxy or class goes by, for another site's page."""
     site = request.META.get("HTTP_SEC_FETCH_SITE")
     if site in ("cross-site", "same-site") and request.method not in ("GET", "HEAD"):
         raise Forbidden("a page of another site may not write as this user")

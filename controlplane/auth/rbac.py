@@ -72,13 +72,17 @@ _PUBLIC = Role.of([PUBLIC_RULE])
 
 class RbacAuthorizer:
     def __init__(self, store: Store) -> None:
+        self.allows_all = False  # to whoever has signed in, as --authorization-mode=AlwaysAllow asks under envtest
         self._roles = ObjectCache(store, ROLES.group_resource, _read_role)
         self._cluster_roles = ObjectCache(store, CLUSTER_ROLES.group_resource, _read_role)
         self._cluster_bindings = ObjectCache(store, CLUSTER_ROLE_BINDINGS.group_resource, _read_binding, index=iter)
         self._bindings = ObjectCache(store, ROLE_BINDINGS.group_resource, _read_binding, index=iter)
 
     def allows(self, user: User, access: Access) -> bool:
-        return MASTERS in user.groups or self.grant_that_allows(user, access) is not None
+        return self.is_unrestricted(user) or self.grant_that_allows(user, access) is not None
+
+    def is_unrestricted(self, user: User) -> bool:
+        return MASTERS in user.groups or (self.allows_all and user.name != ANONYMOUS_NAME)
 
     def grant_that_allows(self, user: User, access: Access) -> Grant | None:
         for grant, role in self._grants(user, access.namespace):

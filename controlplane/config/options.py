@@ -9,6 +9,7 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
 from controlplane.config import profiles, proxies, validation, variables
+from resources.machinery import service_ranges
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -22,6 +23,9 @@ class Config:
     audit_log: Path | None = None
     redis_url: str = ""
     feature_gates: str = ""
+    controllers: Sequence[str] = ("*",)
+    service_cluster_ip_range: str = service_ranges.CLUSTER_IPS
+    service_node_port_range: str = service_ranges.NODE_PORTS
     extensions: Sequence[str] = ()
     admission_plugins: Sequence[str]
     enabled_admission_plugins: Sequence[str] = ()

@@ -11,10 +11,10 @@ from typing import Any
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.functional import Promise
 
-from controlplane.config import proxies
+from controlplane.config import controllers, proxies
 from controlplane.config.profiles import PROFILES
 from controlplane.config.variables import MOST_SIMULATED_NODES
-from resources.machinery import webhooks
+from resources.machinery import service_ranges, webhooks
 from resources.machinery.gates import FeatureGates
 
 Rule = Callable[[Any], object]  # It raises ValueError or ImproperlyConfigured for a wrong value.
@@ -46,6 +46,11 @@ def _logo(value: Any) -> None:
 def _feature_gates(value: Any) -> None:
     _must_be("a string such as 'DryRun=false'", lambda value: isinstance(value, str))(value)
     FeatureGates.parse(value)
+
+
+def _controllers(value: Any) -> None:
+    _NAMES(value)
+    controllers.switched_off(value)
 
 
 def _redis_url(value: Any) -> None:
@@ -119,6 +124,9 @@ RULES: dict[str, Rule] = {
     "AUDIT_LOG": _PATH,
     "REDIS_URL": _redis_url,
     "FEATURE_GATES": _feature_gates,
+    "CONTROLLERS": _controllers,
+    "SERVICE_CLUSTER_IP_RANGE": service_ranges.cluster_ips,
+    "SERVICE_NODE_PORT_RANGE": service_ranges.node_ports,
     "EXTENSIONS": _NAMES,
     "ADMISSION_PLUGINS": _NAMES,
     "ENABLED_ADMISSION_PLUGINS": _NAMES,

@@ -12,6 +12,7 @@ from urllib.parse import quote
 from django.core.exceptions import ImproperlyConfigured
 
 BACKLOG = 4096
+MAX_CONNECTIONS = 65536  # of one process. An HTTP/1.1 watch is one.
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 

@@ -6,7 +6,7 @@ from enum import StrEnum
 from functools import cached_property
 
 from controlplane.audit.events import Scope
-from controlplane.auth import impersonation
+from controlplane.auth import client_certificate, impersonation
 from controlplane.auth.identity import ANONYMOUS_NAME
 from controlplane.config import proxies
 from controlplane.config.keys import Keys
@@ -83,6 +83,8 @@ def stranger(scope: Scope, config: Config) -> Caller:
 def fingerprint_of(scope: Scope, headers: tuple[bytes, ...] = CREDENTIAL_HEADERS) -> int | None:
     """Of a request's credentials, if it has any."""
     values = [header for header in scope["headers"] if header[0].startswith(headers)]
+    if certificate := scope.get(client_certificate.SCOPE_KEY):
+        values.append(("certificate", certificate.digest))
     return hash(tuple(map(tuple, values))) if values else None
 
 

@@ -33,7 +33,7 @@ def serve(
         gc.disable()  # Loading makes many objects and little garbage. The supervisor turns it on again.
         os.umask(0o077)
     kubeconfig_path = config.data_dir / "kubeconfig"
-    with _explaining_os_errors(), folder.occupied(config.data_dir):
+    with explaining_os_errors(), folder.occupied(config.data_dir):
         Reserve(config.data_dir).release_if_full()
         with (
             address.reserved(host, port) as listening,
@@ -41,7 +41,8 @@ def serve(
         ):
             if config.standalone:  # A project's prefix is known only once it is loaded.
                 kubeconfig.discard_if_stale(kubeconfig_path, listening.url)
-            application = _load()
+            set_up_django()
+            application = load()
             from controlplane.api import scopes
             from controlplane.server.supervisor import Supervisor
 
@@ -56,7 +57,7 @@ def serve(
 
 
 @contextmanager
-def _explaining_os_errors() -> Iterator[None]:
+def explaining_os_errors() -> Iterator[None]:
     """A full disk or a lack of processes is for the operator to mend, and a traceback would not help with that."""
     try:
         yield
@@ -65,11 +66,14 @@ def _explaining_os_errors() -> Iterator[None]:
         raise ImproperlyConfigured(f"the server cannot start: {error.strerror or error}{file}") from None
 
 
-def _load() -> "Application":
-    """Do all that the workers would otherwise each do for themselves, so that they share it."""
+def set_up_django() -> None:
     django.setup(set_prefix=False)
     if settings.SETTINGS_MODULE == "controlplane.settings":
         import_drf_without_extras()
+
+
+def load() -> "Application":
+    """Do all that the workers would otherwise each do for themselves, so that they share it."""
     # These import models, which needs Django to be set up.
     from django.urls import get_resolver
 

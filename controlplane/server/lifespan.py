@@ -1,4 +1,4 @@
-"""Passes the ASGI lifespan on to the application that `mount` wraps, which may start and stop things of its own."""
+"""Takes an application through the ASGI lifespan: ours, or the one that `mount` wraps, which may have its own."""
 
 import asyncio
 from collections.abc import Awaitable, Callable

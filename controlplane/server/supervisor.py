@@ -4,20 +4,17 @@ It holds the listening sockets, so a connection that arrives while a worker is b
 It has one thread, which makes it safe to fork at any time.
 """
 
-import ctypes
-import gc
 import logging
 import math
 import multiprocessing
 import os
-import platform
-import resource
 import signal
 import socket
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 
@@ -25,18 +22,16 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from granian.log import LogLevels, configure_logging
 
-from controlplane.server import worker
+from controlplane.config import variables
+from controlplane.server import process, worker
 from controlplane.server.application import Application
-from controlplane.server.tls import Identity, KeyPair
+from controlplane.server.tls import Identity, KeyPair, client_authority
 
 _RENEWAL_CHECK_SECONDS = 2
 _RENEWAL_WARNING_SECONDS = 60
 _FIRST_BACKOFF_SECONDS, _MOST_BACKOFF_SECONDS = 0.1, 5
 _STABLE_SECONDS = 10  # A worker that has lived this long is replaced at once.
 _SAME_SIGNAL_SECONDS = 0.25  # Wrappers such as `timeout` deliver one signal twice: to the child, and to its group.
-
-# For glibc's `mallopt`: M_ARENA_MAX, M_MMAP_THRESHOLD (above a chunk of a list) and M_TRIM_THRESHOLD.
-_MALLOC_OPTIONS = {-8: 2, -3: 768 * 1024, -1: 8 * 1024 * 1024}
 
 logger = logging.getLogger(__name__)
 
@@ -75,6 +70,9 @@ class Supervisor:
     ) -> None:
         self._application, self._tls, self._shutdown_delay = application, tls, shutdown_delay
         self._plane = application.plane
+        self._client_ca_file = variables.path(variables.Variable.CLIENT_CA_FILE)
+        self._pair = self._present_pair()
+        self._server_class = _server_class(asks_for_certificates=bool(self._client_ca_file))
         self._listeners = [_Listener(listener) for listener in listeners]
         self._children: list[_Child] = []
         self._stop_signals: list[float] = []  # When each came.
@@ -84,12 +82,10 @@ class Supervisor:
 
     def run(self, on_ready: Callable[[], None]) -> None:
         """Serve until SIGTERM or SIGINT."""
-        _raise_open_file_limit()
+        process.raise_open_file_limit()
         if self._plane.config.standalone:  # A project's logging and garbage collector stay as it made them.
             configure_logging(LogLevels.error, settings.LOGGING)
-            gc.freeze()  # A collection in a worker would write to every object, and so copy the pages they share.
-            gc.enable()
-            _tune_malloc()
+            process.tune_memory()
         with self._woken, self._wake, self._noting_signals():
             try:
                 self._start()
@@ -143,7 +139,7 @@ class Supervisor:
     def _staff(self, listener: _Listener) -> bool:
         """Give it a worker with the present certificate, then retire the others. False while that must wait."""
         staying = [child for child in self._children if child.listener is listener and not child.is_leaving]
-        if staying and staying[-1].pair == self._tls.pair:
+        if staying and staying[-1].pair == self._pair:
             for child in () if staying[-1].starting else staying[:-1]:
                 child.stop(worker.RETIRE, worker.HANDOVER_SECONDS + self._plane.config.shutdown_grace_seconds)
             return True
@@ -167,6 +163,7 @@ class Supervisor:
             return
         try:
             self._tls.renew()
+            self._pair = self._present_pair()
         except (ImproperlyConfigured, OSError) as error:
             cause, warned_at = self._warned
             if str(error) != cause or now > warned_at + _RENEWAL_WARNING_SECONDS:
@@ -174,14 +171,17 @@ class Supervisor:
                 self._warned = (str(error), now)
         self._next_renewal_check = time.monotonic() + _RENEWAL_CHECK_SECONDS
 
+    def _present_pair(self) -> KeyPair:
+        return replace(self._tls.pair, client_authority=client_authority(self._client_ca_file))
+
     def _fork(self, listener: _Listener) -> None:
         starting, ready = multiprocessing.Pipe(duplex=False)
-        process = multiprocessing.get_context("fork").Process(target=self._enter_worker, args=(listener, ready))
+        forked = multiprocessing.get_context("fork").Process(target=self._enter_worker, args=(listener, ready))
         unblocked = signal.pthread_sigmask(signal.SIG_BLOCK, worker.SIGNALS)
         try:
             with ready:
-                process.start()
-            self._children.append(_Child(listener, self._tls.pair, process, starting))
+                forked.start()
+            self._children.append(_Child(listener, self._pair, forked, starting))
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, unblocked)
 
@@ -189,7 +189,16 @@ class Supervisor:
         for other in self._listeners:
             if other is not listener:
                 other.sock.close()
-        worker.run(self._application, listener.sock, self._tls.pair, self._shutdown_delay, lambda: ready.send(True))
+        signal.signal(signal.SIGINT, lambda *_: None)  # Ctrl-C reaches the main process too, which decides.
+        threading.Thread(target=_exit_with_parent, name="parent-watch", daemon=True).start()
+        worker.run(
+            self._server_class,
+            self._application,
+            listener.sock,
+            self._pair,
+            delay=self._shutdown_delay,
+            on_ready=lambda: ready.send(True),
+        )
 
     def _wait(self, until: float) -> list[_Child]:
         """Sleep until that moment, a signal, or news of a worker. Returns the workers that have ended."""
@@ -220,15 +229,19 @@ def _ending(child: _Child) -> str:
     return f"was ended by signal {-code}" if code < 0 else f"exited with status {code}"
 
 
-def _tune_malloc() -> None:
-    """By default, glibc keeps the memory of large objects that each thread has freed, by the hundred megabytes."""
-    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
-        for option in _MALLOC_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(*option)
+def _server_class(*, asks_for_certificates: bool) -> type[worker.HttpServer]:
+    """Granian is faster and has HTTP/2, but does not pass a client's certificate on."""
+    if asks_for_certificates:
+        from controlplane.server.uvicorn_server import UvicornServer
+
+        return UvicornServer
+    from controlplane.server.granian_server import GranianServer
+
+    return GranianServer
 
 
-def _raise_open_file_limit() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = worker.MAX_CONNECTIONS if hard == resource.RLIM_INFINITY else min(hard, worker.MAX_CONNECTIONS)
-    with suppress(ValueError, OSError):  # macOS may allow less than it declares.
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

@@ -1,15 +1,19 @@
-"""The certificate that the server shows: one that it issues to itself, or the user's own."""
+"""The certificate that the server shows, issued or the user's own, and the authority of its clients' certificates."""
 
 import ipaddress
 import multiprocessing
+import os
 import re
 import signal
+import ssl
+import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from multiprocessing.connection import Connection
 from pathlib import Path
+from typing import IO
 
 from django.core.exceptions import ImproperlyConfigured
 
@@ -18,6 +22,7 @@ from controlplane.config.options import Config
 from controlplane.config.variables import Variable
 
 CERTIFICATE_SECONDS = 820 * 86400  # macOS refuses more than 825 days.
+_CERTIFICATE = re.compile(rb"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----")
 _HOST_NAME = re.compile(r"(\*\.)?[\w-]{1,63}(\.[\w-]{1,63})*", re.ASCII)
 
 
@@ -27,6 +32,29 @@ class KeyPair:
 
     certificate: bytes
     key: bytes = field(repr=False)
+    client_authority: bytes = b""  # If there is one, the handshake asks the client for a certificate.
+
+
+def nameless_file(content: bytes) -> IO[bytes]:
+    """TLS libraries take only paths. This gives them the very bytes that were checked, and on Linux needs no disk."""
+    file = open(os.memfd_create("tls"), "w+b") if hasattr(os, "memfd_create") else tempfile.TemporaryFile()  # noqa: SIM115
+    file.write(content)
+    file.seek(0)
+    return file
+
+
+def client_authority(file: Path | None) -> bytes:
+    """The certificates in the file of --client-ca-file, if there is one. Raises ImproperlyConfigured."""
+    if file is None:
+        return b""
+    try:
+        found = b"\n".join(_CERTIFICATE.findall(file.read_bytes()))
+        ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_verify_locations(cadata=found.decode("ascii"))
+    except (ssl.SSLError, ValueError):
+        raise ImproperlyConfigured(f"--client-ca-file {file} must hold one or more certificates in PEM") from None
+    except OSError as error:
+        raise ImproperlyConfigured(f"cannot read --client-ca-file {file}: {error.strerror}") from None
+    return found
 
 
 class UnusablePair(Exception):

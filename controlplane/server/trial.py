@@ -11,8 +11,8 @@ import socket
 import ssl
 import sys
 
+from controlplane.server.granian_server import GranianServer
 from controlplane.server.tls import KeyPair, UntrustedPair, UnusablePair
-from controlplane.server.worker import HttpServer
 
 _PATIENCE_SECONDS = 10
 _UNTRUSTED = 3  # an exit code
@@ -60,7 +60,7 @@ def _serve_once(pair: KeyPair, authority: bytes | None, report: int) -> None:
             fail("it holds no certificate in PEM", _UNTRUSTED)
     listener = socket.create_server(("127.0.0.1", 0))
     connection = socket.create_connection(listener.getsockname())
-    HttpServer(lambda *_: None, listener, pair, asyncio.new_event_loop())  # Its loop never runs, so it answers nobody.
+    GranianServer(lambda *_: None, listener, pair, asyncio.new_event_loop())  # Its loop never runs: it answers nobody.
     try:
         client.wrap_socket(connection).close()
     except ssl.SSLCertVerificationError as error:

@@ -27,9 +27,9 @@ from controlplane.database import encryption, preparation
 from controlplane.database.migrating import OWN_APPS
 from controlplane.models import Token
 from controlplane.server import certificates
+from controlplane.server.granian_server import GranianServer
 from controlplane.server.handler import ApiHandler, Message, Receive, Send
 from controlplane.server.tls import TlsFiles
-from controlplane.server.worker import HttpServer
 from controlplane.testing import handle
 from controlplane.testing.options import Options
 from controlplane.workqueue import settling
@@ -154,8 +154,8 @@ class _Listener:
         self._loop = asyncio.new_event_loop()
         threading.Thread(target=self._loop.run_forever, name="controlplane-listener", daemon=True).start()
 
-        async def start() -> HttpServer:
-            return HttpServer(self._serve, listener, pair, self._loop)
+        async def start() -> GranianServer:
+            return GranianServer(self._serve, listener, pair, self._loop)
 
         self._server = self._run(start())
 

@@ -38,11 +38,12 @@ def requested_policy(strategy: "Strategy", obj: Object, options: "DeleteOptions"
     return recorded_policy(obj, strategy.options.default_propagation)
 
 
-def begin_deletion(strategy: "Strategy", obj: Object, options: "DeleteOptions") -> bool:
+def begin_deletion(strategy: "Strategy", obj: Object, options: "DeleteOptions", *, records_policy: bool = True) -> bool:
     """Give the object the finalizers of this delete. Returns whether any finalizer holds it."""
     if not meta.is_terminating(obj):
         strategy.prepare_for_delete(obj)
-    chosen = requested_policy(strategy, obj, options)
-    for policy, finalizer in _FINALIZERS.items():
-        (meta.add_finalizer if policy is chosen else meta.remove_finalizer)(obj, finalizer)
+    if records_policy:
+        chosen = requested_policy(strategy, obj, options)
+        for policy, finalizer in _FINALIZERS.items():
+            (meta.add_finalizer if policy is chosen else meta.remove_finalizer)(obj, finalizer)
     return bool(meta.finalizers(obj)) or strategy.is_held(obj)

@@ -4,6 +4,7 @@ resources   group version -> its resources, as discovery lists them
 schemas     name -> the OpenAPI v3 schema of a type
 protobuf    message -> field number -> [JSON name, type, flags]. An empty JSON name means that the field is
             inlined. Flags: r repeated, m map with string keys, p pointer (a zero is kept), o omitempty, z omitzero.
+feature-gates  the name of each of kube-apiserver's gates -> whether it is on by default
 openapi-v2  the messages of an OpenAPI v2 document in protobuf, laid out as `protobuf` is, with protobuf's field names
 """
 

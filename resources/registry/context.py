@@ -72,6 +72,8 @@ class Plane(Protocol):
     store: "Store"
     gates: FeatureGates
     webhook_services: Mapping[str, str]
+    collects_garbage: bool  # If not, a delete records no propagation policy, as with --enable-garbage-collector=false.
+    empties_namespaces: bool  # whether the namespace controller runs
 
 
 @dataclass(kw_only=True, slots=True)

@@ -55,7 +55,7 @@ def delete_object(call: Call, stored: Stored, options: DeleteOptions, *, admitte
         call.validate(attributes)
 
     obj = meta.clone(old)
-    held = begin_deletion(strategy, obj, options)
+    held = begin_deletion(strategy, obj, options, records_policy=call.context.plane.collects_garbage)
     if held or grace is not None:
         _mark(strategy, obj["metadata"], grace or 0)
         stored = call.save(obj, stored)

@@ -12,7 +12,7 @@ from resources.machinery.field import Path, show
 from resources.machinery.meta import Object
 from resources.machinery.names import ROLES, GroupVersionResource
 from resources.machinery.validation import METADATA, Errors, validate_syntax
-from resources.registry.access import MASTERS, Access, User
+from resources.registry.access import Access, User
 from resources.registry.call import Call
 from resources.registry.resource import Action
 from resources.registry.strategy import Options, Strategy
@@ -66,7 +66,7 @@ def _decide(plane: "ControlPlane", user: User, spec: Object) -> Object:
         access = Access(*(spec[_RESOURCE].get(name, "") for name in Access._fields))
     else:  # With no path it would ask about a resource. Only a rule for every URL grants the empty one.
         access = Access(spec[_URL].get("verb", ""), path=spec[_URL].get("path", ALL))
-    status: Object = {"allowed": MASTERS in user.groups}
+    status: Object = {"allowed": plane.authorizer.is_unrestricted(user)}
     if not status["allowed"]:
         if grant := plane.authorizer.grant_that_allows(user, access):
             status = {"allowed": True, "reason": f"RBAC: allowed by {grant}"}

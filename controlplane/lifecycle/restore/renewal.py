@@ -8,7 +8,7 @@ from resources.deletion.finalizers import BUILT_IN, finalizers_of
 from resources.deletion.owners import UNDECIDABLE, OwnerState
 from resources.kinds.batch.jobs import UID_LABEL
 from resources.kinds.core.pods.scheduling import unmerge_label_keys
-from resources.kinds.core.services.allocation import ADDRESSES, NODE_PORTS
+from resources.kinds.core.services.allocation import CLUSTER_IP, NODE_PORT
 from resources.machinery import meta
 from resources.machinery.meta import Object
 from resources.machinery.names import NODES, PERSISTENT_VOLUME_CLAIMS, PERSISTENT_VOLUMES, PODS, SERVICES
@@ -98,10 +98,10 @@ def give_up_taken(spec: Object, transaction: Transaction) -> Iterator[str]:
     def taken(term: Term) -> bool:
         return transaction.exists(Query(SERVICES.group_resource, terms=(term,)))
 
-    if (address := spec.get("clusterIP")) and taken(Term(ADDRESSES.noun, address)):
+    if (address := spec.get("clusterIP")) and taken(Term(CLUSTER_IP, address)):
         del spec["clusterIP"]
         spec.pop("clusterIPs", None)
-        yield f"{ADDRESSES.noun} {address}"
+        yield f"{CLUSTER_IP} {address}"
     for holder, name in (*((port, "nodePort") for port in spec.get("ports", ())), (spec, "healthCheckNodePort")):
-        if name in holder and taken(NODE_PORTS.term(holder[name])):
-            yield f"{NODE_PORTS.noun} {holder.pop(name)}"
+        if name in holder and taken(Term(NODE_PORT, str(holder[name]))):
+            yield f"{NODE_PORT} {holder.pop(name)}"

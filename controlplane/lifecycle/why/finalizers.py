@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from datetime import UTC, datetime
 
+from controlplane.context import plane_of
 from controlplane.controllers.ownership import extension_finalizers
 from controlplane.lifecycle import past
 from controlplane.lifecycle.why import commands
@@ -32,6 +33,9 @@ def _cause(inquiry: Inquiry, subject: Subject, finalizer: Finalizer) -> Cause:
     waits = f"finalizer {name} waits for {finalizer.awaited}"
     if not finalizer.is_built_in:
         return Cause("Finalizer", waits, Release("Let it finish, or give up its clean-up:", command))
+    if finalizer.controller not in plane_of(inquiry.context).controllers:
+        release = Release("Switch it on, or remove the finalizer:", command)
+        return Cause("Finalizer", f"finalizer {name} belongs to a controller that --controllers leaves out", release)
     if finalizer is ORPHAN:  # Nothing about the dependents can delay this, so they are not listed.
         return Cause("Finalizer", waits, WAIT)
     pending = finalizer.pending(inquiry.context.catalog, subject.object, inquiry.client.exists)

@@ -23,6 +23,7 @@ SETTING_FLAGS = {
     Variable.TLS_CERT_FILE: ("FILE", "your own certificate, then any intermediates (default: one is issued)"),
     Variable.TLS_PRIVATE_KEY_FILE: ("FILE", "the key of that certificate"),
     Variable.TLS_CA_FILE: ("FILE", "its authority, for kubeconfigs (default: clients trust their system's)"),
+    Variable.CLIENT_CA_FILE: ("FILE", "accept client certificates of these authorities; serves HTTP/1.1 only"),
     Variable.EXTERNAL_URL: ("URL", "where browsers and kubectl reach the server, if a proxy is in front of it"),
     Variable.TRUSTED_PROXIES: ("CIDR,...", "the proxies whose X-Forwarded-For names the caller (default: none)"),
     Variable.SERVICE_ACCOUNT_SIGNING_KEY_FILE: ("FILE", "signs service accounts' tokens (default: the keys folder's)"),
@@ -36,6 +37,9 @@ SETTING_FLAGS = {
     Variable.LOG_LEVEL: ("LEVEL", "debug, info, warning or error; debug shows each reconcile (default: warning)"),
     Variable.SHUTDOWN_GRACE_SECONDS: ("N", "how long requests and jobs may take to finish at SIGTERM (default: 25)"),
     Variable.FEATURE_GATES: ("NAME=BOOL,...", "switch features, as in DryRun=false (default: all on)"),
+    Variable.CONTROLLERS: ("NAME,...", "which controllers run: * is all, NAME adds one, -NAME drops one (default: *)"),
+    Variable.SERVICE_CLUSTER_IP_RANGE: ("CIDR", "the addresses of services (default: 10.96.0.0/16)"),
+    Variable.SERVICE_NODE_PORT_RANGE: ("FIRST-LAST", "the node ports of services (default: 30000-32767)"),
     Variable.ENABLE_ADMISSION_PLUGINS: ("NAME,...", "admission plugins to switch on, beside the default ones"),
     Variable.DISABLE_ADMISSION_PLUGINS: ("NAME,...", "admission plugins to switch off"),
     Variable.ADMISSION_CONTROL_CONFIG_FILE: ("FILE", "a YAML file with the admission plugins' configuration"),
@@ -103,6 +107,10 @@ def add_setting_flags(parser: ArgumentParser, flags: Mapping[Variable, tuple[str
     for variable, (metavar, text) in flags.items():
         if metavar == _SWITCH:
             parser.add_argument(variable.flag, dest=variable.value, action="store_const", const="true", help=text)
+        elif variable is Variable.CONTROLLERS:  # Given empty, it means none. An empty variable would mean the default.
+            parser.add_argument(
+                variable.flag, dest=variable.value, type=lambda names: names or "-*", metavar=metavar, help=text
+            )
         else:
             parser.add_argument(variable.flag, dest=variable.value, metavar=metavar, help=text)
 

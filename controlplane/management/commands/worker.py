@@ -15,6 +15,7 @@ from controlplane.management.worker_start import prepare
 MAX_CONCURRENCY = 1024
 _SHARED_WITH_SERVE = {
     "--admission-control-config-file",
+    "--controllers",
     "--data-dir",
     "--disable-admission-plugins",
     "--enable-admission-plugins",
@@ -23,6 +24,8 @@ _SHARED_WITH_SERVE = {
     "--log-format",
     "--log-level",
     "--profile",
+    "--service-cluster-ip-range",
+    "--service-node-port-range",
     "--shutdown-grace-seconds",
     "--simulate-nodes",
     "--simulate-workloads",

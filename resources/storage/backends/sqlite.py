@@ -56,6 +56,8 @@ def _acquire(lock: FileLock) -> None:
 
 
 class _Connection:
+    _pragmas: tuple[str, ...] = _PRAGMAS
+
     def __init__(self, alias: str, reserve: Reserve) -> None:
         self._raw: Any = None
         self._alias, self._reserve = alias, reserve
@@ -79,7 +81,7 @@ class _Connection:
         except DatabaseError as error:
             raise _failure(error, self._reserve) from error
         self._raw = wrapper.connection
-        for pragma in _PRAGMAS:
+        for pragma in self._pragmas:
             self.fetch(f"PRAGMA {pragma}")
         return self._raw
 
@@ -91,9 +93,11 @@ class _ConnectionPerThread(_Connection, threading.local):
 class _Writer(_Connection):
     """Its statements run where they are called. Only the waits, for the lock and the disk, may leave the event loop."""
 
-    def __init__(self, alias: str, lock: FileLock, notifier: Notifier, reserve: Reserve) -> None:
+    def __init__(self, alias: str, lock: FileLock, notifier: Notifier, reserve: Reserve, *, syncs: bool) -> None:
         super().__init__(alias, reserve)
         self._lock, self._notifier = lock, notifier
+        if not syncs:
+            self._pragmas = (*_PRAGMAS, "synchronous=OFF")
         self._disk = Lane("commit")
         self._disk_is_quick = False
 
@@ -142,8 +146,9 @@ class _Writer(_Connection):
 class Sqlite:
     is_local = True
 
-    def __init__(self, alias: str, folder: Path) -> None:
-        self.alias, self._folder = alias, folder
+    def __init__(self, alias: str, folder: Path, *, syncs: bool = True) -> None:
+        """Unless it `syncs`, a commit outlasts a crash of the process, but not one of the machine."""
+        self.alias, self._folder, self._syncs = alias, folder, syncs
         self._lock_file, self._pipes = folder / "write.lock", folder / "wakeups"
         self._reserve = Reserve(folder)
         self._reader, self._notifier = _ConnectionPerThread(alias, self._reserve), Notifier(self._pipes)
@@ -160,7 +165,7 @@ class Sqlite:
             raise _failure(error, self._reserve) from error
 
     def writer(self) -> _Writer:
-        return _Writer(self.alias, FileLock(self._lock_file), self._notifier, self._reserve)
+        return _Writer(self.alias, FileLock(self._lock_file), self._notifier, self._reserve, syncs=self._syncs)
 
     @contextmanager
     def write_lock(self) -> Iterator[None]:

@@ -7,13 +7,13 @@ takes one is guarded by its absence. So a deleted service frees them, and a fail
 import random
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from ipaddress import IPv4Address, IPv4Network
+from ipaddress import IPv4Address
 from itertools import chain
 from typing import TYPE_CHECKING
 
 from resources.kinds.core.services import needs, validation
 from resources.kinds.core.services.validation import CLUSTER_IPS, FAMILY_POLICY, HEALTH_CHECK_PORT, IP_FAMILIES, PORTS
-from resources.machinery import field, meta, network
+from resources.machinery import field, meta, network, service_ranges
 from resources.machinery.field import FieldError, Path
 from resources.machinery.meta import Object
 from resources.machinery.names import SERVICES, ObjectKey
@@ -23,10 +23,9 @@ from resources.storage.query import Query, Term, none_of
 if TYPE_CHECKING:
     from resources.storage.transaction import Transaction
 
-SERVICE_NETWORK = IPv4Network("10.96.0.0/16")
-API_SERVICE, API_ADDRESS = ObjectKey("default", "kubernetes"), SERVICE_NETWORK[1]
+API_SERVICE = ObjectKey("default", "kubernetes")  # has the first address
+CLUSTER_IP, NODE_PORT = "cluster IP", "node port"  # the names of their terms in the index
 _GUESSES = 64  # in the preferred half of a pool, before all of it is searched
-_NO_IPV6 = f"this cluster's only service network is {SERVICE_NETWORK}"
 
 
 @dataclass(frozen=True)
@@ -43,8 +42,8 @@ class Pool:
         """A large transaction tries another half than short writes do, or one of them would always get in first."""
         middle = (len(self.numbers) + self.sparing) // 2
         half = self.numbers[self.sparing : middle] if large else self.numbers[middle:]
-        yield from (random.choice(half) for _ in range(_GUESSES))
-        for band in (self.numbers[self.sparing :], self.numbers[: self.sparing]):
+        yield from (random.choice(half) for _ in range(_GUESSES if half else 0))
+        for band in filter(None, (self.numbers[self.sparing :], self.numbers[: self.sparing])):
             start = random.randrange(len(band))  # so that concurrent writes seldom pick the same
             yield from chain(band[start:], band[:start])
 
@@ -52,8 +51,13 @@ class Pool:
         return f"{self.show(self.numbers[0])}-{self.show(self.numbers[-1])}"
 
 
-ADDRESSES = Pool("cluster IP", range(int(API_ADDRESS), int(SERVICE_NETWORK[-1])), 256, lambda n: str(IPv4Address(n)))
-NODE_PORTS = Pool("node port", range(30_000, 32_768), 86, str)
+class Pools:
+    def __init__(self, cluster_ips: str = service_ranges.CLUSTER_IPS, ports: str = service_ranges.NODE_PORTS) -> None:
+        self.network, numbers = service_ranges.cluster_ips(cluster_ips), service_ranges.node_ports(ports)
+        addresses = range(int(self.network[1]), int(self.network[-1]))
+        spared = min(max(16, self.network.num_addresses // 16), 256)
+        self.addresses = Pool(CLUSTER_IP, addresses, spared, lambda number: str(IPv4Address(number)))
+        self.node_ports = Pool(NODE_PORT, numbers, min(max(16, len(numbers) // 32), 128), str)
 
 
 class _Refused(Exception):
@@ -95,27 +99,27 @@ def node_ports_of(spec: Object) -> set[int]:
 
 def holdings(spec: Object) -> Iterator[Term]:
     if address := network.parse_ip(spec.get("clusterIP", "")):
-        yield ADDRESSES.term(int(address))
+        yield Term(CLUSTER_IP, str(address))
     if needs.node_ports(spec):
-        yield from map(NODE_PORTS.term, node_ports_of(spec))
+        yield from (Term(NODE_PORT, str(port)) for port in node_ports_of(spec))
     if "healthCheckNodePort" in spec:
-        yield NODE_PORTS.term(spec["healthCheckNodePort"])
+        yield Term(NODE_PORT, str(spec["healthCheckNodePort"]))
 
 
-def allocate(service: Object, old: Object | None, transaction: "Transaction") -> list[FieldError]:
+def allocate(pools: Pools, service: Object, old: Object | None, transaction: "Transaction") -> list[FieldError]:
     """Fill in the IP families, the cluster IP and the node ports. `old` is the stored spec."""
     spec = service["spec"]
     if not needs.cluster_ip(spec):
         return []
     _choose_family_policy(spec, old or {})
-    if errors := list(validation.validate_cluster_ips(spec)) or list(_choose_families(spec, old or {})):
+    if errors := list(validation.validate_cluster_ips(spec)) or list(_choose_families(pools, spec, old or {})):
         return errors
     try:
         if (old is None or not needs.cluster_ip(old)) and not needs.is_headless(spec):
-            reserved = set() if meta.key_of(service) == API_SERVICE else {int(API_ADDRESS)}
-            _take_cluster_ip(spec, _Draw(ADDRESSES, transaction, reserved))
+            reserved = set() if meta.key_of(service) == API_SERVICE else {pools.addresses.numbers[0]}
+            _take_cluster_ip(spec, _Draw(pools.addresses, transaction, reserved))
         if needs.node_ports(spec):
-            _take_node_ports(spec, old, _Draw(NODE_PORTS, transaction, set()))
+            _take_node_ports(spec, old, _Draw(pools.node_ports, transaction, set()))
     except _Refused as refusal:
         return [refusal.error]
     return []
@@ -133,7 +137,8 @@ def _choose_family_policy(spec: Object, old: Object) -> None:
         spec["ipFamilies"] = old["ipFamilies"][:1]
 
 
-def _choose_families(spec: Object, old: Object) -> Errors:
+def _choose_families(pools: Pools, spec: Object, old: Object) -> Errors:
+    no_ipv6 = f"this cluster's only service network is {pools.network}"
     policy, addresses, families = spec["ipFamilyPolicy"], spec.get("clusterIPs", []), spec.get("ipFamilies", [])
     faults = []
     if policy == "SingleStack" and 2 in (len(addresses), len(families)):
@@ -142,22 +147,22 @@ def _choose_families(spec: Object, old: Object) -> Errors:
         faults.append(field.invalid(FAMILY_POLICY, policy, "must be SingleStack to give up the second IP family"))
     for position, address in enumerate(addresses):
         if position >= len(families) and validation.family_of(address) == "IPv6":
-            faults.append(field.invalid(CLUSTER_IPS.index(position), address, _NO_IPV6))
+            faults.append(field.invalid(CLUSTER_IPS.index(position), address, no_ipv6))
     spec["ipFamilies"] = families or ["IPv4"]
     if faults:
         yield from faults
     elif not _stands_alone(spec):
         if policy == "RequireDualStack":
-            yield field.invalid(FAMILY_POLICY, policy, _NO_IPV6)
+            yield field.invalid(FAMILY_POLICY, policy, no_ipv6)
         if "IPv6" in families:
-            yield field.invalid(IP_FAMILIES.index(families.index("IPv6")), "IPv6", _NO_IPV6)
+            yield field.invalid(IP_FAMILIES.index(families.index("IPv6")), "IPv6", no_ipv6)
     elif policy != "SingleStack":
         spec["ipFamilies"] = list(dict.fromkeys((*families, *validation.FAMILIES)))
 
 
 def _take_cluster_ip(spec: Object, draw: _Draw) -> None:
     wanted = network.parse_ip(spec.get("clusterIP", ""))
-    spec["clusterIP"] = ADDRESSES.show(draw.take(None if wanted is None else int(wanted), CLUSTER_IPS))
+    spec["clusterIP"] = str(IPv4Address(draw.take(None if wanted is None else int(wanted), CLUSTER_IPS)))
     spec["clusterIPs"] = [spec["clusterIP"]]
 
 

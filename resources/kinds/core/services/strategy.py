@@ -76,6 +76,9 @@ class ServiceStrategy(Strategy):
     )
     selectable_fields = {name: reads(name) for name in ("spec.clusterIP", "spec.type")}
 
+    def __init__(self, pools: allocation.Pools) -> None:
+        self._pools = pools
+
     def default(self, obj: Object) -> None:
         spec = obj.setdefault("spec", {})
         spec.setdefault("type", "ClusterIP")
@@ -111,7 +114,7 @@ class ServiceStrategy(Strategy):
             obj["status"] = obj.get("status", {}) | {"loadBalancer": {}}
 
     def allocate(self, obj: Object, old: Object | None, transaction: "Transaction") -> Iterable[FieldError]:
-        return allocation.allocate(obj, old and old["spec"], transaction)
+        return allocation.allocate(self._pools, obj, old and old["spec"], transaction)
 
     def validate(self, obj: Object) -> Errors:
         return validation.validate_service(obj)

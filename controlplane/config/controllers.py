@@ -1,0 +1,40 @@
+"""Which controllers run, in the names and the syntax of kube-controller-manager's `--controllers`.
+
+What kube-apiserver does itself cannot be switched off: definitions, compaction, the expiry of events and restores.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Switch(NamedTuple):
+    name: str
+    alias: str  # the older name, which Kubernetes still takes
+    controllers: tuple[str, ...]  # ours, by `Controller.name`
+
+
+_COLLECTORS = ("garbage-collector", "garbage-collector-kinds", "garbage-collector-protection")
+_SWITCHES = (
+    Switch("clusterrole-aggregation-controller", "clusterrole-aggregation", ("clusterrole-aggregation",)),
+    Switch("disruption-controller", "disruption", ("disruption",)),
+    Switch("garbage-collector-controller", "garbagecollector", _COLLECTORS),
+    Switch("namespace-controller", "namespace", ("namespace",)),
+    Switch("persistentvolume-protection-controller", "pv-protection", ("pv-protection",)),
+    Switch("persistentvolumeclaim-protection-controller", "pvc-protection", ("pvc-protection",)),
+    Switch("resourcequota-controller", "resourcequota", ("resourcequota",)),
+    Switch("serviceaccount-controller", "serviceaccount", ("serviceaccount",)),
+    Switch("validatingadmissionpolicy-status-controller", "", ("validatingadmissionpolicy-status",)),
+    Switch("volumeattributesclass-protection-controller", "", ("vac-protection",)),
+)
+_NAMED = {name: switch for switch in _SWITCHES for name in (switch.name, switch.alias) if name}
+
+
+def switched_off(choices: Sequence[str]) -> frozenset[str]:
+    """By `Controller.name`. The first choice that names a controller decides, and else `*`. Raises ValueError."""
+    runs: dict[Switch, bool] = {}
+    for choice in choices:
+        if switch := _NAMED.get(name := choice.removeprefix("-")):
+            runs.setdefault(switch, name == choice)
+        elif name != "*":
+            raise ValueError(f"there is no controller {name!r}; they are {', '.join(each.name for each in _SWITCHES)}")
+    return frozenset(name for each in _SWITCHES if not runs.get(each, "*" in choices) for name in each.controllers)

@@ -1,0 +1,29 @@
+"""Tunes a process that has loaded the application and is about to serve it."""
+
+import ctypes
+import gc
+import os
+import platform
+import resource
+from contextlib import suppress
+
+from controlplane.server.address import MAX_CONNECTIONS
+
+# For glibc's `mallopt`: M_ARENA_MAX, M_MMAP_THRESHOLD (above a chunk of a list) and M_TRIM_THRESHOLD.
+_MALLOC_OPTIONS = {-8: 2, -3: 768 * 1024, -1: 8 * 1024 * 1024}
+
+
+def tune_memory() -> None:
+    gc.freeze()  # A collection would walk all that was loaded, and in a worker copy the pages that it shares.
+    gc.enable()
+    # By default, glibc keeps the memory of large objects that each thread has freed, by the hundred megabytes.
+    if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
+        for option in _MALLOC_OPTIONS.items():
+            ctypes.CDLL(None).mallopt(*option)
+
+
+def raise_open_file_limit() -> None:
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = MAX_CONNECTIONS if hard == resource.RLIM_INFINITY else min(hard, MAX_CONNECTIONS)
+    with suppress(ValueError, OSError):  # macOS may allow less than it declares.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, wanted), hard))

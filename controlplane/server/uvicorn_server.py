@@ -1,0 +1,131 @@
+"""Uvicorn's HTTP/1.1 server, on a socket that it is given. It tells the application of a client's certificate."""
+
+import asyncio
+import socket
+import ssl
+import time
+from email.utils import formatdate
+from functools import lru_cache, partial
+from typing import Any
+
+from uvicorn import Config
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.server import ServerState
+
+from controlplane.auth.client_certificate import SCOPE_KEY, ClientCertificate
+from controlplane.server.address import BACKLOG
+from controlplane.server.tls import KeyPair, nameless_file
+
+_IDLE_SECONDS = 600  # Clients give a connection up sooner (Go's after 90 s), so no request meets a closing one.
+_HEAD_BYTES, _HEAD_SECONDS = 1 << 20, 30  # for a request's line and headers, which uvicorn does not limit
+
+
+def context_for(pair: KeyPair) -> ssl.SSLContext:
+    """Raises ssl.SSLError for a pair that cannot be used."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    with nameless_file(pair.certificate) as certificate, nameless_file(pair.key) as key:
+        context.load_cert_chain(f"/dev/fd/{certificate.fileno()}", f"/dev/fd/{key.fileno()}", password=b"")
+    if pair.client_authority:
+        context.load_verify_locations(cadata=pair.client_authority.decode())
+        context.verify_mode = ssl.CERT_OPTIONAL  # A caller may have a token, or be a probe.
+        context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # As in Kubernetes, an intermediate can be the anchor.
+    return context
+
+
+class _Connection(HttpToolsProtocol):
+    _certificate: ClientCertificate | None = None
+    _head_timer: asyncio.TimerHandle | None = None  # runs while a request's head is awaited
+    _head_bytes = 0
+
+    def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        super().connection_made(transport)
+        self._certificate = ClientCertificate.of_peer(transport.get_extra_info("ssl_object"))
+        self._await_head()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._end_head()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self._head_timer:
+            self._head_bytes += len(data)
+            if self._head_bytes > _HEAD_BYTES:
+                self.send_400_response(f"A request's line and headers may have {_HEAD_BYTES} bytes.")
+
+    def on_message_begin(self) -> None:
+        super().on_message_begin()
+        self.scope[SCOPE_KEY] = self._certificate  # type: ignore[literal-required]
+        self._await_head()
+
+    def on_headers_complete(self) -> None:
+        self._end_head()
+        super().on_headers_complete()
+
+    def _await_head(self) -> None:
+        self._head_timer = self._head_timer or self.loop.call_later(_HEAD_SECONDS, self.transport.close)
+
+    def _end_head(self) -> None:
+        if self._head_timer:
+            self._head_timer.cancel()
+        self._head_timer, self._head_bytes = None, 0
+
+
+class _State(ServerState):
+    @property
+    def default_headers(self) -> list[tuple[bytes, bytes]]:
+        """Uvicorn's own loop would wake ten times a second to keep the date."""
+        return _date_header(int(time.time()))
+
+    @default_headers.setter
+    def default_headers(self, _: object) -> None:
+        pass
+
+
+@lru_cache(1)
+def _date_header(second: int) -> list[tuple[bytes, bytes]]:
+    return [(b"date", formatdate(second, usegmt=True).encode())]
+
+
+class UvicornServer:
+    def __init__(
+        self,
+        application: Any,
+        listener: socket.socket,
+        pair: KeyPair,
+        loop: asyncio.AbstractEventLoop,
+        *,
+        websockets: bool,
+        state: dict[str, Any],
+    ) -> None:
+        self.closed, self._state = asyncio.Event(), _State()
+        config = Config(
+            application,
+            interface="asgi3",
+            http=_Connection,
+            ws="auto" if websockets else "none",
+            lifespan="off",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,  # --trusted-proxies decides whose headers count.
+            timeout_keep_alive=_IDLE_SECONDS,
+        )
+        config.load()
+        connect = partial(_Connection, config, self._state, state, loop)
+        self._listening = loop.create_task(
+            loop.create_server(connect, sock=listener, ssl=context_for(pair), backlog=BACKLOG)
+        )
+
+    def stop_accepting(self) -> None:
+        self._listening.add_done_callback(lambda listening: listening.result().close())
+
+    def close(self) -> None:
+        self.stop_accepting()
+        self._closing = asyncio.create_task(self._close_connections())
+
+    async def _close_connections(self) -> None:
+        while self._state.connections:
+            for connection in [each for each in self._state.connections if not each.transport.is_closing()]:
+                connection.shutdown()
+            await asyncio.sleep(0.01)
+        self.closed.set()
