@@ -31,6 +31,9 @@ def encode_body(obj: Object) -> bytes:
             for entry in entries
         ]
     tail = b"," + orjson.dumps(rest, option=orjson.OPT_SORT_KEYS)[1:] if rest else b"}"
+    if "revision" in rest and "data" in rest:  # a ControllerRevision, whose bytes Go compares with those it would write
+        for character in "&<>\u2028\u2029":
+            tail = tail.replace(character.encode(), b"\\u%04x" % ord(character))
     return b'{"metadata":' + orjson.dumps(metadata, option=orjson.OPT_SORT_KEYS) + tail
 
 
