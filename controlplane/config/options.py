@@ -70,6 +70,8 @@ class Config:
             chosen[name] = Path(chosen[name]).expanduser().absolute()
         if url := chosen.get("external_url"):
             chosen["external_url"] = proxies.external_url(url)
+        if chosen.get("simulate_workloads") and not chosen.get("simulated_nodes"):
+            chosen["simulated_nodes"] = 1  # With none, no workload would ever be ready.
         built_in = profiles.KUBERNETES.admission_plugins
         usual = profiles.default_plugins(simulates_nodes=bool(chosen.get("simulated_nodes")))
         # A list that was made from the default one may name plugins for kinds that this profile lacks.

@@ -90,6 +90,7 @@ def reconcile(client: Client, key: ObjectKey) -> float | None:
         client.delete(NODES, key)  # Last, so that a crash leaves the sweep something to find.
         return None
     _renew_lease(client, node)
+    _lift_taint(client, node)
     if (find_condition(node, "Ready") or {}).get("status") == "Unknown":
         client.atomically(lambda client: _recover(client, key))
     return HEARTBEAT_SECONDS
@@ -130,6 +131,14 @@ def _recover(client: Client, key: ObjectKey) -> None:
         if (find_condition(pod, "ContainersReady") or {}).get("status") == "True":
             set_condition(pod, "Ready", True, "", "")
             client.update(PODS, pod, subresource="status")
+
+
+def _lift_taint(client: Client, node: Object) -> None:
+    """The admission plugin TaintNodesByCondition marks each new node as not ready, for a controller to undo."""
+    taints = meta.dig(node, "spec", "taints") or []
+    kept = [each for each in taints if (each["key"], each["effect"]) != ("node.kubernetes.io/not-ready", "NoSchedule")]
+    if kept != taints and meta.dig(find_condition(node, "Ready"), "status") == "True":
+        client.update(NODES, node | {"spec": node["spec"] | {"taints": kept}})
 
 
 def _renew_lease(client: Client, node: Object) -> None:

@@ -37,18 +37,16 @@ class Candidate:
 
     def objection(self, pod: Object, demands: Mapping[str, Quantity], volumes: Iterable[Object]) -> str | None:
         """Why the pod cannot go here, in words that follow a number of nodes."""
-        node, spec = self._node, pod["spec"]
+        node = self._node
         if dig(node, "spec", "unschedulable") and not _tolerates(pod, _CORDON):
             return "cordoned"
         if (find_condition(node, "Ready") or {}).get("status") != "True" and not _tolerates(pod, _NOT_READY):
             return "not ready"
-        for taint in self._untolerated(pod):
+        for taint in untolerated(pod, node):
             if taint["effect"] != "PreferNoSchedule":
                 return f"with the untolerated taint {taint['key']}"
-        if not selectors.from_labels(spec.get("nodeSelector", {})).matches(meta.labels(node)):
-            return "outside the pod's nodeSelector"
-        if not _selects(dig(spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution"), node):
-            return "outside the pod's node affinity"
+        if reason := mismatch(pod, node):
+            return reason
         if not all(_selects(dig(volume, "spec", "nodeAffinity", "required"), node) for volume in volumes):
             return "outside a volume's node affinity"
         lacking = (name for name, amount in demands.items() if amount > self._free.get(name, ZERO))
@@ -57,10 +55,21 @@ class Candidate:
     def burden(self, pod: Object) -> tuple[bool, int, int]:
         """The least wins. The pods of one controller are kept apart, so that a drain takes few of them at once."""
         siblings = self._pods_by_owner[owner] if (owner := _owner(pod)) else 0
-        return bool(self._untolerated(pod)), siblings, self._pods_by_owner.total()
+        return bool(untolerated(pod, self._node)), siblings, self._pods_by_owner.total()
 
-    def _untolerated(self, pod: Object) -> list[Object]:
-        return [taint for taint in dig(self._node, "spec", "taints") or () if not _tolerates(pod, taint)]
+
+def untolerated(pod: Object, node: Object) -> list[Object]:
+    return [taint for taint in dig(node, "spec", "taints") or () if not _tolerates(pod, taint)]
+
+
+def mismatch(pod: Object, node: Object) -> str | None:
+    """Why the pod does not ask for such a node."""
+    spec = pod["spec"]
+    if not selectors.from_labels(spec.get("nodeSelector", {})).matches(meta.labels(node)):
+        return "outside the pod's nodeSelector"
+    if not _selects(dig(spec, "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution"), node):
+        return "outside the pod's node affinity"
+    return None
 
 
 def _owner(pod: Object) -> str:

@@ -1,4 +1,4 @@
-"""What the simulated scheduler, kubelet and volume binder all need to know of pods."""
+"""What the parts of the simulation all need to know of pods."""
 
 from collections.abc import Callable, Iterator
 
@@ -6,6 +6,7 @@ from controlplane.simulation.nodes import is_finished
 from resources.client import Client
 from resources.deletion.claims import claim_references
 from resources.machinery import meta
+from resources.machinery.conditions import find_condition
 from resources.machinery.errors import NotFound, StatusError
 from resources.machinery.meta import Object, dig
 from resources.machinery.names import LEASES, ObjectKey
@@ -16,6 +17,14 @@ def is_waiting(pod: Object) -> bool:
     spec = pod["spec"]
     held_back = spec.get("schedulingGates") or meta.is_terminating(pod) or is_finished(pod)
     return not (spec.get("nodeName") or held_back) and spec.get("schedulerName") == "default-scheduler"
+
+
+def holds(pod: Object, condition: str) -> bool:
+    return bool(dig(find_condition(pod, condition), "status") == "True")
+
+
+def is_ready(pod: Object) -> bool:
+    return holds(pod, "Ready")
 
 
 def claims_of(pod: Object) -> Iterator[ObjectKey]:

@@ -14,18 +14,22 @@ class Options(NamedTuple):
     feature_gates: str
     profile: str
     in_process: bool
+    simulate_workloads: bool
 
     def flags(self) -> tuple[str, ...]:
         """For `controlplane serve`."""
         named = {"profile": self.profile, "simulate-nodes": self.simulate_nodes, "feature-gates": self.feature_gates}
         usual = ("", "0", "kubernetes")  # Tests that differ only in these share a server.
         given = (f"--{name}={value}" for name, value in named.items() if value not in usual)
-        return (*(f"--extension={module}" for module in self.extensions), *given)
+        switches = ("--simulate-workloads",) if self.simulate_workloads else ()
+        return (*(f"--extension={module}" for module in self.extensions), *given, *switches)
 
     def settings(self, project: Mapping[str, Any]) -> dict[str, Any]:
         """The keys that they change in a project's setting CONTROLPLANE."""
         nodes = int(self.simulate_nodes) if self.simulate_nodes.isdecimal() else self.simulate_nodes
         named = {"PROFILE": self.profile, "SIMULATED_NODES": nodes, "FEATURE_GATES": self.feature_gates}
+        if self.simulate_workloads:
+            named["SIMULATE_WORKLOADS"] = True
         extensions = list(dict.fromkeys([*(project.get("EXTENSIONS") or ()), *self.extensions]))
         return {key: value for key, value in named.items() if value != ""} | {"EXTENSIONS": extensions}
 
@@ -50,4 +54,5 @@ def of(test: pytest.Item) -> Options:
         feature_gates=",".join(sorted(f"{name}={str(value).lower()}" for name, value in gates.items())),
         profile=str(given["profile"]),
         in_process=bool(given["in_process"]),
+        simulate_workloads=bool(given["simulate_workloads"]),
     )

@@ -19,12 +19,14 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("controlplane_in_process", "whether each test has its own, in pytest's process", type="bool")
     parser.addini("controlplane_profile", "which built-in kinds the server has")
     parser.addini("controlplane_simulate_nodes", "how many simulated nodes the server has")
+    parser.addini("controlplane_simulate_workloads", "whether Deployments, Jobs and the like get pods", type="bool")
     parser.addini("controlplane_extensions", "the modules that extend the server", type="args")
     parser.addini("controlplane_feature_gates", "the server's feature gates, each as NAME=BOOL", type="args")
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    keywords = 'in_process=False, profile="kubernetes", simulate_nodes=0, extensions=[], feature_gates={}'
+    simulation = "simulate_nodes=0, simulate_workloads=False"
+    keywords = f'in_process=False, profile="kubernetes", {simulation}, extensions=[], feature_gates={{}}'
     config.addinivalue_line("markers", f"controlplane({keywords}): options of this test's server")
 
 

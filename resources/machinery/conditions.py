@@ -18,3 +18,8 @@ def set_condition(obj: Object, kind: str, holds: bool, reason: str, message: str
         condition["lastTransitionTime"] = meta.timestamp()
     condition.update(status=status, reason=reason, message=message)
     return condition
+
+
+def remove_condition(obj: Object, kind: str) -> None:
+    if condition := find_condition(obj, kind):
+        obj["status"]["conditions"].remove(condition)

@@ -46,7 +46,7 @@ def faults_of(page, axe):
 
 
 def test_no_page_has_a_serious_fault_or_overflows_a_phone(start_server, open_page):
-    server = start_server("--simulate-nodes", "3", env={"CONTROLPLANE_EXTENSIONS": "controlplane.demo.kinds"})
+    server = start_server("--simulate-nodes=3", "--simulate-workloads", "--extension=controlplane.demo.kinds")
     shop.fill(server.kubeconfig)
     axe, faults, url = Axe(), {}, server.api.url
 

@@ -35,6 +35,7 @@ class Command(PlainCommand):
             signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
         with tempfile.TemporaryDirectory(prefix="controlplane-demo-") as folder:
             os.environ.update({Variable.DATA_DIR: folder, Variable.SIMULATE_NODES: str(_NODES)})
+            os.environ[Variable.SIMULATE_WORKLOADS] = "true"
             os.environ[Variable.EXTENSIONS] = "controlplane.demo.kinds"
             launch.serve("127.0.0.1", options["port"], 1, on_ready=self._fill_and_announce)
 
