@@ -1,4 +1,4 @@
-"""The user whom a client's certificate names. It comes from the handshake, which verified it, and never from a header."""
+"""The user whom a client certificate names. The handshake has verified it, and no header can stand in for it."""
 
 import hashlib
 import ssl

@@ -25,6 +25,15 @@ _SWITCHES = (
     Switch("serviceaccount-controller", "serviceaccount", ("serviceaccount",)),
     Switch("validatingadmissionpolicy-status-controller", "", ("validatingadmissionpolicy-status",)),
     Switch("volumeattributesclass-protection-controller", "", ("vac-protection",)),
+    # These need --simulate-workloads too.
+    Switch("daemonset-controller", "daemonset", ("daemonset",)),
+    Switch("deployment-controller", "deployment", ("deployment",)),
+    Switch("endpoints-controller", "endpoint", ("endpoint",)),
+    Switch("endpointslice-controller", "endpointslice", ("endpointslice",)),
+    Switch("job-controller", "job", ("job", "job-tracking")),
+    Switch("replicaset-controller", "replicaset", ("replicaset",)),
+    Switch("statefulset-controller", "statefulset", ("statefulset",)),
+    Switch("ttl-after-finished-controller", "ttl-after-finished", ("ttl-after-finished",)),
 )
 _NAMED = {name: switch for switch in _SWITCHES for name in (switch.name, switch.alias) if name}
 

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 from tests.support.api import Api
+from tests.support.envtest import Envtest
 from tests.support.server import ROOT
 from tests.support.waiting import eventually
 
@@ -80,6 +81,13 @@ def test_dev_serves(installation, tmp_path):
         Api(tmp_path / "kubeconfig") as api,
     ):
         assert api.get("/api/v1/namespaces/default").code == 200
+
+
+def test_envtests_programs_take_a_client_certificate(installation, tmp_path):
+    assets = Path(installation.run("envtest", tmp_path / "assets").strip())
+
+    with Envtest(assets, tmp_path) as envtest:
+        assert envtest.start().must("GET", "/api/v1/namespaces/default")["status"]["phase"] == "Active"
 
 
 def test_openapi_describes_a_definition(installation):
