@@ -68,7 +68,11 @@
   }
 
   let place;
-  onPoll("beforeSwap", ({ target }) => (place = remember(target)));
+  onPoll("beforeSwap", (update) => {
+    // A click is lost if its element is replaced between press and release. The next poll brings the update again.
+    if (update.target.matches(":active")) update.shouldSwap = false;
+    else place = remember(update.target);
+  });
   document.addEventListener("htmx:afterSwap", ({ target }) => {
     if (!place || target.id !== place.id) return;
     restore(place);
