@@ -19,6 +19,7 @@ from controlplane.config import kubeconfig
 from tests.support.project import Project
 from tests.support.services import free_port
 from tests.support.waiting import eventually
+from tests.ui.browsing import follow, press
 from tests.ui.conftest import browser  # noqa: F401
 
 pytestmark = pytest.mark.slow  # Each of these runs several commands or servers.
@@ -104,11 +105,6 @@ def log_in(page, address, email):
     expect(page).to_have_url(address)
 
 
-def press(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).click()
-
-
 class Visitor:
     def __init__(self, origin, email):
         self.http = httpx.Client(base_url=origin, verify=False, timeout=60, headers={"Origin": origin})
@@ -153,17 +149,18 @@ def create_edit_and_delete(page, url, name, api):
     press(page, "Confirm")
     expect(page.get_by_text(f"ConfigMap {name} was created")).to_be_visible()
 
-    page.get_by_role("link", name="Edit", exact=True).click()
+    follow(page, "Edit")
     text.fill(text.input_value().replace("a: one", "a: two"))
     press(page, "Review changes")
     press(page, "Confirm")
     assert api.must("GET", path)["data"] == {"a": "two"}
 
-    page.get_by_role("link", name="Delete", exact=True).click()
-    page.wait_for_url("**/delete")  # and so for the script that asks for the preview
+    follow(page, "Delete")
+    first_preview = page.locator("#preview").element_handle()
     with page.expect_response(lambda response: response.request.method == "POST") as previewed:
         page.get_by_role("radio", name="Orphan").check()
     assert previewed.value.status == 200
+    first_preview.wait_for_element_state("hidden")  # Its button would confirm the policy that it showed.
     press(page, "Delete")
     eventually(lambda: api.get(path).code == 404)
 
@@ -177,7 +174,7 @@ def test_a_superuser_comes_in_by_the_projects_login_and_signs_out_of_it(served, 
     create_edit_and_delete(page, served.url, "by-root", served.api)
 
     for link in ("Overview", "Budgets", "Recently deleted", "Definitions", ROOT):
-        page.get_by_role("link", name=link, exact=True).first.click()
+        follow(page, link)
         addresses = page.eval_on_selector_all("a", "all => all.map(each => each.href)")
         assert [each for each in addresses if not each.startswith(f"{served.url}/")] == []
         assert "INVALID" not in page.content()

@@ -7,6 +7,7 @@ from tests.support.waiting import eventually
 from tests.typed.stores import audited, path, settle, store
 from tests.typed.test_actions import RBAC, actions_run
 from tests.ui import conftest
+from tests.ui.browsing import follow
 
 pytestmark = pytest.mark.slow
 browser, open_page, page = conftest.browser, conftest.open_page, conftest.page
@@ -50,7 +51,7 @@ def test_a_failure_is_shown_and_back_does_not_offer_the_form_again(api, page, ad
     page.get_by_label("To host").fill("b")
     page.get_by_role("button", name="Run move-away").dblclick()
     expect(page.get_by_role("alert")).to_contain_text("this cannot work")
-    page.get_by_role("link", name="Back to a").click()
+    follow(page, "Back to a")
     page.go_back()
 
     expect(page.get_by_role("alert")).to_contain_text("this cannot work")

@@ -7,6 +7,7 @@ import pytest
 from axe_playwright_python.sync_playwright import Axe
 
 from controlplane.demo import shop
+from tests.ui.browsing import wait_for_ace
 
 pytestmark = pytest.mark.slow
 
@@ -51,9 +52,11 @@ def test_no_page_has_a_serious_fault_or_overflows_a_phone(start_server, open_pag
     axe, faults, url = Axe(), {}, server.api.url
 
     def check(name):
+        wait_for_ace(page)
         faults[name] = list(faults_of(page, axe))
 
     def press(button):
+        wait_for_ace(page)
         with page.expect_navigation():
             page.get_by_role("button", name=button, exact=True).first.click()
         check(f"{sort_of(page.url)}, after {button}")

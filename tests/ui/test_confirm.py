@@ -233,6 +233,8 @@ def test_double_clicks_reloads_and_back_neither_fail_nor_act_twice(site):
     def click_twice(name):
         """The browser drops the first request for the second."""
         button = page.get_by_role("button", name=name)
+        button.wait_for()
+        page.wait_for_load_state()  # A form that a script sends before then takes its page's place in the history.
         button.evaluate("button => { button.click(); setTimeout(() => button.click(), 10); }")
 
     page.goto(f"/ui/namespaces/{namespace}/apply")

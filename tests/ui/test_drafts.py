@@ -12,6 +12,7 @@ from playwright.sync_api import expect
 from tests.support.tenants import editor_token
 from tests.support.waiting import eventually
 from tests.support.webhook_server import WebhookServer
+from tests.ui.browsing import press, wait_for_ace
 from tests.ui.visitor import Visitor
 
 HOOKS = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
@@ -43,11 +44,6 @@ def expire_sessions(server, namespace):
         database.execute(
             "UPDATE controlplane_session SET expires = created WHERE username LIKE ?", [f"%:{namespace}:%"]
         )
-
-
-def press(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).click()
 
 
 def stored_drafts(page):
@@ -175,7 +171,9 @@ def test_yaml_is_typed_in_ace_and_outlasts_back_a_reload_and_the_session(open_pa
     page.keyboard.press("Tab")
     page.keyboard.type("name: robot\nlables: {}")
     page.keyboard.press("Control+f")
+    expect(page.get_by_placeholder("Search for")).to_be_focused()
     page.keyboard.press("Escape")
+    expect(page.locator(".ace_text-input")).to_be_focused()  # Ace closes its search box from a timer.
     page.keyboard.press("Escape")
     page.keyboard.press("Tab")
     expect(page.get_by_role("switch")).to_be_focused()
@@ -191,6 +189,7 @@ def test_yaml_is_typed_in_ace_and_outlasts_back_a_reload_and_the_session(open_pa
         leave()
         press(page, "Restore the draft")
         expect(area).to_have_value(re.compile("a: b"))
+        wait_for_ace(page)
         page.locator(".ace_editor").click()
     assert "beforeunload" in dialogs
 
@@ -202,6 +201,7 @@ def test_yaml_is_typed_in_ace_and_outlasts_back_a_reload_and_the_session(open_pa
     expect(opened.value.get_by_text("Your draft is waiting")).to_be_visible()
     press(page, "Continue with the draft")
     expect(area).to_have_value(re.compile("a: b"))
+    wait_for_ace(page)
     press(page, "Review changes")
     page.get_by_role("button", name="Confirm").dblclick()
     expect(page.get_by_text("ServiceAccount robot was created.")).to_be_visible()

@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.waiting import eventually
+from tests.ui.browsing import press
 
 MARKUP = "<img src=x onerror=alert(1)><b>How large</b>"
 DEFINITIONS = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
@@ -39,11 +40,6 @@ def gadgets(api, namespace):
     eventually(lambda: api.get(path).code == 200)
     yield f"gadgets.{group}", path
     api.delete(f"{DEFINITIONS}/gadgets.{group}")
-
-
-def press(page, name):
-    with page.expect_navigation():
-        page.get_by_role("button", name=name, exact=True).click()
 
 
 def control(page, name):

@@ -10,7 +10,8 @@ from pydantic import Field
 from controlplane.extensions import GroupVersionResource, Immutable, Model, Reference, Resource
 from controlplane.extensions.typed.kind import TypedKind
 from tests.support.waiting import eventually
-from tests.ui.test_edit import DEFINITIONS, control, press
+from tests.ui.browsing import press
+from tests.ui.test_edit import DEFINITIONS, control
 from tests.ui.visitor import Visitor
 
 pytestmark = pytest.mark.slow
