@@ -1,4 +1,4 @@
-"""Evaluates the expressions of policies and match conditions against one write. It may take long: use `off_loop`."""
+"""Evaluates the expressions of policies and match conditions against one write."""
 
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -7,6 +7,7 @@ import orjson
 
 from admission.review import admission_request
 from admission.versions import convert
+from resources.machinery import meta
 from resources.machinery.meta import Object
 from resources.machinery.names import SECRETS, GroupVersionResource, ObjectKey
 from resources.registry.access import Access, account_named, service_account
@@ -31,12 +32,11 @@ class Evaluation:
         namespace: Object | None = None,
         params: Object | None = None,
     ) -> None:
-        self._attributes = attributes
+        self._attributes, self._version = attributes, version
         converted = convert(attributes, version)
         self._inputs = {
             "object": converted.object or None,
             "oldObject": converted.old_object or None,
-            "request": orjson.loads(orjson.dumps(admission_request(attributes, version))),  # as plain JSON
             "namespaceObject": namespace,
             "params": params,
         }
@@ -98,6 +98,8 @@ class Evaluation:
         from resources.schema.cel.libraries.authorization import AUTHORIZER, RESOURCE_CHECK
         from resources.schema.cel.runtime import opaque
 
+        if "request" in reach and "request" not in self._inputs:
+            self._inputs["request"] = meta.clone(admission_request(self._attributes, self._version))  # as plain JSON
         arguments: Object = dict(self._inputs)
         for name, variable in expression.variables.items():
             if not isinstance(value := self._values[id(variable)], CelError):

@@ -9,7 +9,6 @@ from typing import NamedTuple
 from admission import matching, versions
 from admission.expressions import Evaluation
 from admission.review import admission_request
-from resources.concurrency.event_loop import off_loop
 from resources.machinery.errors import Forbidden
 from resources.machinery.field import show
 from resources.machinery.meta import Object
@@ -85,7 +84,7 @@ def match(hook: Hook, attributes: Attributes) -> Match | None:
     version = matching.matches_rules(hook.spec["rules"], hook.spec["matchPolicy"], attributes)
     if version is None or not matching.matches_namespace(hook.namespaces, attributes):
         return None
-    if hook.spec.get("matchConditions") and not off_loop(_meets_conditions, hook, attributes, version):
+    if hook.spec.get("matchConditions") and not _meets_conditions(hook, attributes, version):
         return None
     return Match(hook, versions.convert(attributes, version), admission_request(attributes, version))
 

@@ -5,8 +5,8 @@ SQLite hands the interpreter's lock over at every statement. So they run on the 
 really waits goes to a thread. On an ordinary thread, `off_loop` and `wait` simply block.
 
 Only work that is known to be cheap runs on the loop. Cheap means that it handles at most `CHEAP_BYTES` of objects, and
-runs no CEL, compiles no schema and writes no YAML. A verb begins inside `try_on_loop`, and whatever parses or grows an
-object reports the size to `spend`. Past the limit, the verb starts again on a thread.
+compiles nothing and writes no YAML. A verb begins inside `try_on_loop`, and whatever parses or grows an object reports
+the size to `spend`, as CEL does its cost. Past the limit, the verb starts again on a thread.
 
 Cancelling a request never interrupts a wait for a thread or for a commit, which other requests may share. It takes
 effect at the request's next `wait` or commit, or at its end.

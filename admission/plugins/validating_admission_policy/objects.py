@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from django.utils.functional import cached_property
 
 from admission.matching import matches_namespace, matches_object, matches_rules
+from resources.concurrency.event_loop import off_loop
 from resources.kinds.admission_registration.policy_expressions import PolicyExpressions, compile_policy
 from resources.machinery.meta import Object
 from resources.machinery.names import GroupVersionResource
@@ -41,7 +42,11 @@ class Policy:
 
     @cached_property
     def expressions(self) -> PolicyExpressions:
-        return compile_policy(self.spec)
+        return off_loop(compile_policy, self.spec)
+
+    @cached_property
+    def reads_namespace(self) -> bool:
+        return self.expressions.use("namespaceObject")
 
 
 class Binding:

@@ -1,4 +1,4 @@
-"""Matching and reading happen on the event loop. All the expressions that a write meets then run in one hop off it."""
+"""Finds the policies, bindings and parameters that a write meets, judges it by each, and then acts on the verdicts."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
@@ -11,7 +11,6 @@ from admission.plugins.validating_admission_policy.objects import Binding, Polic
 from admission.plugins.validating_admission_policy.parameters import Misconfigured, find_parameters, parameter_resource
 from admission.plugins.validating_admission_policy.verdicts import Failure, Verdict, judge
 from resources.client import Client
-from resources.concurrency.event_loop import off_loop
 from resources.machinery.errors import Forbidden, Invalid, NotFound, RequestEntityTooLarge, StatusError
 from resources.machinery.meta import Object
 from resources.machinery.names import (
@@ -68,10 +67,10 @@ class ValidatingAdmissionPolicy(ValidatingPlugin):
         if not self._bindings.current():
             return
         cases = [case for pair in self._bound.current().items() for case in self._cases(*pair, attributes)]
-        if cases:
-            key = ObjectKey("", attributes.namespace)
-            namespace = self.client.during(attributes).get_or_none(NAMESPACES, key) if key.name else None
-            _enforce(list(zip(cases, off_loop(_judge, cases, attributes, namespace), strict=True)), attributes)
+        namespace = None
+        if attributes.namespace and any(case.policy.reads_namespace for case in cases):
+            namespace = self.client.during(attributes).get_or_none(NAMESPACES, ObjectKey("", attributes.namespace))
+        _enforce([(case, _judge(case, attributes, namespace)) for case in cases], attributes)
 
     def _cases(self, policy: Policy, bindings: list[Binding], attributes: Attributes) -> Iterator[_Case]:
         try:
@@ -90,18 +89,15 @@ class ValidatingAdmissionPolicy(ValidatingPlugin):
                 yield _Case(policy, binding, version, fault=str(error))
 
 
-def _judge(cases: list[_Case], attributes: Attributes, namespace: Object | None) -> list[Verdict]:
-    verdicts = []
-    for policy, _, version, params, fault in cases:
-        attributes.context.check_deadline()
-        if not fault:
-            try:
-                verdicts.append(judge(policy, Evaluation(attributes, version, namespace, params)))
-                continue
-            except StatusError as error:  # The object could not be converted to the version that matched.
-                fault = error.message
-        verdicts.append(Verdict(refusals=[] if policy.ignores_faults else [Failure(fault)]))
-    return verdicts
+def _judge(case: _Case, attributes: Attributes, namespace: Object | None) -> Verdict:
+    policy, _, version, params, fault = case
+    attributes.context.check_deadline()
+    if not fault:
+        try:
+            return judge(policy, Evaluation(attributes, version, namespace, params))
+        except StatusError as error:  # The object could not be converted to the version that matched.
+            fault = error.message
+    return Verdict(refusals=[] if policy.ignores_faults else [Failure(fault)])
 
 
 def _enforce(outcomes: list[tuple[_Case, Verdict]], attributes: Attributes) -> None:

@@ -17,6 +17,11 @@ class PolicyExpressions:
     messages: list[Expression | None]
     annotations: list[Expression]
 
+    def use(self, name: str) -> bool:
+        """Whether any of them names this input."""
+        every = (*self.conditions, *self.variables, *self.validations, *self.messages, *self.annotations)
+        return any(each and each.program and name in each.program.reach for each in every)
+
 
 def inputs_of(spec: Object) -> tuple[str, ...]:
     return (*REQUEST_INPUTS, "params") if "paramKind" in spec else REQUEST_INPUTS

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
+from resources.concurrency.event_loop import require_thread
 from resources.machinery.meta import Object
 from resources.schema.cel.engine import CelError, Program, Result, compile_in, type_in
 from resources.schema.cel.references import names_in, substitute_fields
@@ -112,6 +113,7 @@ def _carried(spelled: str) -> str:
 
 @lru_cache(maxsize=2048)
 def _compile(text: str, inputs: tuple[str, ...], declared: tuple[tuple[str, str], ...], result: Result) -> Expression:
+    require_thread()
     names = names_in(text)
     try:
         dynamic = _dynamic_environment(inputs, declared)

@@ -4,6 +4,9 @@
     program.evaluate({"object": deployment})
 
 Variables are dynamically typed. `check_expression` tests an expression against static types without running it.
+
+An evaluation reports its cost to the event loop's `spend`, so a verb stays on the loop only while its expressions are
+cheap. Compiling always needs a thread.
 """
 
 import re
@@ -16,7 +19,7 @@ from functools import lru_cache
 from types import NoneType
 from typing import TYPE_CHECKING, Any
 
-from resources.concurrency.event_loop import require_thread
+from resources.concurrency.event_loop import require_thread, spend
 from resources.schema.cel.references import Reach, reach_of
 
 if TYPE_CHECKING:
@@ -28,12 +31,15 @@ if TYPE_CHECKING:
 CALL_COST = 1_000_000  # of one evaluation, in Kubernetes' units
 REQUEST_COST = 10_000_000  # of all the rules of one object, or all the expressions of one policy
 BUDGET_SECONDS = 10.0  # of processor time beside that, for the work that has no price, such as converting values
+CHEAP_COST = 2_000  # One evaluation that passes this leaves the event loop at once.
 CALL_EXCEEDED = "operation cancelled: actual cost limit exceeded"
 EXPRESSION_LENGTH = 100_000
 MESSAGE_LENGTH = 1000
 
 Result = type | tuple[type, ...] | None  # bool, str, int, float, list, dict or NoneType; None accepts anything
 
+_BYTES_PER_COST = 2  # A unit of cost takes about as long as this many bytes of an object.
+_STARTING_COST = 8  # of an evaluation, which Kubernetes does not count
 _TYPE_NAMES = {bool: "bool", str: "string", int: "int", float: "double", list: "list", dict: "map", NoneType: "null"}
 _STATUS_CODES = re.compile(r"^(?:[A-Z_]{5,}: )+| \[[A-Z_]+\]$")
 _EXCERPTS = re.compile(r"\n \|.*")
@@ -64,10 +70,12 @@ class Budget:
     def __init__(self) -> None:
         self.left = REQUEST_COST
         self._deadline = time.thread_time() + BUDGET_SECONDS
+        # Reading the thread's clock is a system call, and it cannot run out before the wall clock does.
+        self._earliest_deadline = time.monotonic() + BUDGET_SECONDS
 
     def spend(self, cost: int) -> None:
         self.left -= cost
-        if self.left < 0 or time.thread_time() > self._deadline:
+        if self.left < 0 or (time.monotonic() > self._earliest_deadline and time.thread_time() > self._deadline):
             self.left = -1
             raise BudgetSpent
 
@@ -80,7 +88,6 @@ class Program:
 
     def evaluate(self, variables: Mapping[str, Any], budget: Budget | None = None, *, plain: bool = True) -> Any:
         """Takes and returns the values of `runtime`. A result that is not `plain` is only for another expression."""
-        require_thread()
         result = self._run(dict(variables), budget, plain)
         if self._expected is not None and not isinstance(result, self._expected):
             raise _wrong_result(self._expected, _TYPE_NAMES.get(type(result), type(result).__name__))
@@ -96,7 +103,7 @@ def _runner(tree: "Tree") -> Callable[[dict[str, Any], Budget | None, bool], Any
     def run(variables: dict[str, Any], budget: Budget | None, plain: bool) -> Any:
         if budget and budget.left < 0:
             raise BudgetSpent
-        frame = Frame(variables, CALL_COST)
+        frame = Frame(variables)
         try:
             result = step(frame)
             if plain and type(result) is not bool:
@@ -107,8 +114,10 @@ def _runner(tree: "Tree") -> Callable[[dict[str, Any], Budget | None, bool], Any
         except RecursionError:
             raise CelError("a value is nested too deeply") from None
         finally:
+            cost = frame.cost()
+            spend((_STARTING_COST + cost) * _BYTES_PER_COST)
             if budget:
-                budget.spend(CALL_COST - max(frame.left, 0))
+                budget.spend(cost)
         return result
 
     return run
@@ -117,6 +126,7 @@ def _runner(tree: "Tree") -> Callable[[dict[str, Any], Budget | None, bool], Any
 @lru_cache(maxsize=2048)
 def compile_expression(expression: str, variables: tuple[str, ...], result: Result = None) -> Program:
     """A result whose type is only known on evaluation is checked then."""
+    require_thread()  # before the library is loaded
     return compile_in(_dynamic_environment(variables), expression, variables, result)
 
 

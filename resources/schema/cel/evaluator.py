@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from typing import Any
 
-from resources.schema.cel.libraries.dispatch import dispatcher
+from resources.schema.cel.libraries.dispatch import Dispatcher, dispatcher
 from resources.schema.cel.libraries.regex import SEARCHES, charge_compiling
 from resources.schema.cel.runtime import (
     CLASSES,
@@ -300,13 +300,20 @@ def _computed_pattern(step: Step) -> Step:
     return run
 
 
-def _applied(call: Callable[..., Any], steps: list[Step]) -> Step:
-    match steps:
-        case [only]:
-            return lambda frame: call(frame, only(frame))
-        case [left, right]:
-            return lambda frame: call(frame, left(frame), right(frame))
-    return lambda frame: call(frame, *[step(frame) for step in steps])
+def _applied(function: Dispatcher, steps: list[Step]) -> Step:
+    def unary(frame: Frame) -> Any:
+        only = steps[0](frame)
+        return function[(type(only),)](frame, only)
+
+    def binary(frame: Frame) -> Any:
+        left, right = steps[0](frame), steps[1](frame)
+        return function[type(left), type(right)](frame, left, right)
+
+    def other(frame: Frame) -> Any:
+        arguments = [step(frame) for step in steps]
+        return function[tuple(map(type, arguments))](frame, *arguments)
+
+    return {1: unary, 2: binary}.get(len(steps), other)
 
 
 # These take operands of any type, so they need no choice of overload.

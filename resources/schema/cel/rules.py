@@ -6,10 +6,11 @@ share its program. Each is compiled when an object first reaches it.
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
+from resources.concurrency.event_loop import require_thread, spend
 from resources.machinery import field, meta
 from resources.machinery.errors import MOST_CAUSES
 from resources.machinery.field import FieldError, Path
@@ -31,34 +32,41 @@ __all__ = ["Rules", "compile_rules", "validate_default", "validate_rules"]
 MESSAGE_BYTES = 5 * 1024
 
 
+# What the rules of one place have converted of its value and its old value, by variable and reach.
+_Converted = dict[str, Any]
+_Compiled = tuple[Program, list[tuple[str, str, "Converter"]]]  # with each variable's name, key and converter
+
+
 class _Expression:
     """A rule or its messageExpression, bound to the schema of `self`."""
 
     def __init__(self, rule: Object, key: str, schema: Object, result: type) -> None:
         self._rule, self._key, self._schema, self._result = rule, key, schema, result
+        self._compiled: _Compiled | None = None
 
-    @cached_property
-    def _compiled(self) -> tuple[Program, dict[str, "Converter"]]:
+    def _compile(self) -> _Compiled:
+        require_thread()
         from resources.schema.cel.values import converter
 
         program = compile_expression(source(self._rule, self._key), VARIABLES, self._result)
-        converters = {name: converter(self._schema, reach) for name, reach in program.reach.items()}
-        return program, converters
+        reaches = [(name, program.reach[name]) for name in VARIABLES if name in program.reach]
+        inputs = [(name, f"{name} {reach}", converter(self._schema, reach)) for name, reach in reaches]
+        self._compiled = program, inputs
+        return self._compiled
 
-    def evaluate(self, value: Any, old: Any, budget: Budget) -> Any:
-        program, converters = self._compiled
+    def evaluate(self, value: Any, old: Any, converted: _Converted, budget: Budget) -> Any:
+        program, inputs = self._compiled or self._compile()
         variables = {}
-        try:
-            if "self" in converters:
-                variables["self"] = converters["self"](value)
-            if "oldSelf" in converters:
-                found = [] if old is ABSENT or old is None else [converters["oldSelf"](old)]
-                if self._rule.get("optionalOldSelf"):
-                    variables["oldSelf"] = found
-                elif found:
-                    variables["oldSelf"] = found[0]
-        except ValueError as error:
-            raise CelError(str(error)) from None
+        for name, key, convert in inputs:
+            if (given := value if name == "self" else old) is not ABSENT and given is not None:
+                if key not in converted:
+                    try:
+                        converted[key] = convert(given)
+                    except ValueError as error:
+                        raise CelError(str(error)) from None
+                variables[name] = converted[key]
+        if self._rule.get("optionalOldSelf"):
+            variables["oldSelf"] = [variables["oldSelf"]] if "oldSelf" in variables else []
         return program.evaluate(variables, budget)
 
 
@@ -104,7 +112,7 @@ class _Rule:
 
     def _message(self, value: Any, old: Any, budget: Budget) -> str:
         try:
-            text: str = self._wording.evaluate(value, old, budget).strip() if self._wording else ""
+            text: str = self._wording.evaluate(value, old, {}, budget).strip() if self._wording else ""
         except CelError:
             text = ""
         if text and "\n" not in text and len(text.encode()) <= MESSAGE_BYTES:
@@ -148,9 +156,12 @@ class _Run:
     def _visit(self, node: _Node, value: Any, old: Any, path: Path) -> Iterator[FieldError]:
         if value is None:
             return
+        spend(len(node.rules) + len(node.properties))
         has_old = old is not ABSENT and old is not None
+        converted: _Converted = {}
         for rule in node.rules:
-            if not self._stopped and (has_old or not rule.needs_old) and (error := self._test(rule, value, old, path)):
+            applies = not self._stopped and (has_old or not rule.needs_old)
+            if applies and (error := self._test(rule, value, old, converted, path)):
                 yield error
         for step, inner, old_member, inner_path in _members(node, value, old, path):
             if self._stopped:
@@ -159,9 +170,9 @@ class _Run:
             yield from self._visit(inner, value[step], old_member, inner_path)
             self._steps.pop()
 
-    def _test(self, rule: _Rule, value: Any, old: Any, path: Path) -> FieldError | None:
+    def _test(self, rule: _Rule, value: Any, old: Any, converted: _Converted, path: Path) -> FieldError | None:
         try:
-            if rule.test.evaluate(value, old, self._budget):
+            if rule.test.evaluate(value, old, converted, self._budget):
                 return None
         except CelError as error:
             self._stopped, fault_found = isinstance(error, TooCostly), rule.fault(error, path)
@@ -170,9 +181,12 @@ class _Run:
             self.tolerated += [fault_found] if len(self.tolerated) < MOST_CAUSES else []
             return None
         failure = rule.failure(value, old, path, self._budget)
+        if rule.is_transition or self._change is None:
+            return failure
+        require_thread()  # Comparing with the old object has no price.
         fault = Fault(lambda _: failure)
         fault.steps = self._steps[::-1]
-        if rule.is_transition or self._change is None or not self._change.excuses(fault):
+        if not self._change.excuses(fault):
             return failure
         if len(self.tolerated) < MOST_CAUSES:
             self.tolerated.append(failure)

@@ -8,7 +8,8 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, ClassVar
 
-from resources.schema.cel.engine import CALL_EXCEEDED, TooCostly
+from resources.concurrency.event_loop import require_thread
+from resources.schema.cel.engine import CALL_COST, CALL_EXCEEDED, CHEAP_COST, TooCostly
 from resources.schema.custom.correlation import identity
 
 TIMESTAMP, DURATION = "google.protobuf.Timestamp", "google.protobuf.Duration"
@@ -16,17 +17,25 @@ NO_OVERLOAD = "no such overload"
 
 
 class Frame:
-    """One evaluation: its variables, and the cost that it may still run up."""
+    """One evaluation: its variables, and the cost that it may still run up. Only a thread may draw on the reserve."""
 
-    __slots__ = ("left", "values")
+    __slots__ = ("_reserve", "left", "values")
 
-    def __init__(self, values: dict[Any, Any], left: int) -> None:
-        self.values, self.left = values, left
+    def __init__(self, values: dict[Any, Any]) -> None:
+        self.values, self.left, self._reserve = values, CHEAP_COST, CALL_COST - CHEAP_COST
 
     def charge(self, cost: int) -> None:
         self.left -= cost
         if self.left < 0:
-            raise TooCostly(CALL_EXCEEDED)
+            require_thread()
+            self.left, self._reserve = self.left + self._reserve, 0
+            if self.left < 0:
+                raise TooCostly(CALL_EXCEEDED)
+
+    def cost(self) -> int:
+        """So far, up to the limit."""
+        unspent = self.left + self._reserve
+        return CALL_COST - unspent if unspent > 0 else CALL_COST
 
 
 def scan(size: int) -> int:

@@ -1,12 +1,14 @@
 """An object's values as rules see them: typed by the schema, and under the names that rules use.
 
-A converter goes through only what its expression can reach.
+A converter goes through only what its expression can reach. Its work has no price in CEL, so it tells the event loop
+of it.
 """
 
 import base64
 from collections.abc import Callable
 from typing import Any
 
+from resources.concurrency.event_loop import spend
 from resources.machinery.duration import parse_lax_duration, parse_nanoseconds
 from resources.machinery.field import show
 from resources.machinery.meta import Object
@@ -53,6 +55,7 @@ def converter(schema: Object, reach: Reach) -> Converter:
     source, change = _SCALARS[kind]
 
     def convert(value: Any) -> Any:
+        spend(len(value) if type(value) is str else 0)
         try:
             return change(value) if type(value) is source else value
         except (ValueError, OverflowError):
@@ -70,8 +73,9 @@ def _object(schema: Object, reach: Reach) -> Converter:
     def convert(value: Any) -> Any:
         if type(value) is not dict:
             return value
-        converted = {}
-        for name in value if reach is None else known:
+        converted, names = {}, value if reach is None else known
+        spend(len(names))
+        for name in names:
             if name not in known:  # It counts for equality, under a name that no rule can select.
                 converted[f" {name}"] = value[name]
             elif (member := value.get(name)) is not None:  # A null field counts as absent.
@@ -83,23 +87,32 @@ def _object(schema: Object, reach: Reach) -> Converter:
 
 
 def _map(inner: Object, reach: Reach) -> Converter:
-    if reach is not None:
-        reached = {name: converter(inner, below) for name, below in reach.items()}
-        return lambda value: (
-            {name: convert(value[name]) for name, convert in reached.items() if name in value}
-            if type(value) is dict
-            else value
-        )
-    if (whole := converter(inner, None)) is _unchanged:
+    reached = {name: converter(inner, below) for name, below in (reach or {}).items()}
+    if (whole := converter(inner, None) if reach is None else None) is _unchanged:
         return _unchanged
-    return lambda value: {name: whole(member) for name, member in value.items()} if type(value) is dict else value
+
+    def convert(value: Any) -> Any:
+        if type(value) is not dict:
+            return value
+        spend(len(value if whole else reached))
+        if whole:
+            return {name: whole(member) for name, member in value.items()}
+        return {name: convert_member(value[name]) for name, convert_member in reached.items() if name in value}
+
+    return convert
 
 
 def _list(schema: Object) -> Converter:
-    convert_item = converter(members(schema), None)
-    if schema.get(LIST_TYPE) in ("set", "map"):
-        keys = tuple((*spellings(name), f" {name}")[0] for name in schema.get(LIST_MAP_KEYS) or ())
-        return lambda value: KeyedList(list(map(convert_item, value)), keys) if type(value) is list else value
-    if convert_item is _unchanged:
+    convert_item, is_keyed = converter(members(schema), None), schema.get(LIST_TYPE) in ("set", "map")
+    if convert_item is _unchanged and not is_keyed:
         return _unchanged
-    return lambda value: list(map(convert_item, value)) if type(value) is list else value
+    keys = tuple((*spellings(name), f" {name}")[0] for name in schema.get(LIST_MAP_KEYS) or ())
+
+    def convert(value: Any) -> Any:
+        if type(value) is not list:
+            return value
+        spend(len(value))
+        items = list(map(convert_item, value))
+        return KeyedList(items, keys) if is_keyed else items
+
+    return convert

@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import Any
 
+from resources.concurrency.event_loop import require_thread
+
 Matcher = Callable[[str], object]
 
 # RE2 spells out a Unicode class once for each repeat, so `\p{L}{1,500}` outgrows its default memory.
@@ -51,6 +53,7 @@ class _Caches:
 @lru_cache(maxsize=512)
 def compile_pattern(pattern: str) -> Any:
     """It searches text or UTF-8 bytes. Raises ValueError."""
+    require_thread()
     import re2
 
     pattern = _ESCAPE.sub(_short_class, pattern)
@@ -78,6 +81,7 @@ def pattern_fault(pattern: str) -> str | None:
 @lru_cache(maxsize=512)
 def matcher(pattern: str) -> Matcher:
     """A function whose result is true if the pattern is found anywhere in a text."""
+    require_thread()
     import re2
 
     compiled = compile_pattern(pattern)

@@ -93,7 +93,7 @@ class CustomSchema:
             )
             return [*errors, field.invalid(_ROOT, None, detail)]
         tolerated: list[str] = []
-        return [*errors, *off_loop(self._rules, obj, old, tolerated), *map(field.tolerated, tolerated)]
+        return [*errors, *self._rules(obj, old, tolerated), *map(field.tolerated, tolerated)]
 
     @property
     def _schema(self) -> Object:

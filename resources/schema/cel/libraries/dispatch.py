@@ -17,7 +17,18 @@ for _each in (*standard.OVERLOADS, *strings.OVERLOADS, *times.OVERLOADS, *DECLAR
     _BY_NAME[_each.name].append(_each)
 
 
-def dispatcher(function: str, checked: Collection[str]) -> Call:
+class Dispatcher(dict[tuple[type, ...], Call]):
+    """One function, by the types of its arguments. Looking up types that no overload takes raises ValueError."""
+
+    def __init__(self, candidates: list[Overload]) -> None:
+        self._candidates = candidates
+
+    def __missing__(self, kinds: tuple[type, ...]) -> Call:
+        found = self[kinds] = _bound(_choose(self._candidates, kinds), kinds)
+        return found
+
+
+def dispatcher(function: str, checked: Collection[str]) -> Dispatcher:
     """`checked` holds the overloads that the type checker found possible, which tell a list's type of item."""
     if function not in _BY_NAME:
         raise ValueError(f"the function {function} is not supported")
@@ -25,17 +36,8 @@ def dispatcher(function: str, checked: Collection[str]) -> Call:
 
 
 @cache
-def _dispatcher(function: str, preferred: frozenset[str]) -> Call:
-    candidates = sorted(_BY_NAME[function], key=lambda each: each.id not in preferred)
-    chosen: dict[tuple[type, ...], Call] = {}
-
-    def call(frame: Frame, *arguments: Any) -> Any:
-        kinds = tuple(map(type, arguments))
-        if (found := chosen.get(kinds)) is None:
-            found = chosen[kinds] = _bound(_choose(candidates, kinds), kinds)
-        return found(frame, *arguments)
-
-    return call
+def _dispatcher(function: str, preferred: frozenset[str]) -> Dispatcher:
+    return Dispatcher(sorted(_BY_NAME[function], key=lambda each: each.id not in preferred))
 
 
 def _class_of(spelled: str) -> type | None:

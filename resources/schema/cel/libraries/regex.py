@@ -5,6 +5,7 @@ from itertools import islice
 from time import thread_time
 from typing import Any
 
+from resources.concurrency.event_loop import require_thread, spend
 from resources.schema.cel.engine import CALL_EXCEEDED, TooCostly
 from resources.schema.cel.libraries.overloads import metered
 from resources.schema.cel.runtime import Frame, scan
@@ -15,6 +16,7 @@ SEARCHES = ("matches", "find", "findAll")
 SEARCH_SECONDS = 1
 
 _TIMED_LENGTH, _UNCHARGED_SECONDS, _COST_PER_SECOND = 128, 0.002, 500_000
+_STEPS_PER_BYTE = 32  # A search takes at worst a step for each character and instruction.
 _REFUSED_PATTERN_COST = 100_000  # finding that a pattern is too large takes as long as compiling the largest
 
 
@@ -43,6 +45,7 @@ def _search_cost(text: str, pattern: str) -> int:
 
 def _is_found(frame: Frame, text: str, pattern: str) -> bool:
     frame.charge(_search_cost(text, pattern))
+    spend(len(text) * compile_pattern(pattern).programsize // _STEPS_PER_BYTE)
     if len(text) < _TIMED_LENGTH:
         return bool(matcher(pattern)(text))
     began, is_found = thread_time(), bool(matcher(pattern)(text))
@@ -57,6 +60,7 @@ def _charge_time_since(frame: Frame, began: float) -> None:
 
 
 def _matches(frame: Frame, text: str, pattern: str) -> Iterator[str]:
+    require_thread()
     frame.charge(_search_cost(text, pattern))
     encoded, previous_end, deadline = text.encode(), -1, thread_time() + SEARCH_SECONDS
     for found in compiled(pattern).finditer(encoded):

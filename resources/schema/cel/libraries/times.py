@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import partial
 from zoneinfo import ZoneInfo
 
+from resources.concurrency.event_loop import require_thread
 from resources.machinery.duration import parse_nanoseconds
 from resources.schema.cel.libraries.overloads import overload
 from resources.schema.cel.runtime import DURATION, TIMESTAMP, Duration, Timestamp
@@ -58,8 +59,11 @@ def _zone(name: str) -> tzinfo:
     if found := _OFFSET.fullmatch(name):
         offset = timedelta(hours=int(found[2]), minutes=int(found[3]))
         return timezone(-offset if found[1] == "-" else offset)
+    if not name:
+        return UTC
+    require_thread()  # A zone is read from the disk.
     try:
-        return ZoneInfo(name) if name else UTC
+        return ZoneInfo(name)
     except (KeyError, OSError, ValueError):
         raise ValueError(f"unknown time zone {name[:100]}") from None
 
