@@ -229,6 +229,14 @@ def test_endpoints_follow_pods_as_the_annotation_changes(space):
     assert space.list("Endpoints") == space.list("EndpointSlice") == []
 
 
+def test_a_service_that_loses_its_selector_keeps_its_endpoints_and_slices(space):
+    space.create(manifest("Service", "web", selector={"app": "web"}, ports=[{"port": 80}]))
+
+    space.patch("Service", "web", {"spec": {"selector": None}})
+
+    assert (len(space.list("Endpoints")), len(space.list("EndpointSlice"))) == (1, 1)
+
+
 def test_a_mistyped_annotation_holds_the_pod_and_says_so(space):
     space.create(workload("Job", "typo", "fial"))
 

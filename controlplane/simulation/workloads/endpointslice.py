@@ -15,7 +15,7 @@ SLICE_SIZE = 100
 
 
 def sync(service: Owner) -> None:
-    if service.is_terminating:
+    if service.is_terminating or not services.selects_pods(service.object):  # As in Kubernetes, earlier slices stay.
         return
     ours = {
         "kubernetes.io/service-name": service.name,
@@ -23,7 +23,7 @@ def sync(service: Owner) -> None:
     }
     labels = services.labels_of(service.object) | ours
     spare = list(filter(service.controls, labelled(service.client, ENDPOINT_SLICES, service.namespace, ours)))
-    for wanted in _slices(service) if services.selects_pods(service.object) else ():
+    for wanted in _slices(service):
         stored = next((each for each in spare if each["addressType"] == wanted["addressType"]), None)
         if stored is None:
             service.create(
