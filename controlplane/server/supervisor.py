@@ -71,14 +71,14 @@ class Supervisor:
         self._application, self._tls, self._shutdown_delay = application, tls, shutdown_delay
         self._plane = application.plane
         self._client_ca_file = variables.path(variables.Variable.CLIENT_CA_FILE)
-        self._pair = self._present_pair()
+        self._pair = replace(tls.pair, client_authority=client_authority(self._client_ca_file))
         self._server_class = _server_class(asks_for_certificates=bool(self._client_ca_file))
         self._listeners = [_Listener(listener) for listener in listeners]
         self._children: list[_Child] = []
         self._stop_signals: list[float] = []  # When each came.
         self._woken, self._wake = socket.socketpair()
         self._next_renewal_check = 0.0
-        self._warned = ("", 0.0)
+        self._warned: dict[str, tuple[str, float]] = {}  # The last fault and when it was logged, by its consequence.
 
     def run(self, on_ready: Callable[[], None]) -> None:
         """Serve until SIGTERM or SIGINT."""
@@ -159,20 +159,27 @@ class Supervisor:
         logger.error("%s. Another starts in %g s", cause, pause)
 
     def _renew_certificate(self) -> None:
-        if (now := time.monotonic()) < self._next_renewal_check:
+        """And read the clients' authority again. A fault in the files of one does not hold up the other."""
+        if time.monotonic() < self._next_renewal_check:
             return
-        try:
+        with self._warning("The certificate was not renewed, and the old one is still served"):
             self._tls.renew()
-            self._pair = self._present_pair()
-        except (ImproperlyConfigured, OSError) as error:
-            cause, warned_at = self._warned
-            if str(error) != cause or now > warned_at + _RENEWAL_WARNING_SECONDS:
-                logger.warning("The certificate was not renewed, and the old one is still served: %s", error)
-                self._warned = (str(error), now)
+        authority = self._pair.client_authority
+        with self._warning("The clients' authority was not read again, and the old one is still trusted"):
+            authority = client_authority(self._client_ca_file)
+        self._pair = replace(self._tls.pair, client_authority=authority)
         self._next_renewal_check = time.monotonic() + _RENEWAL_CHECK_SECONDS
 
-    def _present_pair(self) -> KeyPair:
-        return replace(self._tls.pair, client_authority=client_authority(self._client_ca_file))
+    @contextmanager
+    def _warning(self, consequence: str) -> Iterator[None]:
+        """Log a fault and go on. One that lasts is repeated only now and then."""
+        try:
+            yield
+        except (ImproperlyConfigured, OSError) as error:
+            now, (cause, warned_at) = time.monotonic(), self._warned.get(consequence, ("", 0.0))
+            if str(error) != cause or now > warned_at + _RENEWAL_WARNING_SECONDS:
+                logger.warning("%s: %s", consequence, error)
+                self._warned[consequence] = (str(error), now)
 
     def _fork(self, listener: _Listener) -> None:
         starting, ready = multiprocessing.Pipe(duplex=False)
