@@ -123,6 +123,7 @@ class Vouched:
     """A user whom a proxy, a certificate or an authenticator class named. None is asked again during the request."""
 
     user: User
+    expires: float = math.inf  # in seconds since 1970
 
 
 class Credentials(NamedTuple):
@@ -163,9 +164,9 @@ class Credentials(NamedTuple):
         return identity.bound_to if identity else None
 
     def seconds_left(self, plane: "ControlPlane") -> float:
-        """Until the token expires, which may be never."""
+        """Until the token or certificate expires, which may be never."""
         if not self.token:
-            return math.inf
+            return self.vouched.expires - time.time() if self.vouched else math.inf
         identity = plane.authenticator.identity_of(self.token, may_wait=False)
         return identity.expires - time.time() if identity else 0.0
 
@@ -177,9 +178,10 @@ class BearerTokenAuthentication(BaseAuthentication):
         plane = plane_of(context)
         authenticator = plane.authenticator
         user = authenticator.proxy and authenticator.proxy.user_of(scope["client"][0], scope["headers"])
+        expires = math.inf
         if not user and (certificate := scope.get(client_certificate.SCOPE_KEY)):
             if time.time() <= certificate.expires:
-                user = certificate.user
+                user, expires = certificate.user, certificate.expires
             elif not given.token:
                 raise Unauthorized("Unauthorized")
         # A probe and a caller with a good token never wait for a class, which may hang.
@@ -190,7 +192,7 @@ class BearerTokenAuthentication(BaseAuthentication):
                 raise Unauthorized("Unauthorized")
         if user:
             _refuse_other_sites(plain)
-            given = Credentials("", given.impersonating, Vouched(user))
+            given = Credentials("", given.impersonating, Vouched(user, expires))
         elif not given.token and not authenticator.allows_anonymous(scope["path"]):
             raise Unauthorized("Unauthorized")
         given.identify(context)

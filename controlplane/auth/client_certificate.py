@@ -5,7 +5,7 @@ import ssl
 from dataclasses import dataclass
 from typing import Any
 
-from controlplane.auth.identity import AUTHENTICATED, CREDENTIAL_ID
+from controlplane.auth.identity import ANONYMOUS_NAME, AUTHENTICATED, CREDENTIAL_ID, UNAUTHENTICATED
 from resources.registry.access import User
 
 SCOPE_KEY = "client_certificate"
@@ -27,7 +27,7 @@ class ClientCertificate:
             return None
         digest = hashlib.sha256(connection.getpeercert(binary_form=True) or b"").hexdigest()
         groups = [value for attribute, value in subject if attribute == "organizationName"]
-        if AUTHENTICATED not in groups:
+        if name != ANONYMOUS_NAME and AUTHENTICATED not in groups and UNAUTHENTICATED not in groups:
             groups.append(AUTHENTICATED)
         user = User(name, tuple(groups), dict(subject).get(_UID, ""), {CREDENTIAL_ID: (f"X509SHA256={digest}",)})
         return cls(user, ssl.cert_time_to_seconds(verified["notAfter"]), digest)

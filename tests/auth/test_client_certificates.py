@@ -1,5 +1,6 @@
 """`serve --client-ca-file`."""
 
+import ssl
 from contextlib import suppress
 
 import pytest
@@ -33,6 +34,11 @@ def user_of(api, headers=None):
     return reply.body["status"]["userInfo"] if reply.code == 201 else reply.code
 
 
+def is_accepted(server, certificate):
+    with suppress(OSError), Api(server.kubeconfig) as api:
+        return user_of(present(api, certificate))["username"] == "ann"
+
+
 def test_a_certificate_comes_before_a_token_and_a_token_still_works(server, authority):
     with Api(server.kubeconfig) as api:
         present(api, authority.client("CN=ann,O=a,O=b,1.3.6.1.4.1.57683.2=7"))
@@ -56,6 +62,19 @@ def test_a_certificate_expires_on_an_open_connection(server, authority):
         eventually(lambda: user_of(api) == 401, pause=0.2)
 
 
+def test_a_watch_ends_when_its_certificate_expires(server, authority):
+    with Api(server.kubeconfig) as api:
+        present(api, authority.client("CN=ann,O=system:masters", seconds=6))
+
+        with api.watch("/api/v1/secrets?watch=true") as events:
+            assert list(events) == []
+
+
+def test_a_certificate_of_the_unauthenticated_lacks_the_rights_of_those_who_signed_in(server, authority):
+    with Api(server.kubeconfig) as api:
+        assert user_of(present(api, authority.client("CN=ann,O=system:unauthenticated"))) == 403
+
+
 def test_endless_headers_are_cut_off(server):
     connection = server.api.connect()
     connection.connect()
@@ -69,11 +88,37 @@ def test_a_new_authority_is_taken_up_while_serving_and_a_stop_ends_watches(start
     server = start_server(f"--client-ca-file={Authority(tmp_path, 'ca').file}")
     certificate = Authority(tmp_path, "ca").client("CN=ann")
 
-    def is_accepted():
-        with suppress(OSError), Api(server.kubeconfig) as api:
-            return user_of(present(api, certificate))["username"] == "ann"
-
-    eventually(is_accepted, pause=0.2)
+    eventually(lambda: is_accepted(server, certificate), pause=0.2)
     with server.api.watch("/api/v1/secrets?watch=true") as events:
         assert server.stop() == 0
         assert list(events) == []
+
+
+def test_a_new_authority_is_taken_up_while_the_servers_own_key_is_missing(start_server, tmp_path):
+    serving = Authority(tmp_path, "serving-ca")
+    own = serving.serving("own")
+    server = start_server(
+        f"--client-ca-file={Authority(tmp_path, 'ca').file}",
+        f"--tls-cert-file={own}",
+        f"--tls-private-key-file={own.with_suffix('.key')}",
+        f"--tls-ca-file={serving.file}",
+    )
+    own.with_suffix(".key").unlink()
+    certificate = Authority(tmp_path, "ca").client("CN=ann")
+
+    eventually(lambda: is_accepted(server, certificate), pause=0.2)
+
+
+def test_the_servers_certificate_is_renewed_while_the_authoritys_file_is_missing(start_server, tmp_path):
+    authority = Authority(tmp_path, "ca")
+    server = start_server(f"--client-ca-file={authority.file}", env={"CONTROLPLANE_CERTIFICATE_SECONDS": "6"})
+    authority.file.unlink()
+    eventually(lambda: "cannot read --client-ca-file" in server.output)
+    seen = set()
+
+    def is_renewed_twice():
+        """The first new one may have been issued before the file went."""
+        seen.add(ssl.get_server_certificate(("127.0.0.1", server.port)))
+        return len(seen) > 2
+
+    eventually(is_renewed_twice, 60, pause=0.2)
