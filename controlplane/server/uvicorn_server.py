@@ -1,9 +1,11 @@
 """Uvicorn's HTTP/1.1 server, on a socket that it is given. It tells the application of a client's certificate."""
 
 import asyncio
+import os
 import socket
 import ssl
 import time
+from contextlib import suppress
 from email.utils import formatdate
 from functools import lru_cache, partial
 from typing import Any
@@ -61,6 +63,18 @@ class _Connection(HttpToolsProtocol):
     def on_headers_complete(self) -> None:
         self._end_head()
         super().on_headers_complete()
+
+    def wind_down(self) -> None:
+        """Close once the reply is sent. Call it until the connection is lost.
+
+        TLS would wait 30 s for the client to confirm the close, which one that is not reading never does. Shutting
+        the socket's reading side ends that wait, and what is already written is still delivered.
+        """
+        if not self.transport.is_closing():
+            self.shutdown()
+        elif not self.transport.get_write_buffer_size() and (held := self.transport.get_extra_info("socket")):
+            with suppress(OSError), socket.socket(fileno=os.dup(held.fileno())) as copy:
+                copy.shutdown(socket.SHUT_RD)
 
     def _await_head(self) -> None:
         self._head_timer = self._head_timer or self.loop.call_later(_HEAD_SECONDS, self.transport.close)
@@ -125,7 +139,10 @@ class UvicornServer:
 
     async def _close_connections(self) -> None:
         while self._state.connections:
-            for connection in [each for each in self._state.connections if not each.transport.is_closing()]:
-                connection.shutdown()
+            for connection in list(self._state.connections):
+                if isinstance(connection, _Connection):
+                    connection.wind_down()
+                elif not connection.transport.is_closing():  # a project's WebSocket
+                    connection.shutdown()
             await asyncio.sleep(0.01)
         self.closed.set()

@@ -1,6 +1,7 @@
 """`serve --client-ca-file`."""
 
 import ssl
+import time
 from contextlib import suppress
 
 import pytest
@@ -8,7 +9,7 @@ import pytest
 from tests.support.api import Api
 from tests.support.authority import Authority, present
 from tests.support.server import Server
-from tests.support.waiting import eventually
+from tests.support.waiting import PATIENCE_SECONDS, eventually
 
 pytestmark = pytest.mark.slow
 
@@ -122,3 +123,20 @@ def test_the_servers_certificate_is_renewed_while_the_authoritys_file_is_missing
         return len(seen) > 2
 
     eventually(is_renewed_twice, 60, pause=0.2)
+
+
+def test_a_stop_waits_for_a_long_reply_to_be_read_but_not_for_its_idle_client(start_server, tmp_path):
+    server = start_server(f"--client-ca-file={Authority(tmp_path, 'ca').file}", "--shutdown-grace-seconds=20")
+    path, greeting = "/api/v1/namespaces/default/configmaps", server.output
+    for number in range(8):  # More than the sockets' buffers hold.
+        server.api.must("POST", path, {"metadata": {"name": f"large-{number}"}, "data": {"text": "x" * 900_000}})
+
+    with server.api.stream(path) as long_list:
+        server.process.terminate()
+        for _ in range(70):  # Slowly, so that the end of the reply is still in the server when it closes.
+            assert len(long_list.read(100_000)) == 100_000
+            time.sleep(0.02)
+        assert long_list.read().rstrip().endswith(b"}")
+
+        assert server.process.wait(PATIENCE_SECONDS) == 0
+    assert server.output == greeting  # It would say that the worker was killed.
