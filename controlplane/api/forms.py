@@ -1,6 +1,6 @@
 """The forms in which objects can be asked for: as they are, as a Table, or as their metadata alone."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import orjson
@@ -12,6 +12,7 @@ from resources.machinery.names import GroupVersionKind
 from resources.registry import codec
 from resources.registry.columns import Column
 from resources.registry.resource import Resource
+from resources.schema.projection import parser_of
 from resources.storage.rows import Row
 
 TABLE, METADATA, METADATA_LIST = "Table", "PartialObjectMetadata", "PartialObjectMetadataList"
@@ -56,10 +57,30 @@ class Form:
 
     def items(self, resource: Resource, rows: list[Row]) -> list[bytes]:
         """What a list in this form holds for each object, as JSON."""
-        if self.is_table:
-            return [orjson.dumps(self._row(obj)) for obj in codec.decode_each(resource, rows)]
-        opening = orjson.dumps(self._type(METADATA))[:-1]
-        return [b'%b,"metadata":%b}' % (opening, metadata) for metadata in codec.metadata_json(resource, rows)]
+        if not {row.encoding for row in rows} <= {resource.encoding}:  # A conversion may be a call, so make only one.
+            shown = self._row if self.is_table else self._metadata_of
+            return [orjson.dumps(shown(obj)) for obj in codec.decode_all(resource, rows)]
+        held = self._held_json(resource, rows)
+        if not self.is_table:
+            return held
+        cells = [column.cell for column in self.columns]
+        return [
+            b'{"cells":%b,"object":%b}' % (orjson.dumps([cell(obj) for cell in cells]), text)
+            for obj, text in zip(self._read(resource, rows), held, strict=True)
+        ]
+
+    def _read(self, resource: Resource, rows: list[Row]) -> Iterator[Object]:
+        """As much of each object as the columns read."""
+        if any(column.reads is None for column in self.columns):
+            return (codec.decode(resource, row) for row in rows)
+        parse = parser_of(frozenset(path for column in self.columns for path in column.reads or ()))
+        return (parse(row.body) for row in rows)
+
+    def _held_json(self, resource: Resource, rows: list[Row]) -> list[bytes]:
+        """As `_held`, but cut out of the stored bodies."""
+        if self.is_table and self.include_object in ("None", "Object"):
+            return codec.to_json(resource, rows) if self.include_object == "Object" else [b"null"] * len(rows)
+        return codec.only_metadata(rows, orjson.dumps(self._type(METADATA))[1:-1] + b",")
 
     def column_definitions(self) -> list[Object]:
         return [

@@ -11,12 +11,12 @@ TOLERATED = "Tolerated"
 OMITTED: Any = object()  # in place of a value that must not be shown
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True, unsafe_hash=True)  # Validation makes one for every field, and `frozen` would double that cost.
 class Path:
     text: str = ""
 
     def child(self, *names: str) -> "Path":
-        return Path(".".join((self.text, *names) if self.text else names))
+        return Path(f"{self.text}.{'.'.join(names)}" if self.text and names else self.text or ".".join(names))
 
     def index(self, position: int) -> "Path":
         return Path(f"{self.text}[{position}]")

@@ -5,10 +5,12 @@ from dataclasses import dataclass, field
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, ROUND_UP, Context, Decimal
 from enum import Enum, auto
 from fractions import Fraction
+from functools import cached_property, lru_cache
 
 MOST_DIGITS = 1000  # before the point; keeps arithmetic on `1e999999999` from running for hours
 
 _NANO = 10**9
+_SHORT = 32  # characters
 _LARGEST_BINARY = Decimal((2**63 - 1) * _NANO)
 _EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN, rounding=ROUND_UP)
 _POWERS_OF_TEN = {"n": -9, "u": -6, "m": -3, "": 0, "k": 3, "M": 6, "G": 9, "T": 12, "P": 15, "E": 18}
@@ -26,7 +28,7 @@ class Format(Enum):
     DECIMAL_EXPONENT = auto()
 
 
-@dataclass(frozen=True, slots=True, order=True)
+@dataclass(frozen=True, order=True)
 class Quantity:
     """`Quantity()` is zero. Equality and order look at the amount alone."""
 
@@ -37,6 +39,11 @@ class Quantity:
     @classmethod
     def parse(cls, given: str | int | float) -> "Quantity":
         text = _float_text(given) if isinstance(given, float) else str(given).strip()
+        # A write reads each quantity many times, and most objects hold the same few.
+        return _parse_short(text) if len(text) < _SHORT else cls._parse(text)
+
+    @classmethod
+    def _parse(cls, text: str) -> "Quantity":
         if not text or not (found := _QUANTITY.fullmatch(text)):
             raise ValueError("a quantity must be a number with an optional suffix, such as 500m, 2, 1Gi or 1e3")
         whole, fraction, suffix = found["whole"].lstrip("0") or "0", found["fraction"] or "", found["suffix"]
@@ -55,7 +62,7 @@ class Quantity:
         nanos = int(_EXACT.to_integral_value(amount))
         return cls(-nanos if found["sign"] == "-" else nanos, form, text if kept else "")
 
-    @property
+    @cached_property
     def value(self) -> Fraction:
         return Fraction(self.nanos, _NANO)
 
@@ -66,6 +73,10 @@ class Quantity:
         return Quantity(self.nanos - other.nanos, self.format if self.nanos else other.format)
 
     def __str__(self) -> str:
+        return self._text
+
+    @cached_property
+    def _text(self) -> str:
         if self.as_typed or not self.nanos:
             return self.as_typed or "0"
         units, remainder = divmod(self.nanos, _NANO)
@@ -80,6 +91,9 @@ class Quantity:
         if power not in _DECIMAL_SUFFIXES or (power and self.format is Format.DECIMAL_EXPONENT):
             return f"{mantissa}e{power}"
         return mantissa + _DECIMAL_SUFFIXES[power]
+
+
+_parse_short = lru_cache(1024)(Quantity._parse)
 
 
 def _looks_canonical(digits: str, power: int) -> bool:

@@ -1,6 +1,6 @@
 """Between stored rows and the objects that a resource serves."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import msgspec
 import orjson
@@ -38,13 +38,6 @@ def decode_all(resource: Resource, rows: Sequence[Row]) -> list[Object]:
     return objects
 
 
-def decode_each(resource: Resource, rows: Sequence[Row]) -> Iterable[Object]:
-    """One at a time where no conversion is needed, which spares the garbage collector many live objects."""
-    if {row.encoding for row in rows} <= {resource.encoding}:
-        return (decode(resource, row) for row in rows)
-    return decode_all(resource, rows)
-
-
 def to_json(resource: Resource, rows: Sequence[Row], *, typed: bool = True) -> list[bytes]:
     """Each object's JSON, with no parsing where the row is already in the resource's form."""
     if {row.encoding for row in rows} <= {resource.encoding}:
@@ -52,12 +45,10 @@ def to_json(resource: Resource, rows: Sequence[Row], *, typed: bool = True) -> l
     return [orjson.dumps(obj if typed else untyped(obj)) for obj in decode_all(resource, rows)]
 
 
-def metadata_json(resource: Resource, rows: Sequence[Row]) -> list[bytes]:
-    """Each object's `metadata` as JSON. It is cut out of the body, unless a conversion may change it."""
-    if {row.encoding for row in rows} <= {resource.encoding}:
-        opening = b'{"resourceVersion":"%d",%b'
-        return [opening % (row.revision, memoryview(_find_metadata(row.body).metadata)[1:]) for row in rows]
-    return [orjson.dumps(obj["metadata"]) for obj in decode_all(resource, rows)]
+def only_metadata(rows: Sequence[Row], type_fields: bytes) -> list[bytes]:
+    """As `spliced`, with each object cut off after its `metadata`."""
+    opening = b'{%b"metadata":{"resourceVersion":"%%d",%%b}' % type_fields
+    return [opening % (row.revision, memoryview(_find_metadata(row.body).metadata)[1:]) for row in rows]
 
 
 def untyped(obj: Object) -> Object:

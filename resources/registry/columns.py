@@ -1,7 +1,9 @@
 """The columns that `kubectl get` prints."""
 
+import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from resources.machinery import meta
@@ -31,23 +33,37 @@ class Column:
     type: str = "string"
     priority: int = 0  # above 0, only `-o wide` shows it
     format: str = ""
+    # The fields that `cell` reads, such as `spec.containers[].name`, or None for any. A list parses no others.
+    reads: tuple[str, ...] | None = None
 
 
-def human_duration(seconds: float) -> str:
+@lru_cache(1024)  # The objects of a long list are mostly of a few ages.
+def _human_seconds(seconds: int) -> str:
     if seconds <= -2:  # a little skew between clocks counts as now
         return "<invalid>"
     major, minor = next(units for bound, *units in _PRECISION if seconds < bound)
     assert major is not None
-    whole, rest = divmod(max(int(seconds), 0), major)
+    whole, rest = divmod(max(seconds, 0), major)
     return f"{whole}{_LETTERS[major]}" + (f"{rest // minor}{_LETTERS[minor]}" if minor and rest >= minor else "")
+
+
+def human_duration(seconds: float) -> str:
+    return _human_seconds(int(seconds))
 
 
 def since(timestamp: str | None) -> str:
     if not timestamp:
         return "<unknown>"
-    return human_duration((meta.now() - meta.parse_timestamp(timestamp)).total_seconds())
+    return human_duration(time.time() - meta.parse_timestamp(timestamp).timestamp())
 
 
-NAME = Column("Name", lambda obj: obj["metadata"]["name"], "The name of the object.", format="name")
-AGE = Column("Age", lambda obj: since(obj["metadata"].get("creationTimestamp")), "How long ago it was created.")
+NAME = Column(
+    "Name", lambda obj: obj["metadata"]["name"], "The name of the object.", format="name", reads=("metadata.name",)
+)
+AGE = Column(
+    "Age",
+    lambda obj: since(obj["metadata"].get("creationTimestamp")),
+    "How long ago it was created.",
+    reads=("metadata.creationTimestamp",),
+)
 CREATED_AT = Column("Created At", lambda obj: obj["metadata"]["creationTimestamp"], "When it was created.", "date")

@@ -37,7 +37,7 @@ def create_object(call: Call, obj: Object, uid: str = "", earlier: Object | None
 
     A restored object may keep the faults that it had `earlier`, when an older release stored it.
     """
-    strategy, schema = call.strategy, call.resource.schema
+    strategy = call.strategy
     _wipe(obj["metadata"])
     call.context.created_name = obj["metadata"].get("name", "")
     attributes = call.attributes(Operation.CREATE, obj, {})
@@ -52,15 +52,16 @@ def create_object(call: Call, obj: Object, uid: str = "", earlier: Object | None
     call.context.created_name = metadata.get("name", "")
     if strategy.options.generation_fields:
         metadata["generation"] = 1
+    normalize = call.resource.schema.normalizer(obj)
     if strategy.options.reset_on_create and strategy.options.reset_fields:
         reset_fields(strategy, obj, {})
-        obj = schema.normalize(obj)
+        obj = normalize(obj)
     strategy.prepare_for_user(obj, None, call)
     strategy.prepare_for_create(obj)
     raise_if_invalid(
         call.resource.kind, obj["metadata"].get("name", ""), strategy.allocate(obj, None, call.transaction)
     )
-    obj = schema.normalize(obj)
+    obj = normalize(obj)
 
     key = meta.key_of(obj)
     errors = [*validate_metadata(call, obj), *strategy.validate(obj)]

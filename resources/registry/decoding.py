@@ -75,14 +75,12 @@ def with_defaults(call: Call, body: Object) -> tuple[Object, list[str]]:
     """The object, and the paths of its unknown fields. Raises WrongShape."""
     kind, schema = call.kind, call.schema
     obj, unknown = schema.decode(body)
-    decoded = orjson.dumps(obj)
     obj["kind"], obj["apiVersion"] = kind.kind, kind.api_version
     if call.subresource is None or call.subresource.strategy:
+        normalize = schema.normalizer(obj)
         call.strategy.default(obj)
-        defaulted = orjson.dumps(obj)
-        spend(len(defaulted))
-        if defaulted != decoded:  # An object that was read and sent back has its defaults already.
-            obj = schema.normalize(obj)
+        spend(len(orjson.dumps(obj)))
+        obj = normalize(obj)
     return obj, unknown
 
 

@@ -44,13 +44,14 @@ def check_uid(call: Call, view: Object, stored: Stored | None) -> None:
 
 
 def update_object(call: Call, view: Object, stored: Stored, applied: Claims | None = None) -> Object:
-    """`view` is of the route's kind, and so is the reply. An apply has already worked out who owns what."""
+    """`view` and the reply are of the route's kind, in normal form. An apply has worked out who owns what."""
     strategy, old = call.strategy, stored.object
     if not call.projection:
         _record_owners(call, view, old, applied)
     attributes = call.attributes(Operation.UPDATE, view, call.view(old))
     obj = view = decoding.admit(call, attributes)
     _check_version(call, view, stored)
+    normalize = call.resource.schema.normalizer(old if call.projection else obj)
     if call.projection:
         obj = meta.clone(old)
         call.projection.write(view, obj)
@@ -61,7 +62,7 @@ def update_object(call: Call, view: Object, stored: Stored, applied: Claims | No
     strategy.prepare_for_user(obj, old, call)
     strategy.prepare_for_update(obj, old)
     raise_if_invalid(call.resource.kind, call.key.name, strategy.allocate(obj, old, call.transaction))
-    obj = call.resource.schema.normalize(obj)
+    obj = normalize(obj)
     if strategy.changes_generation(obj, old):
         obj["metadata"]["generation"] = old["metadata"].get("generation", 0) + 1
 

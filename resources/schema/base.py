@@ -1,5 +1,6 @@
 """What the write path needs from the schema of any kind."""
 
+from collections.abc import Callable
 from typing import Protocol
 
 from resources.machinery.meta import Object
@@ -23,3 +24,6 @@ class Schema(Protocol):
 
     def normalize(self, obj: Object) -> Object:
         """Bring an object that server code has changed back to normal form. It may return `obj` itself."""
+
+    def normalizer(self, normal: Object) -> Callable[[Object], Object]:
+        """As `normalize`, for an object that is about to be changed. It walks only the top-level fields that were."""

@@ -7,7 +7,9 @@ type is compiled when the first value of that type arrives.
 
 from collections.abc import Callable
 from functools import cache, cached_property
-from typing import Any
+from typing import Any, NamedTuple
+
+import orjson
 
 from resources.facts import table
 from resources.machinery.meta import Object, clone
@@ -53,6 +55,15 @@ class BuiltinSchema:
     def normalize(self, obj: Object) -> Object:
         return self.decode(obj)[0]
 
+    def normalizer(self, normal: Object) -> Callable[[Object], Object]:
+        texts = {name: orjson.dumps(value) for name, value in normal.items()}
+
+        def normalize(obj: Object) -> Object:
+            same = {name: value for name, value in obj.items() if orjson.dumps(value) == texts.get(name)}
+            return self.normalize(obj | dict.fromkeys(same)) | same
+
+        return normalize
+
 
 @cache
 def for_kind(kind: GroupVersionKind) -> BuiltinSchema:
@@ -72,17 +83,10 @@ def _step(key: str | int) -> str:
     return f"[{key}]" if isinstance(key, int) else f".{key[:LONGEST_PATH]}"
 
 
-def _inside(key: str | int, decode: Decoder, value: Any, unknown: list[str]) -> Any:
-    """Decode one member of a container, and put its key before every path that comes out of it."""
-    reported = len(unknown)
-    try:
-        decoded = decode(value, unknown)
-    except Mismatch as mismatch:
-        mismatch.path = _step(key) + mismatch.path
-        raise
-    if len(unknown) > reported:
-        unknown[reported:] = [_step(key) + path for path in unknown[reported:]]
-    return decoded
+def _prefix(unknown: list[str], reported: int, key: str | int) -> int:
+    """Put a member's key before the paths that it has added. Returns how many paths there now are."""
+    unknown[reported:] = [_step(key) + path for path in unknown[reported:]]
+    return len(unknown)
 
 
 def _members(value: Any) -> Object:
@@ -101,34 +105,57 @@ def _array(item: Decoder) -> Decoder:
     def decode(value: Any, unknown: list[str]) -> list[Any] | None:
         if value is not None and not isinstance(value, list):
             raise Mismatch.of(value, "an array")
-        # Storage cannot tell an empty list from none, so both read back as null.
-        return [_inside(index, item, member, unknown) for index, member in enumerate(value)] if value else None
+        items: list[Any] = []
+        reported = len(unknown)
+        try:
+            for member in value or ():
+                items.append(item(member, unknown))
+                if unknown and len(unknown) > reported:
+                    reported = _prefix(unknown, reported, len(items) - 1)
+        except Mismatch as mismatch:
+            mismatch.path = _step(len(items)) + mismatch.path
+            raise
+        return items or None  # Storage cannot tell an empty list from none, so both read back as null.
 
     return decode
 
 
 def _map(item: Decoder) -> Decoder:
     def decode(value: Any, unknown: list[str]) -> Object | None:
-        members = _members(value)
-        return {key: _inside(key, item, members[key], unknown) for key in sorted(members)} or None
+        members, entries, reported = _members(value), {}, len(unknown)
+        try:
+            for key in sorted(members):
+                entries[key] = item(members[key], unknown)
+                if unknown and len(unknown) > reported:
+                    reported = _prefix(unknown, reported, key)
+        except Mismatch as mismatch:
+            mismatch.path = _step(key) + mismatch.path
+            raise
+        return entries or None
 
     return decode
 
 
-@cache
-def _layout(name: str) -> tuple[dict[str, tuple[Decoder, bool]], list[tuple[str, Decoder | None]]]:
-    """By field, its decoder and whether an empty value is dropped; and in order, what stands in for an absent one."""
+class _Layout(NamedTuple):
+    texts: frozenset[str]  # the fields in which a string that is not empty stays as it is
+    readers: dict[str, tuple[Decoder, bool]]  # by field, its decoder and whether an empty value is dropped
+    stand_ins: list[tuple[str, Decoder]]  # for the fields that are written even when absent
+
+
+def _layout(name: str) -> _Layout:
     properties = table("schemas")[name].get("properties", {})
     fields = list(types.json_fields(name))
     on_wire = {field.name for field in fields}
     # Protobuf keeps these two in its envelope.
     type_meta = [WireField(key, "str", "o") for key in ("kind", "apiVersion") if key in properties.keys() - on_wire]
-    readers, order = {}, []
+    readers, stand_ins = {}, []
     for field in type_meta + fields:
         decode = _compile(properties[field.name])
         readers[field.name] = decode, field.omitted_when_empty
-        order.append((field.name, _when_absent(field, decode)))
-    return readers, order
+        if zero := _when_absent(field, decode):
+            stand_ins.append((field.name, zero))
+    texts = frozenset(key for key, (decode, _) in readers.items() if decode is _SCALARS["string"])
+    return _Layout(texts, readers, stand_ins)
 
 
 def _when_absent(field: WireField, decode: Decoder) -> Decoder | None:
@@ -138,23 +165,33 @@ def _when_absent(field: WireField, decode: Decoder) -> Decoder | None:
 
 
 def _struct(name: str) -> Decoder:
+    layout: _Layout | None = None  # made on first use, since types refer to themselves
+
     def decode(value: Any, unknown: list[str]) -> Object:
-        readers, order = _layout(name)
-        found = {}
-        for key, member in _members(value).items():
-            reader = readers.get(key)
-            if reader is None:
-                if len(unknown) < MOST_UNKNOWN_FIELDS:
-                    unknown.append(_step(key))
-            elif member is not None:
-                decoded = _inside(key, reader[0], member, unknown)
-                if decoded or not (reader[1] or decoded is None):
-                    found[key] = decoded
-        obj = {}
-        for key, zero in order:
-            if key in found:
-                obj[key] = found[key]
-            elif zero:
+        nonlocal layout
+        texts, readers, stand_ins = layout = layout or _layout(name)
+        obj, reported = {}, len(unknown)
+        try:
+            for key, member in (value if type(value) is dict else _members(value)).items():
+                if key in texts and type(member) is str and member:
+                    obj[key] = member
+                elif key not in readers:
+                    if reported < MOST_UNKNOWN_FIELDS:
+                        unknown.append(_step(key))
+                        reported += 1
+                elif member is not None:
+                    read, is_dropped_when_empty = readers[key]
+                    decoded = read(member, unknown)
+                    if decoded or not (is_dropped_when_empty or decoded is None):
+                        obj[key] = decoded
+                    if unknown and len(unknown) > reported:
+                        reported = _prefix(unknown, reported, key)
+        except Mismatch as mismatch:
+            if isinstance(value, dict):
+                mismatch.path = _step(key) + mismatch.path
+            raise
+        for key, zero in stand_ins:
+            if key not in obj:
                 obj[key] = zero(None, unknown)
         return obj
 

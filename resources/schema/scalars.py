@@ -7,11 +7,13 @@ import base64
 import re
 from collections.abc import Callable
 from datetime import UTC, datetime
+from functools import lru_cache
 from typing import Any
 
 from resources.machinery.quantity import Quantity
 
 _JSON_TYPES = {dict: "an object", list: "an array", str: "a string", bool: "a boolean", int: "an integer"}
+_SHORT_TIME = 40  # characters
 _ZERO_TIME = datetime.min.replace(tzinfo=UTC)
 
 
@@ -108,8 +110,12 @@ def _time(fraction: str, precision: str, example: str) -> Callable[[Any], str | 
             return None
         if not matches(string(value)):
             raise Mismatch(problem)
+        return normal(value) if len(value) < _SHORT_TIME else normal.__wrapped__(value)
+
+    @lru_cache(256)  # Most writes hold the same few recent times, several times over.
+    def normal(text: str) -> str | None:
         try:
-            moment = datetime.fromisoformat(value).astimezone(UTC)
+            moment = datetime.fromisoformat(text).astimezone(UTC)
         except (ValueError, OverflowError):
             raise Mismatch(problem) from None
         return None if moment == _ZERO_TIME else moment.isoformat(timespec=precision).removesuffix("+00:00") + "Z"

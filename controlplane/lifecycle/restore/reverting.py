@@ -28,7 +28,7 @@ def revert(context: Context, target: Target, entry: Entry, review: Review, batch
         # Fields go back to their managers of the time, so that the next apply finds no conflict with the caller.
         claims = {who: claim for who, claim in ownership.stored_claims(obj).items() if who.subresource != "status"}
         claims |= {who: c for who, c in ownership.stored_claims(stored.object).items() if who.subresource == "status"}
-        update_object(call, obj, stored, claims)
+        update_object(call, call.schema.normalize(obj), stored, claims)
         changed = call.load().row.body != stored.row.body
     report = Report()
     report.add(target, "reverted" if changed else "unchanged", entry.revision, [*notes, *call.context.warnings])

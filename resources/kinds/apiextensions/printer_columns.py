@@ -1,5 +1,6 @@
 """The table of a custom resource, from the `additionalPrinterColumns` of one version."""
 
+import re
 from collections.abc import Callable
 from decimal import Decimal
 from functools import partial
@@ -18,6 +19,10 @@ _AGE: Object = {
     "jsonPath": ".metadata.creationTimestamp",
     "description": "How long ago it was created.",
 }
+# A path that stays inside one field, so that a list need parse no other. `$` or a space could leave it.
+_WITHIN_ONE_FIELD = re.compile(
+    r"\.(spec|status|metadata\.(?:annotations|creationTimestamp|labels|name))(?:[.\[][^$\s]*)?"
+)
 _JSON_ESCAPES = {ord(mark): f"\\u{ord(mark):04x}" for mark in "<>&\u2028\u2029"}
 
 
@@ -37,6 +42,7 @@ def printer_columns(version: Object) -> tuple[Column, ...]:
                 column["type"],
                 column.get("priority", 0),
                 column.get("format", ""),
+                (found[1],) if (found := _WITHIN_ONE_FIELD.fullmatch(column["jsonPath"])) else None,
             )
         )
     return tuple(columns)

@@ -10,9 +10,10 @@ from resources.kinds.autoscaling.v2 import BEHAVIOR, CONDITIONS, CURRENT_METRICS
 from resources.machinery import meta
 from resources.machinery.meta import Object, dig
 from resources.machinery.validation import Errors
-from resources.schema import builtin
+from resources.schema import builtin, types
 from resources.schema.base import Schema, WrongShape
 
+_TYPE = "io.k8s.api.autoscaling.v2.HorizontalPodAutoscaler"
 _RESOURCE = {
     "name": "name",
     "{side}AverageUtilization": "{side}.averageUtilization",
@@ -80,9 +81,8 @@ class AutoscalerConversion:
 
 def to_v1(obj: Object) -> Object:
     """Changes its argument."""
-    # The schema puts keys in Kubernetes' order, which shows in the text of the annotations.
-    spec = obj["spec"] = _schema("Spec").normalize(obj["spec"])
-    status = obj["status"] = _schema("Status").normalize(obj["status"])
+    spec = obj["spec"] = _in_order(f"{_TYPE}Spec", _schema("Spec").normalize(obj["spec"]))
+    status = obj["status"] = _in_order(f"{_TYPE}Status", _schema("Status").normalize(obj["status"]))
     metrics, readings = spec.pop("metrics", None) or [], status.pop("currentMetrics", None) or []
     for metric in reversed(metrics):
         if (utilization := _cpu_utilization(metric, "target")) is not None:
@@ -125,7 +125,17 @@ def _keep_annotations(obj: Object, old: Object, keys: tuple[str, ...]) -> None:
 
 
 def _schema(part: str) -> Schema:
-    return builtin.for_name(f"io.k8s.api.autoscaling.v2.HorizontalPodAutoscaler{part}")
+    return builtin.for_name(f"{_TYPE}{part}")
+
+
+def _in_order(type_name: str, value: Any) -> Any:
+    """With its keys in Kubernetes' order, which shows in the text of the annotations."""
+    if isinstance(value, list):
+        return [_in_order(type_name, item) for item in value]
+    if not isinstance(value, dict) or type_name in types.SCALARS:
+        return value
+    present = (field for field in types.json_fields(type_name) if field.name in value)
+    return {field.name: _in_order(field.type, value[field.name]) for field in present}
 
 
 def _read(obj: Object, annotation: str, part: str, name: str, reshape: Callable[[Any], Any]) -> Any:

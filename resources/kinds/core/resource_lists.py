@@ -24,8 +24,8 @@ def round_up(resource_list: dict[str, str] | None) -> None:
     if not resource_list:
         return
     for name, text in resource_list.items():
-        thousandths = Quantity.parse(text).value * 1000
-        if thousandths.denominator != 1:
+        if (amount := Quantity.parse(text)).nanos % 1_000_000:
+            thousandths = amount.value * 1000
             rounded = math.ceil(thousandths) if thousandths > 0 else math.floor(thousandths)
             resource_list[name] = str(Quantity.parse(f"{rounded}{'e-3' if 'e' in text else 'm'}"))
 
@@ -51,7 +51,7 @@ def validate_resource_name(name: str, path: Path) -> Errors:
 
 def validate_resource_quantity(name: str, value: str, path: Path) -> Errors:
     amount = Quantity.parse(value).value
-    if amount < 0:
+    if amount.numerator < 0:
         yield field.invalid(path, value, "must be greater than or equal to 0")
     if amount.denominator != 1 and (name in _COUNTED or is_extended(name)):
         yield field.invalid(path, value, "must be a whole number")

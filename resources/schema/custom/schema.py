@@ -57,6 +57,9 @@ class CustomSchema:
     def normalize(self, obj: Object) -> Object:
         return obj
 
+    def normalizer(self, normal: Object) -> Callable[[Object], Object]:
+        return self.normalize
+
     def prune(self, obj: Object) -> Object:
         """A copy without unknown fields, and with no defaults added."""
         pruned: Object = self._prune(obj)[0]

@@ -18,7 +18,8 @@ Fields = dict[str, Any]
 
 SELF = "."
 _ONLY_SELF: Fields = {SELF: {}}
-_NUMBER_IN_STEP = re.compile(rb'":-?[0-9]')
+# In a set's JSON: a list item that has a number among its keys, and is not the first of its list.
+_LATER_NUMBERED_ITEM = re.compile(rb',"k:(?<!"\.":\{\},"k:)(?:[^"\\]|\\.)*?\\":-?[0-9]')
 
 
 def is_member(node: Fields) -> bool:
@@ -95,7 +96,7 @@ def ordered(fields: Fields, *, by_value: bool) -> Fields:
     """A copy with its steps sorted as text. With `by_value`, port 80 comes before port 443."""
     text = orjson.dumps(fields, option=orjson.OPT_SORT_KEYS)
     result: Fields = orjson.loads(text)
-    if by_value and len(_NUMBER_IN_STEP.findall(text)) > 1:
+    if by_value and _LATER_NUMBERED_ITEM.search(text):
         _sort_items(result)
     return result
 

@@ -1,6 +1,7 @@
 """What `kubectl get` shows of pods and PodTemplates."""
 
-from dataclasses import dataclass
+from operator import itemgetter
+from typing import NamedTuple
 
 from resources.kinds.core.pods.spec import is_sidecar
 from resources.kinds.core.pods.status import FINISHED_PHASES, SCHEDULED
@@ -9,10 +10,10 @@ from resources.machinery.meta import Object, dig
 from resources.registry.columns import AGE, NAME, Column, since
 
 NONE = "<none>"
+_RESTARTS = itemgetter("restartCount")
 
 
-@dataclass
-class _Progress:
+class _Progress(NamedTuple):
     """How far a pod has come: the containers whose statuses count, and what holds up its initialization."""
 
     counted: list[Object]
@@ -44,8 +45,11 @@ def _is_up(container: Object) -> bool:
 
 
 def _progress(pod: Object) -> _Progress:
+    ordinary = pod["status"].get("containerStatuses", [])
+    if "initContainerStatuses" not in pod["status"]:
+        return _Progress(ordinary, sum(map(_is_up, ordinary)), None)
     sidecars, reached, ready, init_state = _sidecars(pod), [], 0, None
-    for position, container in enumerate(pod["status"].get("initContainerStatuses", ())):
+    for position, container in enumerate(pod["status"]["initContainerStatuses"]):
         reached.append(container)
         ended, waiting = dig(container, "state", "terminated"), dig(container, "state", "waiting", "reason")
         if ended and ended["exitCode"] == 0:
@@ -58,7 +62,6 @@ def _progress(pod: Object) -> _Progress:
         break
     if init_state and "Initialized" not in _true_conditions(pod):
         return _Progress(reached, ready, init_state)
-    ordinary = pod["status"].get("containerStatuses", [])
     counted = [container for container in reached if container["name"] in sidecars] + ordinary
     return _Progress(counted, ready + sum(map(_is_up, ordinary)), init_state)
 
@@ -69,9 +72,10 @@ def _ready(pod: Object) -> str:
 
 def _restarts(pod: Object) -> str:
     counted = _progress(pod).counted
-    count = sum(container["restartCount"] for container in counted)
-    last = max((dig(container, "lastState", "terminated", "finishedAt") or "" for container in counted), default="")
-    return f"{count} ({since(last)} ago)" if count and last else str(count)
+    if not (count := sum(map(_RESTARTS, counted))):
+        return "0"
+    last = max(dig(container, "lastState", "terminated", "finishedAt") or "" for container in counted)
+    return f"{count} ({since(last)} ago)" if last else str(count)
 
 
 def _state(pod: Object) -> str:
@@ -102,12 +106,14 @@ def _containers_state(pod: Object, otherwise: str) -> str:
 
 
 def _readiness_gates(pod: Object) -> str:
-    gates, met = pod["spec"].get("readinessGates"), _true_conditions(pod)
-    return f"{sum(gate['conditionType'] in met for gate in gates)}/{len(gates)}" if gates else NONE
+    if not (gates := pod["spec"].get("readinessGates")):
+        return NONE
+    met = _true_conditions(pod)
+    return f"{sum(gate['conditionType'] in met for gate in gates)}/{len(gates)}"
 
 
 def _optional(name: str, description: str, *keys: str) -> Column:
-    return Column(name, lambda pod: dig(pod, *keys) or NONE, description, priority=1)
+    return Column(name, lambda pod: dig(pod, *keys) or NONE, description, priority=1, reads=(".".join(keys),))
 
 
 def _of_containers(name: str, description: str, key: str) -> Column:
@@ -119,16 +125,26 @@ def _pod_labels(obj: Object) -> str:
     return ",".join(sorted(f"{key}={value}" for key, value in labels.items())) or NONE
 
 
+_PROGRESS = (
+    "metadata.deletionTimestamp",
+    "spec.containers[].name",
+    "spec.initContainers[].name",
+    "spec.initContainers[].restartPolicy",
+    "spec.readinessGates",
+    "status",
+)
 POD_COLUMNS = (
     NAME,
-    Column("Ready", _ready, "How many of its containers are ready."),
-    Column("Status", _state, "The state of its containers, in a word."),
-    Column("Restarts", _restarts, "How often its containers restarted, and when last."),
+    Column("Ready", _ready, "How many of its containers are ready.", reads=_PROGRESS),
+    Column("Status", _state, "The state of its containers, in a word.", reads=_PROGRESS),
+    Column("Restarts", _restarts, "How often its containers restarted, and when last.", reads=_PROGRESS),
     AGE,
     _optional("IP", "The pod's address.", "status", "podIP"),
     _optional("Node", "The node that it is bound to.", "spec", "nodeName"),
     _optional("Nominated Node", "The node on which room is being made for it.", "status", "nominatedNodeName"),
-    Column("Readiness Gates", _readiness_gates, "How many of its readiness gates are met.", priority=1),
+    Column(
+        "Readiness Gates", _readiness_gates, "How many of its readiness gates are met.", priority=1, reads=_PROGRESS
+    ),
 )
 TEMPLATE_COLUMNS = (
     NAME,

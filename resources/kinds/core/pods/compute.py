@@ -130,7 +130,7 @@ def has_pod_level_resources(spec: Object) -> bool:
 
 
 def _counted_for_qos(holder: Object, bound: str) -> Amounts:
-    return {name: size for name, size in amounts(holder, bound).items() if name in CPU_AND_MEMORY and size.value > 0}
+    return {name: size for name, size in amounts(holder, bound).items() if name in CPU_AND_MEMORY and size.nanos > 0}
 
 
 def _add(totals: Amounts, more: Amounts) -> None:

@@ -135,7 +135,7 @@ def _fractional_bytes(holder: Object, path: Path) -> Warnings:
 
 def _fractions(resource_list: dict[str, str] | None, path: Path) -> Warnings:
     for name, text in (resource_list or {}).items():
-        if name in ("memory", "ephemeral-storage", "storage") and Quantity.parse(text).value % 1:
+        if name in ("memory", "ephemeral-storage", "storage") and Quantity.parse(text).value.denominator > 1:
             yield f"{path.key(name)}: {show(text)} is not a whole number of bytes"
 
 
