@@ -2,10 +2,12 @@
 
 Pruning, defaulting, rules and the OpenAPI builder all rely on that. Schemas here are in normal form, so a keyword
 whose value is empty or false is absent, unless Kubernetes tells that from unset.
+
+A real schema has thousands of parts. `places_in` lists them in one walk, and each check picks those that concern it.
 """
 
 from collections.abc import Iterator
-from itertools import chain
+from dataclasses import dataclass
 
 from resources.machinery import field
 from resources.machinery.field import FieldError, Path
@@ -27,54 +29,83 @@ UNSUPPORTED = frozenset(
 RESOURCE_FIELDS = {"apiVersion": "string", "kind": "string", "metadata": "object"}
 
 _LONGEST_PATH = 2048  # or one huge name would be copied into the path of everything below it
-_JUNCTORS = frozenset({"allOf", "anyOf", "oneOf", "not"})
-_NESTING = _JUNCTORS | {"properties", "items", "additionalProperties"}
+_JUNCTORS = ("allOf", "anyOf", "oneOf", "not")
+# The keywords that may hold schemas. Some hold them by name, and the rest hold one or a list.
+_NESTING = ("properties", "additionalProperties", *_JUNCTORS, "items", "definitions", "dependencies")
+_BY_NAME = frozenset({"properties", "definitions", "dependencies"})
+_ANY_NESTING = frozenset(_NESTING)
 _SHAPING = ("type", "additionalProperties", "default", "title", "description", "nullable", *EXTENSIONS)
 _WITHOUT_EFFECT = frozenset({"example", "externalDocs"})
 _INT_OR_STRING_CHOICES = [{"type": "integer"}, {"type": "string"}]
 
 
+@dataclass(slots=True, eq=False)
+class Place:
+    """A schema, and where it is in the whole one."""
+
+    schema: Object
+    parent: "Place | None"
+    keyword: str  # that holds it in its parent; for the root, all of its path
+    key: str | int | None = None  # its name or position, if the keyword holds several
+    narrows: bool = False  # whether it is inside `allOf` or its kin
+
+    @property
+    def path(self) -> Path:
+        """It is built on each use, so leave that until there is a fault to report."""
+        if self.parent is None:
+            return Path(self.keyword)
+        if self.keyword == "properties":
+            return property_path(self.parent.path, str(self.key))
+        path = self.parent.path.child(self.keyword)
+        return path if self.key is None else path.key(str(self.key)[: field.SHOWN_LENGTH])
+
+    @property
+    def is_resource(self) -> bool:
+        return self.parent is None or bool(self.schema.get(EMBEDDED))
+
+    def ancestry(self) -> Iterator[tuple["Place", "Place"]]:
+        """Each place and its parent, from this one outwards."""
+        place = self
+        while parent := place.parent:
+            yield place, parent
+            place = parent
+
+
+def places_in(schema: Object, path: Path = Path()) -> list[Place]:  # noqa: B008 (frozen)
+    """The root, which is at `path`, and all the schemas below it. Each comes just before those that it holds."""
+    places: list[Place] = []
+    _add(Place(schema, None, path.text), places)
+    return places
+
+
+def _add(place: Place, places: list[Place]) -> None:
+    places.append(place)
+    if _ANY_NESTING.isdisjoint(place.schema):
+        return
+    for keyword in filter(place.schema.__contains__, _NESTING):
+        held, narrows = place.schema[keyword], place.narrows or keyword in _JUNCTORS
+        by_key = held.items() if keyword in _BY_NAME else enumerate(held) if type(held) is list else [(None, held)]
+        for key, inner in by_key:
+            if type(inner) is dict:
+                _add(Place(inner, place, keyword, key, narrows), places)
+
+
 def is_structural(schema: Object) -> bool:
-    return not any(unsupported_keywords(schema)) and not any(validate_structural(schema, Path()))
+    places = places_in(schema)
+    return not any(unsupported_keywords(places)) and not any(validate_structural(places))
 
 
 def property_path(path: Path, name: str) -> Path:
     return Path(f"{path.text[:_LONGEST_PATH]}.properties[{name[:_LONGEST_PATH]}]")
 
 
-def members(schema: Object, path: Path) -> Iterator[tuple[Object, Path]]:
-    """The schemas of a value's fields and items."""
-    for name, member in schema.get("properties", {}).items():
-        yield member, property_path(path, name)
-    for keyword in ("items", "additionalProperties"):
-        if isinstance(member := schema.get(keyword), dict):
-            yield member, path.child(keyword)
-
-
-def alternatives(schema: Object, path: Path) -> Iterator[tuple[Object, Path]]:
-    """The schemas that apply to the same value."""
-    if _JUNCTORS.isdisjoint(schema):
-        return
-    for keyword in ("allOf", "anyOf", "oneOf"):
-        for position, alternative in enumerate(schema.get(keyword, ())):
-            yield alternative, path.child(keyword).index(position)
-    if "not" in schema:
-        yield schema["not"], path.child("not")
-
-
-def walk(schema: Object, path: Path) -> Iterator[tuple[Object, Path]]:
-    """A schema, and all the members and alternatives below it."""
-    yield schema, path
-    if not _NESTING.isdisjoint(schema):
-        for inner in chain(members(schema, path), alternatives(schema, path)):
-            yield from walk(*inner)
-
-
-def unsupported_keywords(schema: Object) -> Iterator[str]:
+def unsupported_keywords(places: list[Place]) -> Iterator[str]:
     """What keeps a schema from being read at all. The other checks here expect none of it."""
-    for node, _ in walk(schema, Path()):
-        yield from (keyword for keyword in sorted(UNSUPPORTED.intersection(node)) if node[keyword] != "")
-        if isinstance(node.get("items"), list):
+    for place in places:
+        node = place.schema
+        if not UNSUPPORTED.isdisjoint(node):
+            yield from (keyword for keyword in sorted(UNSUPPORTED.intersection(node)) if node[keyword] != "")
+        if type(node.get("items")) is list:
             yield "items as an array"
         if node.get(PRESERVE) is False:
             yield f"{PRESERVE}: false"
@@ -85,11 +116,13 @@ def wrong_type(schema: Object, path: Path, detail: str) -> FieldError:
     return field.invalid(here, schema["type"], detail) if "type" in schema else field.required(here, detail)
 
 
-def validate_structural(schema: Object, path: Path) -> Errors:
-    yield from _validate_root(schema, path)
-    yield from _validate_node(schema, path)
-    for alternative, _ in alternatives(schema, path):
-        yield from _validate_declared(alternative, schema, path)
+def validate_structural(places: list[Place]) -> Errors:
+    root = places[0]
+    yield from _validate_root(root.schema, root.path)
+    for place in places:
+        yield from _validate_narrowing(place) if place.narrows else _validate_node(place)
+    for alternative in _alternatives(root.schema):
+        yield from _validate_declared(alternative, root.schema, root.path)
 
 
 def _validate_root(schema: Object, path: Path) -> Errors:
@@ -112,22 +145,18 @@ def _validate_resource_fields(schema: Object, path: Path) -> Errors:
             yield field.invalid(property_path(path, name).child("type"), found, f"must be {expected}")
 
 
-def _validate_node(schema: Object, path: Path) -> Errors:
+def _validate_node(place: Place) -> Errors:
+    schema = place.schema
     if schema.get("type") == "array" and "items" not in schema:
-        yield field.required(path.child("items"), "an array needs a schema for its items")
+        yield field.required(place.path.child("items"), "an array needs a schema for its items")
     if schema.get(INT_OR_STRING):
         for keyword in (PRESERVE, EMBEDDED):
             if schema.get(keyword):
-                yield field.invalid(path.child(keyword), True, f"cannot be combined with {INT_OR_STRING}")
+                yield field.invalid(place.path.child(keyword), True, f"cannot be combined with {INT_OR_STRING}")
     if schema.get(EMBEDDED):
-        yield from _validate_embedded(schema, path)
+        yield from _validate_embedded(schema, place.path)
     elif not (schema.get("type") or schema.get(INT_OR_STRING) or schema.get(PRESERVE)):
-        yield wrong_type(schema, path, f"every value needs a type, {INT_OR_STRING} or {PRESERVE}")
-    if not _JUNCTORS.isdisjoint(schema):
-        for alternative, here in alternatives(_without_int_or_string(schema), path):
-            yield from _validate_narrowing(alternative, here)
-    for member, here in members(schema, path):
-        yield from _validate_node(member, here)
+        yield wrong_type(schema, place.path, f"every value needs a type, {INT_OR_STRING} or {PRESERVE}")
 
 
 def _validate_embedded(schema: Object, path: Path) -> Errors:
@@ -140,25 +169,32 @@ def _validate_embedded(schema: Object, path: Path) -> Errors:
     yield from _validate_resource_fields(schema, path)
 
 
-def _without_int_or_string(schema: Object) -> Object:
-    """The choice of integer or string may name types, in `anyOf` itself or in that of the first of `allOf`."""
-    if schema.get("anyOf") == _INT_OR_STRING_CHOICES:
-        schema = schema | {"anyOf": []}
-    first, *rest = schema.get("allOf") or [{}]
-    if first.get("anyOf") == _INT_OR_STRING_CHOICES:
-        schema = schema | {"allOf": [first | {"anyOf": []}, *rest]}
-    return schema
+def _is_int_or_string_choice(place: Place) -> bool:
+    """That choice may name types, in a value's own `anyOf` or in that of the first of its `allOf`."""
+    holder = place.parent
+    if holder is None or place.keyword != "anyOf" or holder.schema["anyOf"] != _INT_OR_STRING_CHOICES:
+        return False
+    value = holder.parent if (holder.keyword, holder.key) == ("allOf", 0) else holder
+    return value is not None and not value.narrows
 
 
-def _validate_narrowing(schema: Object, path: Path) -> Errors:
+def _validate_narrowing(place: Place) -> Errors:
+    if _is_int_or_string_choice(place):
+        return
+    if any(inner.narrows and inner.keyword == "additionalProperties" for inner, _ in place.ancestry()):
+        return  # That keyword is refused as a whole.
     detail = "cannot be used inside allOf, anyOf, oneOf or not"
     for keyword in _SHAPING:
-        if keyword in schema:
-            yield field.forbidden(path.child(keyword), detail)
-    if "metadata" in schema.get("properties", ()):
-        yield field.forbidden(property_path(path, "metadata"), detail)
-    for inner, here in chain(members(schema | {"additionalProperties": None}, path), alternatives(schema, path)):
-        yield from _validate_narrowing(inner, here)
+        if keyword in place.schema:
+            yield field.forbidden(place.path.child(keyword), detail)
+    if "metadata" in place.schema.get("properties", ()):
+        yield field.forbidden(property_path(place.path, "metadata"), detail)
+
+
+def _alternatives(schema: Object) -> Iterator[Object]:
+    """The schemas that apply to the same value."""
+    for keyword in filter(schema.__contains__, _JUNCTORS):
+        yield from [schema[keyword]] if keyword == "not" else schema[keyword]
 
 
 def _validate_declared(narrowing: Object, schema: Object | None, path: Path) -> Errors:
@@ -166,7 +202,7 @@ def _validate_declared(narrowing: Object, schema: Object | None, path: Path) -> 
     if schema is None:
         yield field.required(path, "must be declared here, since allOf, anyOf, oneOf or not mentions it")
         return
-    for alternative, _ in alternatives(narrowing, path):
+    for alternative in _alternatives(narrowing):
         yield from _validate_declared(alternative, schema, path)
     if "items" in narrowing:
         yield from _validate_declared(narrowing["items"], schema.get("items"), path.child("items"))

@@ -9,6 +9,7 @@ from resources.machinery.field import Path
 from resources.schema.cel.cost import RULE_BUDGET, validate_costs
 from resources.schema.cel.estimator import worst_cost
 from resources.schema.cel.sizes import Bounds
+from resources.schema.structural import places_in
 
 TEXT = {"type": "string"}
 SCHEMA = {
@@ -46,7 +47,7 @@ def test_a_list_without_a_limit_is_as_long_as_a_request_allows():
 def test_a_refusal_names_the_limits_to_add():
     rules = [{"rule": "self.numbers.all(x, x in self.numbers)"}]
 
-    error = next(validate_costs(SCHEMA | {"x-kubernetes-validations": rules}, Path("schema")))
+    error = next(validate_costs(places_in(SCHEMA | {"x-kubernetes-validations": rules}, Path("schema"))))
 
     assert (error.reason, str(error.path)) == ("FieldValueForbidden", "schema.x-kubernetes-validations[0].rule")
     assert "maxItems" in error.message
@@ -55,9 +56,9 @@ def test_a_refusal_names_the_limits_to_add():
 def test_a_schema_without_rules_does_not_load_cel():
     script = f"""
 import sys
-from resources.machinery.field import Path
 from resources.schema.cel.cost import validate_costs
-print(list(validate_costs({SCHEMA}, Path())), "cel_expr_python" in sys.modules)
+from resources.schema.structural import places_in
+print(list(validate_costs(places_in({SCHEMA}))), "cel_expr_python" in sys.modules)
 """
 
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[] False"

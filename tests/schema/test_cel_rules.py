@@ -12,9 +12,11 @@ from hypothesis import strategies as st
 
 from resources.machinery.field import Path
 from resources.schema.cel import engine, rules
+from resources.schema.cel.definitions import validate_rules
 from resources.schema.cel.engine import CelError, TooCostly, compile_expression
 from resources.schema.cel.references import reach_of
 from resources.schema.cel.runtime import Duration, Timestamp
+from resources.schema.structural import places_in
 
 INT, TEXT = {"type": "integer"}, {"type": "string"}
 NUMBERS = {"type": "array", "items": INT}
@@ -36,7 +38,7 @@ def with_rule(schema, rule, **entry):
 def failures(schema, value, old=None):
     """What the rules of a well-defined `spec` say of its value."""
     root = record(spec=schema)
-    assert list(rules.validate_rules(root, Path("schema"))) == []
+    assert list(validate_rules(places_in(root, Path("schema")))) == []
     return rules.compile_rules(root).validate({"spec": value}, None if old is None else {"spec": old})
 
 

@@ -10,7 +10,7 @@ from resources.machinery import field
 from resources.machinery.field import FieldError, Path
 from resources.machinery.limits import BODY_BYTES
 from resources.machinery.meta import Object
-from resources.schema.structural import property_path
+from resources.schema.structural import Place, property_path
 
 
 class _Sizes:
@@ -52,7 +52,9 @@ def _size(sizes: _Sizes | None, value: Any) -> int:
     return max(sizes.default, 1) if value is None else sizes.of(value)
 
 
-def validate_expansion(schema: Object, path: Path) -> list[FieldError]:
+def validate_expansion(places: list[Place]) -> list[FieldError]:
     errors: list[FieldError] = []
-    _Sizes(schema, path, errors)
+    for place in places:
+        if "default" in place.schema and not any("default" in parent.schema for _, parent in place.ancestry()):
+            _Sizes(place.schema, place.path, errors)
     return errors

@@ -1,7 +1,5 @@
 """The keywords that a definition's schema may use, and how the list and map types may be combined."""
 
-from collections.abc import Iterator
-
 from resources.machinery import field
 from resources.machinery.field import Path
 from resources.machinery.meta import Object
@@ -14,75 +12,68 @@ from resources.schema.structural import (
     PRESERVE,
     RESOURCE_FIELDS,
     UNSUPPORTED,
-    alternatives,
+    Place,
     property_path,
     wrong_type,
 )
 
 _TYPES = ("array", "boolean", "integer", "number", "object", "string")
-_FORBIDDEN = sorted(UNSUPPORTED - {"$schema"})
+_MAP_TYPES = ("atomic", "granular")
+_FORBIDDEN = UNSUPPORTED - {"$schema"}
 
 
-def validate_keywords(
-    schema: Object, path: Path, *, root: bool = True, in_metadata: bool = False, no_defaults: str = ""
-) -> Errors:
-    """`in_metadata` holds below a resource's apiVersion, kind and metadata. `no_defaults` names a barred place."""
-    yield from _validate_node(schema, path)
-    if no_defaults and "default" in schema:
-        yield field.forbidden(path.child("default"), f"cannot be set {no_defaults}")
-    if in_metadata and schema.get(EMBEDDED):
-        yield field.forbidden(path.child(EMBEDDED), "cannot be used inside apiVersion, kind or metadata")
-
-    is_resource = root or schema.get(EMBEDDED, False)
-    for name, member in schema.get("properties", {}).items():
-        enters = is_resource and name in RESOURCE_FIELDS
-        barred = f"in the root's {name}" if enters and root else no_defaults
-        here = property_path(path, name)
-        yield from validate_keywords(member, here, root=False, in_metadata=in_metadata or enters, no_defaults=barred)
-    if isinstance(values := schema.get("additionalProperties"), dict):
-        barred = "for the values of a map in metadata" if in_metadata else no_defaults
-        here = path.child("additionalProperties")
-        yield from validate_keywords(values, here, root=False, in_metadata=in_metadata, no_defaults=barred)
-    for inner, here in _other_schemas(schema, path):
-        yield from validate_keywords(inner, here, root=False, in_metadata=in_metadata, no_defaults=no_defaults)
+def validate_keywords(places: list[Place]) -> Errors:
+    for place in places:
+        yield from _validate_node(place)
+        if "default" in place.schema and (barred := _barred_to_defaults(place)):
+            yield field.forbidden(place.path.child("default"), f"cannot be set {barred}")
+        if place.schema.get(EMBEDDED) and any(_is_resource_field(*step) for step in place.ancestry()):
+            yield field.forbidden(place.path.child(EMBEDDED), "cannot be used inside apiVersion, kind or metadata")
 
 
-def _other_schemas(schema: Object, path: Path) -> Iterator[tuple[Object, Path]]:
-    yield from alternatives(schema, path)
-    if isinstance(items := schema.get("items"), dict):
-        yield items, path.child("items")
-    elif items:
-        yield from ((item, path.child("items").index(position)) for position, item in enumerate(items))
-    for keyword in ("definitions", "dependencies"):
-        for name, inner in schema.get(keyword, {}).items():
-            if isinstance(inner, dict):
-                yield inner, path.child(keyword).key(name[: field.SHOWN_LENGTH])
+def _is_resource_field(place: Place, parent: Place) -> bool:
+    return place.key in RESOURCE_FIELDS and place.keyword == "properties" and parent.is_resource
 
 
-def _validate_node(schema: Object, path: Path) -> Errors:
-    for keyword in _FORBIDDEN:
-        if keyword in schema:
-            yield field.forbidden(path.child(keyword), "this keyword is not supported")
+def _barred_to_defaults(place: Place) -> str | None:
+    """Names the place, if no default may be set there."""
+    in_map = False
+    for inner, parent in place.ancestry():
+        in_map |= inner.keyword == "additionalProperties"
+        if _is_resource_field(inner, parent):
+            if in_map:
+                return "for the values of a map in metadata"
+            if parent.parent is None:
+                return f"in the root's {inner.key}"
+    return None
+
+
+def _validate_node(place: Place) -> Errors:
+    schema = place.schema
+    if not _FORBIDDEN.isdisjoint(schema):
+        for keyword in sorted(_FORBIDDEN.intersection(schema)):
+            yield field.forbidden(place.path.child(keyword), "this keyword is not supported")
     if (kind := schema.get("type", "object")) not in _TYPES:
-        yield field.not_supported(path.child("type"), kind, _TYPES)
+        yield field.not_supported(place.path.child("type"), kind, _TYPES)
         if kind == "null":
-            yield field.forbidden(path.child("type"), "use nullable: true to allow null")
+            yield field.forbidden(place.path.child("type"), "use nullable: true to allow null")
     if isinstance(schema.get("items"), list):
-        yield field.forbidden(path.child("items"), "must be one schema, not an array of them")
+        yield field.forbidden(place.path.child("items"), "must be one schema, not an array of them")
     if schema.get("uniqueItems"):
-        yield field.forbidden(path.child("uniqueItems"), f"is not supported; use {LIST_TYPE}: set")
+        yield field.forbidden(place.path.child("uniqueItems"), f"is not supported; use {LIST_TYPE}: set")
     if "properties" in schema and schema.get("additionalProperties", True) is not True:
-        yield field.forbidden(path.child("additionalProperties"), "cannot be combined with properties")
+        yield field.forbidden(place.path.child("additionalProperties"), "cannot be combined with properties")
     if schema.get(PRESERVE) is False:
-        yield field.invalid(path.child(PRESERVE), False, "must be true or absent")
+        yield field.invalid(place.path.child(PRESERVE), False, "must be true or absent")
     if MAP_TYPE in schema:
         if schema.get("type") != "object":
-            yield wrong_type(schema, path, f"must be object to have {MAP_TYPE}")
-        yield from validate_one_of(schema[MAP_TYPE], ("atomic", "granular"), path.child(MAP_TYPE))
+            yield wrong_type(schema, place.path, f"must be object to have {MAP_TYPE}")
+        if schema[MAP_TYPE] not in _MAP_TYPES:
+            yield field.not_supported(place.path.child(MAP_TYPE), schema[MAP_TYPE], _MAP_TYPES)
     if LIST_TYPE in schema:
-        yield from _validate_list_type(schema, path)
+        yield from _validate_list_type(schema, place.path)
     elif LIST_MAP_KEYS in schema:
-        yield field.required(path.child(LIST_TYPE), f"must be map to have {LIST_MAP_KEYS}")
+        yield field.required(place.path.child(LIST_TYPE), f"must be map to have {LIST_MAP_KEYS}")
 
 
 def _validate_list_type(schema: Object, path: Path) -> Errors:

@@ -13,7 +13,7 @@ from resources.machinery.meta import Object
 from resources.machinery.validation import Errors
 from resources.schema.custom import pattern_fault
 from resources.schema.custom.formats import string_format
-from resources.schema.structural import PRESERVE, RULES, unsupported_keywords, validate_structural, walk
+from resources.schema.structural import PRESERVE, RULES, Place, places_in, unsupported_keywords, validate_structural
 
 # A write to the status is checked against `properties.status` alone, so nothing else at the root may constrain it.
 _ROOT_KEYWORDS_WITH_STATUS = frozenset(
@@ -38,32 +38,33 @@ def validate_schema(schema: Object, path: Path) -> list[FieldError]:
     # A process that is never sent a definition need not load the code for rules.
     from resources.kinds.apiextensions.defaults import validate_defaults
     from resources.schema.cel.cost import validate_costs
-    from resources.schema.cel.rules import validate_rules
+    from resources.schema.cel.definitions import validate_rules
 
-    errors = _first(validate_keywords(schema, path))
+    places = places_in(schema, path)
+    errors = _first(validate_keywords(places))
     if schema.get("nullable"):
         errors.append(field.forbidden(path.child("nullable"), "the root cannot be null"))
-    if keyword := next(unsupported_keywords(schema), None):
+    if keyword := next(unsupported_keywords(places), None):
         return errors or [field.invalid(path, keyword, "this keyword is not supported")]
-    faults = _first(validate_structural(schema, path)) + _first(_validate_patterns(schema, path))
-    faults = faults or validate_expansion(schema, path) or _first(validate_defaults(schema, path))
-    return faults + errors or _first(validate_rules(schema, path)) + _first(validate_costs(schema, path))
+    faults = _first(validate_structural(places)) + _first(_validate_patterns(places))
+    faults = faults or validate_expansion(places) or _first(validate_defaults(places))
+    return faults + errors or _first(validate_rules(places)) + _first(validate_costs(places))
 
 
 def _first(errors: Iterable[FieldError]) -> list[FieldError]:
     return list(islice(errors, MOST_CAUSES))
 
 
-def _validate_patterns(schema: Object, path: Path) -> Errors:
+def _validate_patterns(places: list[Place]) -> Errors:
     fault_of = cache(pattern_fault)
-    for node, here in walk(schema, path):
-        if "pattern" in node and (fault := fault_of(node["pattern"])):
+    for place in places:
+        if (pattern := place.schema.get("pattern")) is not None and (fault := fault_of(pattern)):
             detail = f"must be an RE2 regular expression: {fault[: field.SHOWN_LENGTH]}"
-            yield field.invalid(here.child("pattern"), node["pattern"], detail)
+            yield field.invalid(place.path.child("pattern"), pattern, detail)
 
 
 def unrecognized_formats(schema: Object) -> Iterator[str]:
-    for node, _ in walk(schema, Path()):
-        name = node.get("format") if node.get("type") == "string" else None
+    for place in places_in(schema):
+        name = place.schema.get("format") if place.schema.get("type") == "string" else None
         if name and (not string_format(name) or name.replace("-", "") in _CHECKED_YET_WARNED_OF):
             yield name

@@ -15,7 +15,7 @@ from resources.machinery import field, meta, syntax
 from resources.machinery.field import Path
 from resources.machinery.meta import Object
 from resources.machinery.validation import Errors, validate_syntax
-from resources.schema.structural import unsupported_keywords
+from resources.schema.structural import places_in, unsupported_keywords
 
 SPEC = Path("spec")
 VERSIONS = SPEC.child("versions")
@@ -142,7 +142,7 @@ def _validate_selectable_fields(versions: list[Object]) -> Errors:
         if schema is None or schema_is_shared != (len(users) == len(versions)):
             detail = "needs a schema; and if the versions share either the schema or these fields, they must share both"
             yield field.invalid(path, "", detail)
-        elif not any(unsupported_keywords(schema)):
+        elif not any(unsupported_keywords(places_in(schema))):
             yield from _validate_selection(fields, schema, path)
 
 

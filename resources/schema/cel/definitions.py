@@ -1,6 +1,6 @@
 """Checks the rules of a schema when it is defined."""
 
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -11,7 +11,7 @@ from resources.schema.cel.engine import CelError, WrongResult, check_expression
 from resources.schema.cel.entries import REASONS, is_transition, resolve_field_path, source
 from resources.schema.cel.references import names_in
 from resources.schema.cel.shapes import as_resource, is_visible
-from resources.schema.structural import LIST_TYPE, RULES, members
+from resources.schema.structural import LIST_TYPE, RULES, Place
 
 if TYPE_CHECKING:
     from resources.schema.cel.types import Declaration
@@ -22,33 +22,38 @@ _BLANK = "must be non-empty if specified"
 _SEVERAL_LINES = "must not contain line breaks"
 
 
-def validate_rules(schema: Object, path: Path) -> Iterator[FieldError]:
-    """The faults of every rule in a version's structural schema, which is at `path`."""
-    return _validate_schema(as_resource(schema), path, None)
+def validate_rules(places: list[Place]) -> Iterator[FieldError]:
+    """The faults of every rule in a version's structural schema. Rules are not compiled around a malformed entry."""
+    malformed: set[Place] = set()
+    for place in _innermost_first([place for place in places if place.schema.get(RULES)]):
+        schema = place.schema if place.parent else as_resource(place.schema)
+        rules, path = schema[RULES], place.path.child(RULES)
+        faults = [fault for at, rule in enumerate(rules) for fault in _validate_entry(rule, schema, path.index(at))]
+        yield from faults
+        if faults or place in malformed:
+            malformed.update(parent for _, parent in place.ancestry())
+        elif is_visible(schema):
+            uncorrelated = _outermost_plain_list(place)
+            for at, rule in enumerate(rules):
+                yield from _validate_expressions(rule, schema, path.index(at), uncorrelated)
+        else:
+            yield FieldError("InternalError", path, _UNTYPED)
 
 
-def _validate_schema(schema: Object, path: Path, uncorrelated: Path | None) -> Generator[FieldError, None, bool]:
-    """Returns whether an entry here or below is malformed, in which case the rules here are not compiled.
+def _innermost_first(places: list[Place]) -> Iterator[Place]:
+    waiting: list[Place] = []
+    for place in places:
+        around = {parent for _, parent in place.ancestry()}
+        while waiting and waiting[-1] not in around:
+            yield waiting.pop()
+        waiting.append(place)
+    yield from reversed(waiting)
 
-    `uncorrelated` is the outermost list around this schema whose items have no old counterparts.
-    """
-    is_plain_list = schema.get("type") == "array" and schema.get(LIST_TYPE) != "map"
-    malformed = False
-    for inner, inner_path in members(schema, path):
-        malformed |= yield from _validate_schema(inner, inner_path, uncorrelated or (path if is_plain_list else None))
-    if not (rules := schema.get(RULES)):
-        return malformed
-    path = path.child(RULES)
-    faults = [fault for at, rule in enumerate(rules) for fault in _validate_entry(rule, schema, path.index(at))]
-    yield from faults
-    if malformed or faults:
-        return True
-    if is_visible(schema):
-        for at, rule in enumerate(rules):
-            yield from _validate_expressions(rule, schema, path.index(at), uncorrelated)
-    else:
-        yield FieldError("InternalError", path, _UNTYPED)
-    return False
+
+def _outermost_plain_list(place: Place) -> Place | None:
+    """The items of such a list have no old counterparts."""
+    lists = [parent for _, parent in place.ancestry() if parent.schema.get("type") == "array"]
+    return next((each for each in reversed(lists) if each.schema.get(LIST_TYPE) != "map"), None)
 
 
 def _validate_entry(rule: Object, schema: Object, path: Path) -> Iterator[FieldError]:
@@ -78,7 +83,7 @@ def _has_line_break(text: str) -> bool:
     return "\n" in text or "\r" in text
 
 
-def _validate_expressions(rule: Object, schema: Object, path: Path, uncorrelated: Path | None) -> Iterator[FieldError]:
+def _validate_expressions(rule: Object, schema: Object, path: Path, uncorrelated: Place | None) -> Iterator[FieldError]:
     fault = _fault(rule, "rule", schema, bool)
     if fault:
         yield field.invalid(path.child("rule"), rule["rule"], fault)
@@ -86,7 +91,7 @@ def _validate_expressions(rule: Object, schema: Object, path: Path, uncorrelated
         yield field.invalid(path.child("messageExpression"), rule["messageExpression"], message_fault)
     if not fault and is_transition(rule):
         if uncorrelated:
-            detail = f"oldSelf cannot be used on the uncorrelatable portion of the schema within {uncorrelated}"
+            detail = f"oldSelf cannot be used on the uncorrelatable portion of the schema within {uncorrelated.path}"
             yield field.invalid(path.child("rule"), rule["rule"], detail)
     elif rule.get("optionalOldSelf") is not None:
         detail = "may not be set if oldSelf is not used in rule"

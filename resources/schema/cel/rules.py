@@ -15,7 +15,6 @@ from resources.machinery import field, meta
 from resources.machinery.errors import MOST_CAUSES
 from resources.machinery.field import FieldError, Path
 from resources.machinery.meta import Object
-from resources.schema.cel.definitions import validate_rules
 from resources.schema.cel.engine import Budget, BudgetSpent, CelError, Program, TooCostly, compile_expression
 from resources.schema.cel.entries import VARIABLES, is_transition, resolve_field_path, source
 from resources.schema.cel.shapes import as_resource, members
@@ -26,8 +25,6 @@ from resources.schema.structural import RULES
 
 if TYPE_CHECKING:
     from resources.schema.cel.values import Converter
-
-__all__ = ["Rules", "compile_rules", "validate_default", "validate_rules"]
 
 MESSAGE_BYTES = 5 * 1024
 

@@ -13,7 +13,7 @@ from resources.schema.custom.extensions import compile_embedded_check, compile_l
 from resources.schema.custom.faults import Check, Faults
 from resources.schema.custom.ratcheting import Change
 from resources.schema.custom.structure import properties, with_resource_fields, without_prose
-from resources.schema.custom.validation import compile_check, null_faults
+from resources.schema.custom.validation import compile_check, null_faults, value_faults
 from resources.schema.structural import EMBEDDED
 
 T = TypeVar("T")
@@ -141,7 +141,7 @@ class CustomSchema:
 def validate_value(schema: Object, value: Any, path: Path) -> list[FieldError]:
     """Check a value at `path` against any part of a schema, as a default is checked: no list types and no rules."""
     embedded = compile_embedded_check(schema)
-    return _errors((embedded and embedded(value)) or compile_check(schema)(value), path)
+    return _errors((embedded and embedded(value)) or value_faults(schema, value), path)
 
 
 def unknown_fields(schema: Object, value: Any) -> list[str]:

@@ -1,7 +1,7 @@
 """Compiles a schema's types, value constraints and junctors into one check."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from types import NoneType
 from typing import Any
@@ -36,6 +36,11 @@ def compile_check(schema: Object) -> Check:
     return lambda value: check(value) if (check := table[type(value)]) else None
 
 
+def value_faults(schema: Object, value: Any) -> Faults:
+    """As `compile_check`, for a schema that has only this value to check."""
+    return check(value) if (check := _table(schema, {}, [type(value)])[type(value)]) else None
+
+
 def null_faults(schema: Object, value: Any) -> Faults:
     """The fields whose null decoding would drop, because the schema neither allows it nor has a default."""
     faults = None
@@ -56,7 +61,7 @@ def null_faults(schema: Object, value: Any) -> Faults:
     return faults
 
 
-def _table(schema: Object, shared: dict[Any, Any]) -> Table:
+def _table(schema: Object, shared: dict[Any, Any], kinds: Iterable[type] = _TYPE_NAMES) -> Table:
     """`shared` holds the tables of bare types and the checks of wrong types, which a large schema repeats."""
     bare = (schema.get("type"),) if schema.keys() <= {"type", "default"} else None
     if bare in shared:
@@ -65,7 +70,7 @@ def _table(schema: Object, shared: dict[Any, Any]) -> Table:
     junctors = list(_junctor_checks(schema, shared))
     enum = [constraints.enum_check(schema["enum"])] if schema.get("enum") else []
     table = {}
-    for kind in _TYPE_NAMES:
+    for kind in kinds:
         wrong = _type_check(schema, kind, shared)
         own = [] if kind is NoneType else [*junctors, *_own_checks(schema, kind, shared)]
         table[kind] = every([*filter(None, [wrong]), *own, *enum])
