@@ -17,9 +17,8 @@ from resources.machinery.errors import BadRequest
 from resources.machinery.nesting import TOO_DEEP, is_too_deep
 from resources.machinery.yaml_scalars import narrow
 
-_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _ESCAPES = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f][0-9a-f]{2}", re.IGNORECASE)
-_ESCAPED_COLON = re.compile(r"\\u003[aA]")
+_ESCAPED_COLON = re.compile(rb"\\u003[aA]")
 _WHOLE_FLOAT = re.compile(rb"\.0[,\]}]")
 
 
@@ -52,17 +51,22 @@ def write_yaml(value: Any) -> bytes:
 
 
 def _read_json(raw: bytes) -> tuple[Document, bytes]:
-    """The document, and its value encoded again. As in Kubernetes, what is not Unicode becomes U+FFFD."""
-    text = raw.decode("utf-8-sig", "replace")
-    if _SURROGATE.search(text):
-        text = _ESCAPES.sub(lambda found: found[1] or r"\ufffd", text)
-    value = orjson.loads(text)
+    """The document, and its value encoded again."""
+    try:
+        value = orjson.loads(raw)
+    except orjson.JSONDecodeError:
+        value = orjson.loads(_as_unicode(raw))
     if raw.count(b"{") + raw.count(b"[") > limits.NESTING_LEVELS and is_too_deep(value):
         raise BadRequest(TOO_DEEP)
     encoded = orjson.dumps(value)
     # A key that was dropped takes its colon with it, and only an escape can add one.
-    complete = encoded.count(b":") == raw.count(b":") and not _ESCAPED_COLON.search(text)
-    return Document(value, [] if complete else json_duplicates(text)), encoded
+    complete = encoded.count(b":") == raw.count(b":") and not _ESCAPED_COLON.search(raw)
+    return Document(value, [] if complete else json_duplicates(_as_unicode(raw))), encoded
+
+
+def _as_unicode(raw: bytes) -> str:
+    """As in Kubernetes, what is not Unicode becomes U+FFFD."""
+    return _ESCAPES.sub(lambda found: found[1] or r"\ufffd", raw.decode("utf-8-sig", "replace"))
 
 
 def _yaml_documents(raw: bytes) -> Iterator[Document]:

@@ -52,9 +52,13 @@ def _size(sizes: _Sizes | None, value: Any) -> int:
     return max(sizes.default, 1) if value is None else sizes.of(value)
 
 
+def _can_grow(place: Place) -> bool:
+    return isinstance(place.schema.get("default"), (dict, list))
+
+
 def validate_expansion(places: list[Place]) -> list[FieldError]:
     errors: list[FieldError] = []
     for place in places:
-        if "default" in place.schema and not any("default" in parent.schema for _, parent in place.ancestry()):
+        if _can_grow(place) and not any(_can_grow(parent) for _, parent in place.ancestry()):
             _Sizes(place.schema, place.path, errors)
     return errors
