@@ -1,7 +1,7 @@
 """The in-process client. It takes the same write path as a request over HTTP, admission included."""
 
 import builtins
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -23,7 +23,9 @@ from resources.registry.options import DeleteOptions, PatchType, WriteOptions
 from resources.registry.patch import patch
 from resources.registry.selection import Selection
 from resources.registry.update import update
+from resources.storage import scans
 from resources.storage.query import Guard, Identity, Query
+from resources.storage.rows import Row
 from resources.storage.store import Store
 from resources.storage.transaction import Transaction
 
@@ -104,21 +106,19 @@ class Client:
 
     def select(self, query: Query, limit: int | None = None) -> builtins.list[Found]:
         """Objects of any kind, in their stored version and in no particular order. No grant limits a query."""
-        catalog = self.catalog
-        return [
-            Found(resource.name, codec.decode(resource, row), row.time)
-            for row in self._reader().select(query, limit)
-            if (resource := catalog.for_storage(row.resource))
-        ]
+        return list(self._found(self._reader().select(query, limit)))
 
     def keys(self, query: Query, limit: int | None = None) -> builtins.list[ObjectRef]:
         """As `select`, without reading the objects."""
-        catalog = self.catalog
-        return [
-            (resource.name, ObjectKey.parse(path))
-            for storage_name, path in self._reader().paths(query, limit)
-            if (resource := catalog.for_storage(storage_name))
-        ]
+        return self._refs(self._reader().paths(query, limit))
+
+    def scan(self, query: Query) -> Iterator[Found]:
+        """As `select`, for any number of committed objects. One may have changed since it matched the query."""
+        return self._found(scans.rows(self.store, query))
+
+    def scan_keys(self, query: Query) -> Iterator[builtins.list[ObjectRef]]:
+        """As `keys`, for any number of committed objects. Each chunk is read when the one before it is done with."""
+        return map(self._refs, scans.identities(self.store, query))
 
     def exists(self, query: Query) -> bool:
         return self._reader().exists(query)
@@ -247,6 +247,20 @@ class Client:
 
         outcomes = self.each(targets, delete_one, about=lambda target: target)
         return refusals_among(outcomes)
+
+    def _found(self, rows: Iterable[Row]) -> Iterator[Found]:
+        catalog = self.catalog
+        for row in rows:
+            if resource := catalog.for_storage(row.resource):
+                yield Found(resource.name, codec.decode(resource, row), row.time)
+
+    def _refs(self, identities: Iterable[Identity]) -> builtins.list[ObjectRef]:
+        catalog = self.catalog
+        return [
+            (resource.name, ObjectKey.parse(path))
+            for storage_name, path in identities
+            if (resource := catalog.for_storage(storage_name))
+        ]
 
     def _outcome_of(self, work: Callable[["Client", Item], T], item: Item) -> T | StatusError:
         try:

@@ -52,14 +52,16 @@ class DeletionProtection(ValidatingPlugin):
 
     def validate_collection(self, context: Context, resource: Resource, page: Page, options: DeleteOptions) -> None:
         transaction = Transaction(context.store)
-        if transaction.exists(EVERY_PROTECTED):
-            deleting = {
-                StoredKey(row.resource, row.key): requested_policy(resource.strategy, row.parse(), options)
-                for rows in page.chunks
-                for row in rows
-            }
-            if taken := _first_taken(context, transaction, deleting):
-                raise Protected.of(resource.name, "", f"nothing was deleted, {_because_of(context, taken)}")
+        if not transaction.exists(EVERY_PROTECTED):
+            return
+        # Owners in different chunks may take an object only together, so all chunks that reach one are judged as one.
+        deleting: dict[StoredKey, Propagation] = {}
+        for rows in filter(None, page.chunks):
+            chunk = {StoredKey(row.resource, row.key): row for row in rows}
+            if any(map(transaction.exists, _protected_below(transaction, chunk))):
+                deleting |= {key: requested_policy(resource.strategy, chunk[key].parse(), options) for key in chunk}
+        if deleting and (taken := _first_taken(context, transaction, deleting)):
+            raise Protected.of(resource.name, "", f"nothing was deleted, {_because_of(context, taken)}")
 
 
 def _check_eviction(attributes: Attributes) -> None:

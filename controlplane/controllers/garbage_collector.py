@@ -1,7 +1,8 @@
 """Deletes the dependents of owners that have gone, and completes foreground and orphaning deletes.
 
-There is no graph in memory: the index of owner references is the graph. A key is one owner, present or not. Each
-write to a dependent is tied to the version that was judged, and an owner is let go under a guard on the index.
+There is no graph in memory: the index of owner references is the graph, and it is read a chunk at a time. A key is one
+owner, present or not. Each write to a dependent is tied to the version that was judged, and an owner is let go under a
+guard on the index.
 """
 
 from collections.abc import Callable, Iterator
@@ -9,10 +10,11 @@ from functools import partial
 from urllib.parse import quote, unquote
 
 from controlplane.controllers.ownership import Owners
+from controlplane.controllers.refusals import Refusals
 from controlplane.workqueue import events
 from controlplane.workqueue.controller import Controller
 from controlplane.workqueue.pacing import paced, unless_idle
-from resources.client import Client, Found
+from resources.client import Client, Found, ObjectRef
 from resources.deletion.containers import StoredKey, containers_of
 from resources.deletion.finalizers import FOREGROUND, ORPHAN, Finalizer
 from resources.deletion.owners import (
@@ -30,15 +32,15 @@ from resources.deletion.owners import (
 )
 from resources.kinds import protection
 from resources.machinery import meta
-from resources.machinery.errors import NotFound, StatusError
+from resources.machinery.errors import StatusError
 from resources.machinery.field import show
 from resources.machinery.meta import Object
 from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, ObjectKey
+from resources.registry.execution import refusals_among
 from resources.registry.options import DeleteOptions
-from resources.storage import reads
+from resources.storage import reads, scans
 from resources.storage.query import Query, none_of
-from resources.storage.rows import Change, ChangeType, Row
-from resources.storage.store import Store
+from resources.storage.rows import Change, ChangeType
 
 NAME = FOREGROUND.controller
 FINALIZING = frozenset({OwnerState.ORPHANING, OwnerState.WAITING})
@@ -64,12 +66,12 @@ def reconcile(client: Client, key: ObjectKey) -> None:
     client = client.caused_by(cause)
 
     if found and state_of(found.object) is OwnerState.ORPHANING:
-        _for_each(client, client.select(dependents_of(owner.uid)), partial(_orphan, uid=owner.uid))
+        _for_each(client, dependents_of(owner.uid), partial(_orphan, uid=owner.uid))
         _release(client, found, ORPHAN)
         return
-    dependents = client.select(dependents_of(owner.uid)._replace(terminating=False))
+    dependents = dependents_of(owner.uid)._replace(terminating=False)
     if not found and not cause:
-        _report_misplaced(client, owner, dependents)
+        _report_misplaced(client, owner, dependents._replace(namespace=owner.namespace))
     _for_each(client, dependents, partial(_collect, owners=Owners(client)))
     if found and state_of(found.object) is OwnerState.WAITING:
         _release(client, found, FOREGROUND)
@@ -80,15 +82,17 @@ def _deletion_of(client: Client, owner: Owner) -> str:
     return client.deletion_of(resource.name, owner.stored_key.key, owner.uid) if resource else ""
 
 
-def _for_each(client: Client, dependents: list[Found], work: Callable[[Client, Found], None]) -> None:
+def _for_each(client: Client, dependents: Query, work: Callable[[Client, ObjectRef], None]) -> None:
     """Every dependent gets its turn before a failure is raised."""
-    outcomes = client.each(dependents, work, about=lambda found: (found.resource, meta.key_of(found.object)))
-    for dependent, outcome in zip(dependents, outcomes, strict=True):
-        if isinstance(outcome, protection.Protected):  # Trying again is of no use until the protection is lifted.
-            message = "its owners are gone or going, but it is protected, or a protected object would go with it"
-            events.record(client, NAME, dependent.object, events.EventType.WARNING, "DeletionProtected", message)
-        elif isinstance(outcome, StatusError) and not isinstance(outcome, NotFound):
-            raise outcome
+    refusals = Refusals()
+    for targets in client.scan_keys(dependents):
+        for target, outcome in zip(targets, client.each(targets, work, about=lambda each: each), strict=True):
+            if not isinstance(outcome, protection.Protected):
+                refusals.add(refusals_among([outcome]))
+            elif held := client.get_or_none(*target):  # Trying again is of no use until the protection is lifted.
+                message = "its owners are gone or going, but it is protected, or a protected object would go with it"
+                events.record(client, NAME, held, events.EventType.WARNING, "DeletionProtected", message)
+    refusals.raise_first()
 
 
 def _release(client: Client, owner: Found, finalizer: Finalizer) -> None:
@@ -98,25 +102,25 @@ def _release(client: Client, owner: Found, finalizer: Finalizer) -> None:
         client.update(owner.resource, owner.object, guards=map(none_of, awaited))
 
 
-def _orphan(client: Client, dependent: Found, uid: str) -> None:
-    obj = meta.clone(dependent.object)  # This work may run again, and must then find the original.
-    drop_references(obj, {uid})
-    client.update(dependent.resource, obj)
+def _orphan(client: Client, dependent: ObjectRef, uid: str) -> None:
+    resource, key = dependent
+    drop_references(obj := client.get(resource, key), {uid})
+    client.update(resource, obj)
 
 
-def _collect(client: Client, dependent: Found, owners: Owners) -> None:
-    resource, obj, _ = dependent
-    states = owners.states(obj)
+def _collect(client: Client, dependent: ObjectRef, owners: Owners) -> None:
+    resource, key = dependent
+    states = owners.states(obj := client.get(resource, key))
     fate = fate_of(obj, states)
     if fate is Fate.DISOWN:
-        disown(obj := meta.clone(obj), states)
+        disown(obj, states)
         client.update(resource, obj)
     elif fate is Fate.DELETE:
-        key, uid = meta.key_of(obj), obj["metadata"]["uid"]
+        uid = obj["metadata"]["uid"]
         has_dependents = OwnerState.WAITING in states and client.exists(dependents_of(uid))
         if has_dependents:
-            terminating = client.select(dependents_of(uid)._replace(terminating=True))
-            if break_cycle(obj := meta.clone(obj), (each.object for each in terminating)):
+            terminating = client.scan(dependents_of(uid)._replace(terminating=True))
+            if break_cycle(obj, (each.object for each in terminating)):
                 client.update(resource, obj)
                 obj = client.get(resource, key)
         policy = collection_policy(obj, states, has_dependents=has_dependents)
@@ -124,16 +128,15 @@ def _collect(client: Client, dependent: Found, owners: Owners) -> None:
         client.delete(resource, key, DeleteOptions(propagation_policy=policy, uid=uid, resource_version=version))
 
 
-def _report_misplaced(client: Client, owner: Owner, dependents: list[Found]) -> None:
+def _report_misplaced(client: Client, owner: Owner, misplaced: Query) -> None:
     """An owner that was never deleted and yet is not found may be in a namespace where its dependents cannot look."""
-    misplaced = [each.object for each in dependents if meta.key_of(each.object).namespace == owner.namespace]
     out_of_scope = Owners(client).state(owner) is OwnerState.OUT_OF_SCOPE
-    if misplaced and (out_of_scope or client.exists(Query(owner.resource, uid=owner.uid))):
+    if client.exists(misplaced) and (out_of_scope or client.exists(Query(owner.resource, uid=owner.uid))):
         where = (
             f"is not in the namespace {owner.namespace}" if owner.namespace else "has a namespace, unlike this object"
         )
         message = f"the owner {owner.resource} {show(owner.name)} with uid {show(owner.uid)} {where}"
-        for dependent in misplaced:
+        for _, dependent, _ in client.scan(misplaced):
             events.record(client, NAME, dependent, events.EventType.WARNING, "OwnerRefInvalidNamespace", message)
 
 
@@ -183,35 +186,27 @@ def _unblocked_owner(client: Client, reference: Object, namespace: str) -> Itera
 
 
 def sweep(client: Client) -> Iterator[ObjectKey]:
-    for found in client.select(Query(terminating=True)):
+    for found in client.scan(Query(terminating=True)):
         if state_of(found.object) in FINALIZING:
             yield key_of(Owner.of(found.resource.group_resource, found.object))
     yield from _all_unsettled_owners(client)
 
 
-def _as_stored(store: Store, query: Query) -> Iterator[Object]:
+def _all_unsettled_owners(client: Client) -> set[ObjectKey]:
     """Metadata needs no conversion, so a conversion webhook that is down cannot stop a sweep."""
-    identities = reads.paths(store, query)
-    for start in range(0, len(identities), reads.CHUNK_ROWS):
-        yield from map(Row.parse, reads.get_many(store, identities[start : start + reads.CHUNK_ROWS]).values())
-
-
-def _all_unsettled_owners(client: Client) -> Iterator[ObjectKey]:
-    owners = Owners(client)
-    for dependent in _as_stored(client.store, Query(having="owner", terminating=False)):
-        yield from _unsettled_owners(owners, dependent)
+    owners, dependents = Owners(client), scans.rows(client.store, Query(having="owner", terminating=False))
+    return {key for row in dependents for key in _unsettled_owners(owners, row.parse())}
 
 
 def reconsider(client: Client, key: ObjectKey) -> None:
     """References to a kind that was unknown can now be judged. One pass serves a burst of new definitions."""
-    refusals = []
-    for owner in set(_all_unsettled_owners(client)):
+    refusals = Refusals()
+    for owner in _all_unsettled_owners(client):
         try:
             reconcile(client, owner)
         except StatusError as error:
-            refusals.append(error)
-    if refusals:
-        raise refusals[0]
+            refusals.add([error])
+    refusals.raise_first()
 
 
 def keys_for_definition(client: Client, change: Change) -> Iterator[ObjectKey]:
@@ -250,7 +245,7 @@ def resume(client: Client, key: ObjectKey) -> None:
         pending += _above(client, owners, subject, obj)
         if fate_of(obj, owners.states(obj)) is not Fate.KEEP:
             causes = (_deletion_of(client, owner_of(each)) for each in _unsettled_owners(owners, obj))
-            held = client.select(Query(subject.resource, *subject.key))
+            held = Query(subject.resource, *subject.key)
             _for_each(client.caused_by(next(filter(None, causes), "")), held, partial(_collect, owners=Owners(client)))
 
 

@@ -5,11 +5,14 @@ namespace is empty, so there is nothing to wait out. If someone forces the names
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
 from typing import TYPE_CHECKING
 
 from admission.plugins.namespace_lifecycle import NamespaceLifecycle
 from controlplane.context import plane_of
+from controlplane.controllers.refusals import Refusals
 from controlplane.workqueue.controller import Controller
 from controlplane.workqueue.pacing import paced
 from resources.client import Client, Found, ObjectRef
@@ -18,12 +21,11 @@ from resources.deletion.finalizers import NAMESPACE_CONTENTS
 from resources.deletion.owners import OwnerState, state_of
 from resources.machinery import meta
 from resources.machinery.conditions import set_condition
-from resources.machinery.errors import StatusError
 from resources.machinery.meta import Object
 from resources.machinery.names import NAMESPACES, PODS, ObjectKey
 from resources.registry.execution import refusals_among
 from resources.registry.options import DeleteOptions, Propagation
-from resources.storage import history, inventory
+from resources.storage import history, inventory, scans
 from resources.storage.query import Guard, Query, any_of, none_of
 from resources.storage.rows import Change
 
@@ -38,54 +40,52 @@ AT_ONCE = DeleteOptions(propagation_policy=Propagation.BACKGROUND, grace_period_
 def reconcile(client: Client, key: ObjectKey) -> None:
     namespace = client.get_or_none(NAMESPACES, key)
     if namespace is None:
-        refusals = _purge(client, key.name) if _objects_need_a_namespace(plane_of(client)) else []
+        if _objects_need_a_namespace(plane_of(client)):
+            _purge(client, key.name)
     elif meta.is_terminating(namespace):
-        client = client.caused_by(client.deletion_of(NAMESPACES, key, namespace["metadata"]["uid"]))
-        refusals = _finish(client, namespace)
-    else:
-        return
-    if refusals:
-        raise refusals[0]
+        _finish(client.caused_by(client.deletion_of(NAMESPACES, key, namespace["metadata"]["uid"])), namespace)
 
 
-def _finish(client: Client, namespace: Object) -> list[StatusError]:
-    name, refusals = namespace["metadata"]["name"], []
+def _finish(client: Client, namespace: Object) -> None:
+    name, refusals = namespace["metadata"]["name"], Refusals()
     same_namespace = any_of(Query(NAMESPACE, "", name, uid=namespace["metadata"]["uid"]))
     for stage in contents_of(client.catalog, NAMESPACE, name):
-        targets = client.keys(stage._replace(terminating=False))
-        # Whatever these wait for is going anyway, and they may be waiting for each other.
-        targets += [
-            (found.resource, meta.key_of(found.object))
-            for found in client.select(stage._replace(terminating=True))
-            if state_of(found.object) is OwnerState.WAITING
-        ]
-        refusals += client.delete_each(targets, GRACEFULLY, guards=[same_namespace])
+        for targets in _to_delete(client, stage):
+            refusals.add(client.delete_each(targets, GRACEFULLY, guards=[same_namespace]))
         if client.exists(stage):
             break
 
     pending = NAMESPACE_CONTENTS.pending(client.catalog, namespace, client.exists)
-    remaining = [found for stage in pending for found in client.select(stage)]
-    _set_conditions(namespace, remaining, refusals)
+    _set_conditions(namespace, (found for stage in pending for found in client.scan(stage)), refusals)
     namespace = client.update(NAMESPACES, namespace, subresource="status")
     finalizers = meta.dig(namespace, "spec", "finalizers") or []
     if not pending and NAMESPACE_CONTENTS.name in finalizers:
         namespace["spec"]["finalizers"] = [each for each in finalizers if each != NAMESPACE_CONTENTS.name]
         client.update(NAMESPACES, namespace, subresource="finalize", guards=[none_of(Query(namespace=name))])
-    return refusals
+    refusals.raise_first()
 
 
-def _purge(client: Client, name: str) -> list[StatusError]:
+def _to_delete(client: Client, stage: Query) -> Iterator[list[ObjectRef]]:
+    # Whatever a foreground delete waits for is going anyway, and such objects may be waiting for each other.
+    terminating = client.scan(stage._replace(terminating=True))
+    waiting = ((resource, meta.key_of(obj)) for resource, obj, _ in terminating if state_of(obj) is OwnerState.WAITING)
+    while targets := list(islice(waiting, scans.CHUNK_KEYS)):
+        yield targets
+    yield from client.scan_keys(stage._replace(terminating=False))
+
+
+def _purge(client: Client, name: str) -> None:
     """Whoever forced the namespace out chose not to wait for finalizers or grace periods."""
     no_successor = none_of(Query(NAMESPACE, "", name))
     if not client.exists(Query(namespace=name)):
-        return []
+        return
     if removal := history.entry_at(client.store, history.last_removal(client.store, NAMESPACE, ObjectKey("", name))):
         client = client.caused_by(removal.row.deletion)  # so that a restore of the namespace finds them
     for stage in contents_of(client.catalog, NAMESPACE, name):
-        outcomes = client.each(client.keys(stage), lambda each, target: _force_out(each, target, no_successor))
-        if refusals := refusals_among(outcomes):
-            return refusals
-    return []
+        refusals = Refusals()
+        for targets in client.scan_keys(stage):
+            refusals.add(refusals_among(client.each(targets, partial(_force_out, guard=no_successor))))
+        refusals.raise_first()
 
 
 def _force_out(client: Client, target: ObjectRef, guard: Guard) -> None:
@@ -98,9 +98,11 @@ def _objects_need_a_namespace(plane: "ControlPlane") -> bool:
     return any(isinstance(plugin, NamespaceLifecycle) for plugin in plane.admission.plugins)
 
 
-def _set_conditions(namespace: Object, remaining: list[Found], refusals: list[StatusError]) -> None:
-    resources = Counter(found.resource.group_resource for found in remaining)
-    finalizers = Counter(name for found in remaining for name in meta.finalizers(found.object))
+def _set_conditions(namespace: Object, remaining: Iterable[Found], refusals: Refusals) -> None:
+    resources, finalizers = Counter[str](), Counter[str]()
+    for found in remaining:
+        resources[found.resource.group_resource] += 1
+        finalizers.update(meta.finalizers(found.object))
     # Kubernetes counts nothing as remaining while it waits for pods. Here the messages still name them.
     counted = PODS.group_resource not in resources
     rows = (
@@ -108,9 +110,11 @@ def _set_conditions(namespace: Object, remaining: list[Found], refusals: list[St
         ("NamespaceDeletionGroupVersionParsingFailure", False, ("", "ParsedGroupVersions"), "Every version is known"),
         (
             "NamespaceDeletionContentFailure",
-            bool(refusals),
+            bool(refusals.count),
             ("ContentDeletionFailed", "ContentDeleted"),
-            f"Deletes refused: {len(refusals)}, such as: {refusals[0]}" if refusals else "No delete was refused",
+            f"Deletes refused: {refusals.count}, such as: {refusals.first}"
+            if refusals.count
+            else "No delete was refused",
         ),
         (
             "NamespaceContentRemaining",

@@ -7,13 +7,15 @@ from resources.deletion.owners import Owner, OwnerState, owner_named_by, state_o
 from resources.machinery import meta
 from resources.machinery.meta import Object
 
+MOST_REMEMBERED = 4096
+
 
 class Owners:
-    """Looks each owner up once, so it serves for one pass."""
+    """Remembers the owners that it has looked up lately, so it serves for one pass."""
 
     def __init__(self, client: Client) -> None:
         self._client, self._catalog = client, client.catalog
-        self._states: dict[Owner | None, OwnerState] = {None: OwnerState.UNKNOWN_KIND}
+        self._states: dict[Owner, OwnerState] = {}
 
     def named_by(self, reference: Object, namespace: str) -> Owner | None:
         return owner_named_by(self._catalog, self._client.store, reference, namespace)
@@ -23,7 +25,11 @@ class Owners:
         return [self.state(self.named_by(reference, namespace)) for reference in meta.owner_references(dependent)]
 
     def state(self, owner: Owner | None) -> OwnerState:
-        if owner and owner not in self._states:
+        if owner is None:
+            return OwnerState.UNKNOWN_KIND
+        if owner not in self._states:
+            if len(self._states) >= MOST_REMEMBERED:
+                self._states.clear()
             self._states[owner] = why_undecidable(self._catalog, owner) or self._look_up(owner)
         return self._states[owner]
 

@@ -7,11 +7,10 @@ a sweep finds again. Mapping, sweeping and sending each have a thread, so that n
 import logging
 import threading
 import uuid
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cache
-from queue import SimpleQueue
 from typing import TYPE_CHECKING
 
 from django.db import close_old_connections
@@ -22,7 +21,9 @@ from controlplane.workqueue.noting_client import NotingClient, noting_secrets
 from controlplane.workqueue.queue import Job, Result, Work, WorkQueue
 from controlplane.workqueue.settling import MOST_KEYS_REPORTED, Answerer, Progress
 from resources.client import Client
+from resources.machinery.errors import Expired
 from resources.machinery.names import SECRETS, ObjectKey
+from resources.storage import reads
 from resources.storage.query import Query
 from resources.storage.rows import Change
 
@@ -30,7 +31,7 @@ if TYPE_CHECKING:
     from controlplane.app import ControlPlane
 
 SWEEP_SECONDS = 300.0
-LARGEST_BACKLOG = 1000  # batches of changes that wait to be mapped
+LARGEST_BACKLOG = 8  # batches of changes that wait in memory to be mapped. Older ones are read from the log again.
 
 logger = logging.getLogger(__name__)
 
@@ -56,8 +57,9 @@ class Dispatcher:
         self._client = noting_secrets(plane.system_client("dispatcher"))
         self._keys = WorkQueue(slots={name: each.concurrency for name, each in controllers.items()})
         self._sweeps = WorkQueue()  # one key for each controller
-        self._backlog: SimpleQueue[list[Change] | None] = SimpleQueue()
-        self._subscribed_at = self._received = self._backlogged = self._mapped = 0  # revisions
+        self._backlog = deque[list[Change]](maxlen=LARGEST_BACKLOG)
+        self._stirred, self._stopped = threading.Event(), False
+        self._received = self._mapped = 0  # revisions
         self._last_look = (0, 0)  # the revision that had been mapped, and the latest one, at the last call of `fault`
         self._answerer = Answerer(plane.store, self._progress, self._retry_failing)
         self._watching_all = [(name, each.watches_all) for name, each in controllers.items() if each.watches_all]
@@ -70,7 +72,7 @@ class Dispatcher:
         for work, count in failures.resume(self._plane.store, self._controllers).items():
             self._keys.add_failing(work, count)
         # Subscribe first, so that no change falls between the sweep and the log.
-        self._subscribed_at = self._plane.store.follower.subscribe(self._receive)
+        self._mapped = self._plane.store.follower.subscribe(self._receive)
         self._request_sweep(name for name in self._controllers if name not in unswept)
         for loop in (self._map_changes, self._run_sweeps, self._send_jobs):
             threading.Thread(target=loop, name=f"dispatcher{loop.__name__}", daemon=True).start()
@@ -79,7 +81,8 @@ class Dispatcher:
     def stop(self) -> None:
         self._answerer.stop()
         self._plane.store.follower.unsubscribe(self._receive)
-        self._backlog.put(None)
+        self._stopped = True
+        self._stirred.set()
         self._sweeps.close()
         self._keys.close()
 
@@ -95,28 +98,24 @@ class Dispatcher:
 
     def fault(self) -> str:
         """Says so if changes were waiting at the previous call, and none has been turned into keys since."""
-        received = max(self._subscribed_at, self._received)
-        mapped = received if self._backlogged <= self._mapped else self._mapped
+        mapped = self._mapped
         (mapped_before, latest_before), self._last_look = self._last_look, (mapped, self._plane.store.revision())
         if mapped <= mapped_before < latest_before:
             return "the dispatcher has stopped following the log; a controller's watch function may be stuck"
         return ""
 
     def _receive(self, changes: list[Change]) -> None:
-        if changes and self._backlog.qsize() < LARGEST_BACKLOG:
-            self._backlogged = changes[-1].revision
-            self._backlog.put(changes)
-        else:
-            self._request_sweep(self._controllers)
+        if changes:
+            self._backlog.append(changes)
         self._received = self._plane.store.follower.revision
+        self._stirred.set()
 
     def _progress(self) -> Progress:
         """Each stage is read before those that it feeds, so work that moves on meanwhile is still seen."""
-        received = max(self._subscribed_at, self._received)
-        all_mapped = self._backlogged <= self._mapped
+        mapped = self._mapped
         sweeps, failing_sweeps = self._sweeps.unfinished(MOST_KEYS_REPORTED)
         keys, failing_keys = self._keys.unfinished(MOST_KEYS_REPORTED)
-        return Progress(received if all_mapped else None, sweeps + keys, failing_sweeps | failing_keys)
+        return Progress(mapped, sweeps + keys, failing_sweeps | failing_keys)
 
     def _retry_failing(self) -> None:
         self._sweeps.retry_failing()
@@ -126,11 +125,30 @@ class Dispatcher:
         self._sweeps.add_unless_failing(Work(name, ObjectKey("", "")) for name in names)
 
     def _map_changes(self) -> None:
-        while (changes := self._backlog.get()) is not None:
-            if causes := self._keys_for(changes):
-                self._keys.add(causes.items())
-            self._mapped = changes[-1].revision
-            close_old_connections()
+        while not self._stopped:
+            self._stirred.wait()
+            self._stirred.clear()
+            while self._mapped < (received := self._received) and not self._stopped:
+                if not (changes := self._next_changes()):
+                    self._request_sweep(self._controllers)
+                elif causes := self._keys_for(changes):
+                    self._keys.add(causes.items())
+                self._mapped = changes[-1].revision if changes else received
+                close_old_connections()
+
+    def _next_changes(self) -> list[Change]:
+        """Those that follow what has been mapped. There are none if they have been compacted or cannot be read."""
+        while self._backlog:
+            if (changes := self._backlog.popleft())[0].revision == self._mapped + 1:
+                return changes
+        try:
+            return reads.changes(self._plane.store, self._mapped)[0]
+        except Exception as error:
+            if outages.is_of_store(self._plane.store, error):
+                outages.note("the database", error)
+            elif not isinstance(error, Expired):
+                logger.exception("the dispatcher could not read the log")
+            return []
 
     def _keys_for(self, changes: list[Change]) -> dict[Work, str]:
         causes, client = dict[Work, str](), _BatchClient(self._plane, cache(self._client.new_context))

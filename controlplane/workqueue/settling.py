@@ -31,7 +31,7 @@ logger = logging.getLogger(__name__)
 
 
 class Progress(NamedTuple):
-    revision: int | None  # every change up to here has become keys; None while some are being mapped
+    revision: int  # every change up to here has become keys
     pending: list[Work]
     failing: dict[Work, int]
 
@@ -116,7 +116,7 @@ class Answerer:
 
 def _state(store: Store, progress: Progress) -> str:
     # The revision is read last: a reconciler commits before its key is done, so no write of one can be missed.
-    if progress.pending or progress.revision is None or progress.revision < store.revision():
+    if progress.pending or progress.revision < store.revision():
         return "Working"
     if not progress.failing:
         return "Settled"

@@ -6,6 +6,7 @@ The finalizer comes off under a guard that no object is left. If someone forces 
 from collections.abc import Iterator
 
 from controlplane.controllers.definitions import leftovers
+from controlplane.controllers.refusals import Refusals
 from controlplane.workqueue.controller import Controller
 from resources.client import Client
 from resources.deletion.finalizers import DEFINITION_CONTENTS
@@ -37,9 +38,12 @@ def _finish(client: Client, definition: Object) -> None:
     same_definition = any_of(Query(STORED, "", name, uid=definition["metadata"]["uid"]))
     if client.catalog.for_storage(name) is None:
         leftovers.discard(client, name, same_definition)
-    if refusals := client.delete_each(client.keys(Query(name, terminating=False)), guards=[same_definition]):
-        _report(client, definition, "InstanceDeletionFailed", f"an object could not be deleted: {refusals[0]}")
-        raise refusals[0]
+    refusals = Refusals()
+    for targets in client.scan_keys(Query(name, terminating=False)):
+        refusals.add(client.delete_each(targets, guards=[same_definition]))
+    if refusals.first:
+        _report(client, definition, "InstanceDeletionFailed", f"an object could not be deleted: {refusals.first}")
+        raise refusals.first
 
     if client.exists(Query(name)):  # the removal of the last one brings this key back
         _report(client, definition, "InstanceDeletionInProgress", "waiting for the finalizers of its objects")

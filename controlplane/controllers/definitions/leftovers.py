@@ -12,6 +12,7 @@ from resources.kinds.catalog import built_in_resources
 from resources.machinery.errors import Conflict, StatusError
 from resources.machinery.names import ObjectKey
 from resources.registry.execution import execute_each
+from resources.storage import scans
 from resources.storage.batches import Author, Write
 from resources.storage.query import Guard, Query
 from resources.storage.rows import ChangeType
@@ -52,7 +53,7 @@ def discard(client: Client, storage_name: str, guard: Guard, written_before: flo
         )
         transaction.stage(write)
 
-    paths = [path for _, path in Transaction(client.store).paths(Query(storage_name))]
-    for outcome in execute_each(context, paths, remove):
-        if isinstance(outcome, StatusError):
-            raise outcome
+    for chunk in scans.identities(client.store, Query(storage_name)):
+        for outcome in execute_each(context, (path for _, path in chunk), remove):
+            if isinstance(outcome, StatusError):
+                raise outcome
