@@ -1,6 +1,7 @@
-"""Runs the same workloads on kube-apiserver and on the default `controlplane serve`, and prints a Markdown table.
+"""Runs the same workloads on kube-apiserver and on `controlplane serve`, and prints a Markdown table.
 
-Each figure is the median of its rounds, taken alternately. It needs Linux, wrk, openssl and micromamba.
+Each figure is the median of its rounds, taken alternately. The rows on small objects and those on real ones each get
+servers of their own. It needs Linux, wrk, openssl and micromamba, and for its second column PostgreSQL and Redis.
 """
 
 import argparse
@@ -8,56 +9,91 @@ import shutil
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
 from operator import methodcaller
 from pathlib import Path
 
-from benchmarks import reference, report
-from benchmarks.processes import AS_BY_DEFAULT, memory_mb, pids_of
-from benchmarks.workloads import WORKLOADS, Bench
-from tests.support.server import Server
+from benchmarks import reference, report, subjects
+from benchmarks.definitions import Definitions
+from benchmarks.real_workloads import RealBench
+from benchmarks.subjects import Start, Subject
+from benchmarks.workloads import Bench, Driver
 
 IDLE_SECONDS = 5
+OBJECTS_PER_POD = 5
+SMALL_ROWS, REAL_ROWS = Bench.rows(), RealBench.rows()
+SETS = {"small": SMALL_ROWS, "real": REAL_ROWS}
 
 
-def compare(name: str, theirs: float, ours: float) -> None:
-    report.row(name, theirs, ours, report.speed_up(name, theirs, ours))
+def compare(name: str, figures: Iterable[float]) -> None:
+    theirs, *ours = figures
+    report.row(name, theirs, *(cell for each in ours for cell in (each, report.speed_up(name, theirs, each))))
 
 
-def run(arguments: argparse.Namespace, stack: ExitStack) -> None:
-    folders = [Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in range(2)]
-    peer = reference.Reference(folders[0])
-    began = time.perf_counter()
-    product = stack.enter_context(Server(folders[1], *AS_BY_DEFAULT))
-    ready = time.perf_counter()
-    stack.enter_context(peer.started())
-    report.heading("kube-apiserver", "controlplane", "Speed-up")
-    compare("start_ms", (time.perf_counter() - ready) * 1000, (ready - began) * 1000)
-    peer.add_controllers()
+@contextmanager
+def started(starts: Iterable[Start]) -> Iterator[list[Subject]]:
+    with ExitStack() as stack:
+        yield [start(Path(stack.enter_context(tempfile.TemporaryDirectory())), stack) for start in starts]
 
-    def compare_memory(name: str) -> None:
-        compare(name, memory_mb(peer.pids), memory_mb(pids_of(product)))
 
-    time.sleep(IDLE_SECONDS)
-    compare_memory("memory_idle_mb")
-    benches = [Bench(server.kubeconfig, arguments.objects, arguments.seconds) for server in (peer, product)]
-    for name in arguments.only:
-        compare(name, *report.medians(methodcaller(name), benches, arguments.rounds))
-    compare_memory("memory_after_mb")
+def run_rows(names: list[str], running: list[Subject], prepare: Callable[[Path], Driver], rounds: int) -> None:
+    with ThreadPoolExecutor() as together:
+        benches = list(together.map(prepare, (each.kubeconfig for each in running)))
+    for name in names:
+        compare(name, report.medians(methodcaller(name), benches, rounds))
+
+
+def run(arguments: argparse.Namespace, definitions: Definitions) -> None:
+    objects, seconds, rounds = arguments.objects, arguments.seconds, arguments.rounds
+    ours: dict[str, Start] = {"SQLite": subjects.on_sqlite}
+    if arguments.postgresql:
+        ours["PostgreSQL"] = subjects.on_postgresql
+    if arguments.project:
+        ours["In a project"] = subjects.in_project
+    starts = [subjects.reference, *ours.values()]
+    chosen = [row for name in arguments.only for row in SETS.get(name, [name])]
+    report.heading("kube-apiserver", *(title for name in ours for title in (name, "Speed-up")))
+
+    if names := [name for name in chosen if name in SMALL_ROWS]:
+        with report.going_on("the rows on small objects"), started(starts) as running:
+            compare("start_ms", (each.start_ms for each in running))
+            time.sleep(IDLE_SECONDS)
+            compare("memory_idle_mb", map(Subject.memory_mb, running))
+            run_rows(names, running, lambda path: Bench(path, objects, seconds), rounds)
+            compare("memory_after_mb", map(Subject.memory_mb, running))
+    if names := [name for name in chosen if name in REAL_ROWS]:
+        with report.going_on("the rows on real objects"), started(starts) as running:
+            pods = objects // OBJECTS_PER_POD
+            run_rows(names, running, lambda path: RealBench(path, pods, seconds, definitions), rounds)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("--objects", type=int, default=10_000, help="a multiple of 100")
-    parser.add_argument("--seconds", type=int, default=4, help="of each round that counts requests")
+    parser.add_argument("--objects", type=int, default=10_000, help="a multiple of 100; there are a fifth as many pods")
+    parser.add_argument("--seconds", type=int, default=3, help="of each round that counts requests")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=WORKLOADS, metavar="ROW")
+    choices = [*SETS, *SMALL_ROWS, *REAL_ROWS]
+    parser.add_argument("--only", nargs="+", choices=choices, default=SETS, metavar="ROW", help="or `small` or `real`")
+    parser.add_argument("--no-postgresql", dest="postgresql", action="store_false", help="leave out that column")
+    parser.add_argument("--project", action="store_true", help="add a column for a Django project under uvicorn")
+    parser.add_argument(
+        "--crds",
+        type=Path,
+        metavar="DIR",
+        help="take definitions from DIR/gateway-api/crds and DIR/prometheus-operator/crds, in place of stand-ins",
+    )
     arguments = parser.parse_args()
     if not shutil.which("wrk"):
         sys.exit("error: the benchmark needs wrk")
+    try:
+        definitions = Definitions.read(arguments.crds) if arguments.crds else Definitions.stand_ins()
+    except OSError as error:
+        sys.exit(f"error: --crds: {error}")
     reference.install()
-    with ExitStack() as stack:
-        run(arguments, stack)
+    run(arguments, definitions)
+    report.finish()
 
 
 main()

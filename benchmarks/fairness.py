@@ -18,11 +18,10 @@ from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from benchmarks import report
-from benchmarks.processes import AS_BY_DEFAULT, memory_mb, pids_of
+from benchmarks.processes import AS_BY_DEFAULT, Postgres, memory_mb, pids_of
 from benchmarks.workloads import PATIENCE_SECONDS, milliseconds, until
 from tests.support.api import Api
 from tests.support.server import Server
-from tests.support.services import Postgres
 from tests.support.tenants import editor_token
 
 SMALL, LARGE = 4000, 100

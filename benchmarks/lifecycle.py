@@ -3,6 +3,7 @@
 import statistics
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -37,8 +38,9 @@ def median_ms(action: Callable[[], object]) -> float:
 
 
 def settle(api: Api) -> None:
-    while api.must("POST", "/settle?wait=20s")["state"] == "Working":
-        pass
+    """It asks now and then, since a question that waits costs the server processor time."""
+    while api.must("POST", "/settle?wait=0s")["state"] == "Working":
+        time.sleep(0.5)
 
 
 def main(count: int) -> None:

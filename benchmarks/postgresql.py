@@ -1,4 +1,4 @@
-"""Measures one replica and two on PostgreSQL, and then the most writes that the counter row lets through."""
+"""Measures what a second replica adds on PostgreSQL, and then the most writes that the counter row lets through."""
 
 import argparse
 import os
@@ -14,13 +14,12 @@ import django
 import orjson
 
 from benchmarks import report
-from benchmarks.processes import AS_BY_DEFAULT
+from benchmarks.processes import AS_BY_DEFAULT, Postgres
 from benchmarks.workloads import Bench, widget
 from tests.support.server import Server
-from tests.support.services import Postgres
 
-RATES = ("get_per_s", "list_by_label_per_s", "patch_per_s", "create_per_s")
-TIMES = ("create_alone_ms", "list_all_ms", "cascade_1000_ms", "claim_release_ms")
+RATES = ("get_per_s", "patch_per_s", "create_per_s")
+OBJECTS = 1000
 GROUP_SIZES = (1, 4, 16, 64)
 
 
@@ -29,13 +28,11 @@ def replicas(count: int, url: str, seconds: int, stack: ExitStack) -> list[Bench
     keys, *folders = (Path(stack.enter_context(tempfile.TemporaryDirectory())) for _ in range(count + 1))
     env = {"DATABASE_URL": url, "CONTROLPLANE_KEYS_DIR": str(keys / "keys")}
     servers = [stack.enter_context(Server(folder, *AS_BY_DEFAULT, env=env)) for folder in folders]
-    return [Bench(server.kubeconfig, 10_000, seconds) for server in servers]
+    return [Bench(server.kubeconfig, OBJECTS, seconds) for server in servers]
 
 
 def measure(name: str, benches: list[Bench]) -> float:
-    """A rate is that of all the replicas at once. A time is that of the last, which does not run the controllers."""
-    if name in TIMES:
-        return getattr(benches[-1], name)()
+    """The rate of all the replicas at once."""
     with ThreadPoolExecutor() as together:
         return sum(together.map(lambda bench: getattr(bench, name)(), benches))
 
@@ -67,7 +64,7 @@ def ceiling(group_size: int, seconds: int) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.postgresql", description=__doc__)
-    parser.add_argument("--seconds", type=int, default=4, help="of each round that counts requests")
+    parser.add_argument("--seconds", type=int, default=3, help="of each round that counts requests")
     parser.add_argument("--rounds", type=int, default=3)
     arguments = parser.parse_args()
     with Postgres() as postgres, tempfile.TemporaryDirectory() as folder:
@@ -75,7 +72,7 @@ def main() -> None:
         with ExitStack() as stack:
             clusters = [replicas(count, url, arguments.seconds, stack) for count, url in enumerate(urls, 1)]
             report.heading("One replica", "Two")
-            for name in (*RATES, *TIMES):
+            for name in RATES:
                 report.row(name, *report.medians(partial(measure, name), clusters, arguments.rounds))
         os.environ.update(
             DJANGO_SETTINGS_MODULE="controlplane.settings", DATABASE_URL=urls[0], CONTROLPLANE_DATA_DIR=folder
@@ -84,6 +81,7 @@ def main() -> None:
         print()
         report.heading(*(f"{size} in a commit" for size in GROUP_SIZES))
         report.row("most_writes_per_s", *(ceiling(size, arguments.seconds) for size in GROUP_SIZES))
+    report.finish()
 
 
 if __name__ == "__main__":

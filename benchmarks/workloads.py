@@ -47,7 +47,7 @@ SPEC_SCHEMA = {
 until = partial(eventually, seconds=PATIENCE_SECONDS, pause=0.01)
 
 
-def definition(kind: str) -> Object:
+def definition(kind: str, spec_schema: Object = SPEC_SCHEMA) -> Object:
     plural = f"{kind.lower()}s"
     return {
         "apiVersion": "apiextensions.k8s.io/v1",
@@ -62,7 +62,7 @@ def definition(kind: str) -> Object:
                     "name": "v1",
                     "served": True,
                     "storage": True,
-                    "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": SPEC_SCHEMA}}},
+                    "schema": {"openAPIV3Schema": {"type": "object", "properties": {"spec": spec_schema}}},
                 }
             ],
         },
@@ -89,16 +89,22 @@ def milliseconds(action: Callable[[], object]) -> float:
     return (time.perf_counter() - began) * 1000
 
 
-class Bench:
+def numbered(obj: Object) -> str:
+    """Lua for the object's JSON, with the counter `n` in place of "@"."""
+    before, after = json.dumps(obj).split("@")
+    return f"'{before}' .. n .. '{after}'"
+
+
+class Driver:
+    """A client of one server. In a subclass, each method with a unit in its name measures a row."""
+
     def __init__(self, kubeconfig: Path, objects: int, seconds: int) -> None:
         self.kubeconfig, self.objects, self.seconds = kubeconfig, objects, seconds
-        self.shards = objects // SELECTED
         self.api = Api(kubeconfig, PATIENCE_SECONDS)
-        self.api.request("POST", CRDS, definition("Widget"))
-        until(lambda: self.api.request("GET", widgets("default")).code == 200)
-        self.home = widgets(self.namespace())
-        self.load(self.home, [widget(name=f"w{n}", labels={"shard": f"s{n % self.shards}"}) for n in range(objects)])
-        until(lambda: self.count(f"{self.home}?{CACHED}") == objects, pause=1)
+
+    @classmethod
+    def rows(cls) -> list[str]:
+        return [name for name in vars(cls) if name.endswith(("_per_s", "_ms"))]
 
     def namespace(self) -> str:
         body = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"generateName": "bench-"}}
@@ -131,9 +137,24 @@ class Bench:
                 capture_output=True,
                 text=True,
             ).stdout
-        if "Non-2xx" in out or "Socket errors" in out:
+        if "Non-2xx" in out or "Socket errors" in out or " 0 requests in" in out:
             raise RuntimeError(f"requests failed:\n{out}")
         return float(re.findall(r"Requests/sec:\s+([\d.]+)", out)[0])
+
+
+class Bench(Driver):
+    def __init__(self, kubeconfig: Path, objects: int, seconds: int) -> None:
+        super().__init__(kubeconfig, objects, seconds)
+        self.shards = objects // SELECTED
+        self.api.request("POST", CRDS, definition("Widget"))
+        until(lambda: self.api.request("GET", widgets("default")).code == 200)
+        self.home = widgets(namespace := self.namespace())
+        self.fill(namespace)
+        until(lambda: self.count(f"{self.home}?{CACHED}") == objects, pause=1)
+
+    def fill(self, namespace: str) -> None:
+        objects = [widget(name=f"w{n}", labels={"shard": f"s{n % self.shards}"}) for n in range(self.objects)]
+        self.load(widgets(namespace), objects)
 
     def any_widget(self, query: str = "") -> str:
         return f'"{self.home}/w" .. (n * 7919 % {self.objects}) .. "{query}"'
@@ -157,17 +178,15 @@ class Bench:
         return self.wrk("PATCH", self.any_widget(), body, "application/merge-patch+json")
 
     def apply_per_s(self) -> float:
-        before, after = json.dumps(widget(annotations={"n": f"{time.time_ns()}-@"})).split("@")
         return self.wrk(
             "PATCH",
             self.any_widget("?fieldManager=bench&force=true"),
-            f"'{before}' .. n .. '{after}'",
+            numbered(widget(annotations={"n": f"{time.time_ns()}-@"})),
             "application/apply-patch+yaml",
         )
 
     def create_per_s(self) -> float:
-        before, after = json.dumps(widget(name="c@")).split("@")
-        return self.wrk("POST", f'"{widgets(self.namespace())}"', f"'{before}' .. n .. '{after}'")
+        return self.wrk("POST", f'"{widgets(self.namespace())}"', numbered(widget(name="c@")))
 
     def create_alone_ms(self) -> float:
         path = widgets(self.namespace())
@@ -264,6 +283,3 @@ class Bench:
             until(lambda: kind.encode() in self.api.request("GET", "/openapi/v3/apis/bench.example.com/v1").raw)
 
         return milliseconds(publish)
-
-
-WORKLOADS = [name for name in vars(Bench) if name.endswith(("_per_s", "_ms"))]

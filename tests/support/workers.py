@@ -14,10 +14,10 @@ WORKER = (*MANAGE, "worker")
 
 
 @contextmanager
-def worker(server, env, command=WORKER):
+def worker(server, env, command=WORKER, stdout=None):
     """The process, once it is waiting for jobs."""
     env = environment(env | {"CONTROLPLANE_DATA_DIR": str(server.data_dir)})
-    process = subprocess.Popen(command, cwd=ROOT, env=env, stdin=subprocess.DEVNULL, process_group=0)
+    process = subprocess.Popen(command, cwd=ROOT, env=env, stdin=subprocess.DEVNULL, stdout=stdout, process_group=0)
     try:
         with redis.Redis.from_url(env["REDIS_URL"]) as client:
             eventually(lambda: any(each["cmd"] == "brpop" for each in client.client_list()), 90)
