@@ -11,6 +11,7 @@ from functools import lru_cache, partial
 from typing import Any
 
 from uvicorn import Config
+from uvicorn.protocols.http.flow_control import FlowControl
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 from uvicorn.server import ServerState
 
@@ -34,6 +35,20 @@ def context_for(pair: KeyPair) -> ssl.SSLContext:
     return context
 
 
+async def _serve(application: Any, flow: FlowControl, scope: Any, receive: Any, send: Any) -> None:
+    async def send_end_at_once(message: Any) -> None:
+        """Uvicorn waits for the reader even before a reply's empty end, and no timer watches over that wait."""
+        is_end = message["type"] == "http.response.body" and not (message.get("body") or message.get("more_body"))
+        if not (is_end and flow.write_paused):
+            await send(message)
+            return
+        flow.resume_writing()
+        await send(message)
+        flow.pause_writing()
+
+    await application(scope, receive, send_end_at_once)
+
+
 class _Connection(HttpToolsProtocol):
     _certificate: ClientCertificate | None = None
     _head_timer: asyncio.TimerHandle | None = None  # runs while a request's head is awaited
@@ -42,6 +57,7 @@ class _Connection(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._certificate = ClientCertificate.of_peer(transport.get_extra_info("ssl_object"))
+        self.app = partial(_serve, self.app, self.flow)
         self._await_head()
 
     def connection_lost(self, exc: Exception | None) -> None:

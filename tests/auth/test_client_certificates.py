@@ -2,7 +2,7 @@
 
 import ssl
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -140,3 +140,16 @@ def test_a_stop_waits_for_a_long_reply_to_be_read_but_not_for_its_idle_client(st
 
         assert server.process.wait(PATIENCE_SECONDS) == 0
     assert server.output == greeting  # It would say that the worker was killed.
+
+
+def test_no_watcher_that_never_reads_holds_up_the_stop(start_server, tmp_path):
+    """Each is sent one event fewer than the one before, so that for one of them the last event fills the buffers."""
+    server = start_server(f"--client-ca-file={Authority(tmp_path, 'ca').file}", "--shutdown-grace-seconds=600")
+    path, since = "/api/v1/namespaces/default/configmaps", "0"
+    with ExitStack() as watches:
+        for number in range(24):
+            watches.enter_context(server.api.stream(f"{path}?watch=true&resourceVersion={since}"))
+            large = {"metadata": {"name": f"large-{number}"}, "data": {"text": "x" * 400_000}}
+            since = server.api.must("POST", path, large)["metadata"]["resourceVersion"]
+
+        assert server.stop() == 0
