@@ -26,6 +26,7 @@ def ends_on_loop(work):
         pytest.param("x.matches('^[a-z]+$')", "name", 10, True, id="small-pattern"),
         pytest.param("x.all(a, x.all(b, a + b >= 0))", list(range(100)), 1, False, id="long-loop"),
         pytest.param("x.all(a, x.all(b, a + b >= 0)) || true", list(range(100)), 1, False, id="absorbed"),
+        pytest.param(f"x.all(a, {' && '.join(['true'] * 200)})", [0] * 500, 1, False, id="free-operators"),
         pytest.param("true", None, 10_000, False, id="many-that-are-free"),
         pytest.param("x.matches('a[ab]{999}c')", "ab" * 1000, 1, False, id="slow-pattern"),
         pytest.param("x.findAll('a') != []", "a", 1, False, id="repeated-search"),

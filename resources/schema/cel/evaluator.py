@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from typing import Any
 
+from resources.concurrency.event_loop import spend
 from resources.schema.cel.libraries.dispatch import Dispatcher, dispatcher
 from resources.schema.cel.libraries.regex import SEARCHES, charge_compiling
 from resources.schema.cel.runtime import (
@@ -65,7 +66,12 @@ class _Planner:
 
     def _constant(self, node: Node, _: Scope) -> Step:
         value = _literal(node)
-        return lambda _: value
+
+        def boolean(_: Frame) -> Any:
+            spend(1)  # Literals and logical operators are free, so a long chain of them could hold the event loop.
+            return value
+
+        return boolean if type(value) is bool else lambda _: value
 
     def _ident(self, node: Node, scope: Scope) -> Step:
         self._cost += 1

@@ -5,6 +5,7 @@ from collections.abc import Callable, Collection
 from functools import cache
 from typing import Any
 
+from resources.concurrency.event_loop import spend
 from resources.schema.cel.libraries import standard, strings, times
 from resources.schema.cel.libraries.environment import DECLARED
 from resources.schema.cel.libraries.overloads import Overload
@@ -12,6 +13,7 @@ from resources.schema.cel.runtime import CLASSES, NO_OVERLOAD, NONE, Frame, Keye
 
 Call = Callable[..., Any]  # takes the frame, and then the arguments
 
+_PARSING_BYTES = 24  # for the event loop: parsing a short text, such as an address, takes far longer than its price
 _BY_NAME = defaultdict(list)
 for _each in (*standard.OVERLOADS, *strings.OVERLOADS, *times.OVERLOADS, *DECLARED):
     _BY_NAME[_each.name].append(_each)
@@ -66,6 +68,7 @@ def _bound(chosen: Overload, kinds: tuple[type, ...]) -> Call:
 
     def call(frame: Frame, *arguments: Any) -> Any:
         for at in texts:
+            spend(_PARSING_BYTES)
             if (size := len(arguments[at])) > 10:
                 frame.charge(scan(size) - 1)
         return wrap(run(*arguments)) if wrap else run(*arguments)
