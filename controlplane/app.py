@@ -2,6 +2,7 @@
 
 import contextlib
 import copy
+import logging
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import replace
@@ -16,7 +17,7 @@ from controlplane.auth.account_issuer import AccountIssuer
 from controlplane.auth.authentication import Authenticator
 from controlplane.auth.default_roles import ensure_default_roles
 from controlplane.auth.rbac import RbacAuthorizer
-from controlplane.config.controllers import switched_off
+from controlplane.config.controllers import doubts, switched_off
 from controlplane.config.keys import Keys
 from controlplane.config.options import Config
 from controlplane.config.profiles import ADMISSION_PLUGIN_NAMES, PROFILES
@@ -57,6 +58,8 @@ from resources.storage.query import Query
 from resources.storage.store import Store
 
 SYSTEM_NAMESPACES = ("default", "kube-node-lease", "kube-public", "kube-system")
+
+logger = logging.getLogger(__name__)
 
 
 class ControlPlane:
@@ -132,6 +135,8 @@ class ControlPlane:
             self.admission = chain.NotYetLoaded(())
             vars(self).pop("controllers", None)  # A later attempt adds the extensions' controllers again.
             raise
+        for doubt in doubts(config.controllers, simulates_workloads=config.simulate_workloads):
+            logger.warning("%s", doubt)
         self.is_started = True
 
     def close(self) -> None:

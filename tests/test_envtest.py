@@ -108,6 +108,7 @@ def test_a_certificate_of_another_authority_with_the_same_subject_is_refused(sha
 
     with pytest.raises(OSError):
         stranger.get(f"{DEFAULT}/secrets")
+    eventually(lambda: "A client's certificate was refused" in shared.output)
 
 
 def test_only_kube_apiservers_own_controllers_run(admin):
@@ -253,4 +254,19 @@ def test_a_refused_flag_can_be_waived_without_opening_the_server(assets, tmp_pat
     with Envtest(assets, tmp_path, env) as envtest:
         envtest.start("--runtime-config=api/all=true", "--authorization-mode=Node,RBAC")
 
+        assert envtest.client("CN=ann").get(f"{DEFAULT}/secrets").code == 403
+
+
+@pytest.mark.slow
+def test_one_item_of_a_flag_can_be_waived_and_named_controllers_leave_workloads_on(assets, tmp_path):
+    env = {"CONTROLPLANE_CONTROLLERS": "garbagecollector", "CONTROLPLANE_SIMULATE_WORKLOADS": "true"}
+    with Envtest(assets, tmp_path, env | {"CONTROLPLANE_ENVTEST_IGNORE_FLAGS": "Node,NodeRestriction"}) as envtest:
+        api = envtest.start("--authorization-mode=Node", "--enable-admission-plugins=NodeRestriction,AlwaysPullImages")
+        job = named("once") | {"spec": {"template": {"spec": POD | {"restartPolicy": "Never"}}}}
+        api.must("POST", "/apis/batch/v1/namespaces/default/jobs", job)
+
+        eventually(lambda: api.must("GET", "/apis/batch/v1/namespaces/default/jobs/once")["status"].get("succeeded"))
+
+        [pod] = api.must("GET", f"{DEFAULT}/pods")["items"]
+        assert pod["spec"]["containers"][0]["imagePullPolicy"] == "Always"
         assert envtest.client("CN=ann").get(f"{DEFAULT}/secrets").code == 403

@@ -9,8 +9,9 @@ from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 
+from controlplane.config import controllers
 from controlplane.config.profiles import PROFILES
-from resources.machinery import documents, gates, webhooks
+from resources.machinery import documents, gates, service_ranges, webhooks
 from resources.machinery.errors import StatusError
 
 MOST_SIMULATED_NODES = 100
@@ -81,7 +82,7 @@ def settings() -> dict[str, Any]:
         "AUDIT_LOG": (Variable.AUDIT_LOG, path),
         "AUTHENTICATION_CONFIGURATION": (Variable.AUTHENTICATION_CONFIG, _authentication_configuration),
         "AUTHENTICATORS": (Variable.AUTHENTICATORS, names),
-        "CONTROLLERS": (Variable.CONTROLLERS, names),
+        "CONTROLLERS": (Variable.CONTROLLERS, _checked(names, controllers.switched_off)),
         "DATA_DIR": (Variable.DATA_DIR, path),
         "DISABLED_ADMISSION_PLUGINS": (Variable.DISABLE_ADMISSION_PLUGINS, names),
         "ENABLED_ADMISSION_PLUGINS": (Variable.ENABLE_ADMISSION_PLUGINS, names),
@@ -109,8 +110,8 @@ def settings() -> dict[str, Any]:
         "SERVICE_ACCOUNT_ISSUERS": (Variable.SERVICE_ACCOUNT_ISSUER, names),
         "SERVICE_ACCOUNT_KEY_FILES": (Variable.SERVICE_ACCOUNT_KEY_FILE, _paths),
         "SERVICE_ACCOUNT_SIGNING_KEY_FILE": (Variable.SERVICE_ACCOUNT_SIGNING_KEY_FILE, path),
-        "SERVICE_CLUSTER_IP_RANGE": (Variable.SERVICE_CLUSTER_IP_RANGE, _text),
-        "SERVICE_NODE_PORT_RANGE": (Variable.SERVICE_NODE_PORT_RANGE, _text),
+        "SERVICE_CLUSTER_IP_RANGE": (Variable.SERVICE_CLUSTER_IP_RANGE, _checked(_text, service_ranges.cluster_ips)),
+        "SERVICE_NODE_PORT_RANGE": (Variable.SERVICE_NODE_PORT_RANGE, _checked(_text, service_ranges.node_ports)),
         "SHUTDOWN_GRACE_SECONDS": (Variable.SHUTDOWN_GRACE_SECONDS, seconds),
         "SIMULATED_NODES": (Variable.SIMULATE_NODES, _simulated_nodes),
         "SIMULATE_WORKLOADS": (Variable.SIMULATE_WORKLOADS, _switch),
@@ -140,6 +141,19 @@ def _absolute(path: str) -> Path:
 
 def _text(variable: Variable) -> str:
     return variable.text
+
+
+def _checked(read: Callable[[Variable], Any], check: Callable[[Any], object]) -> Callable[[Variable], Any]:
+    """So that a fault names the flag, and not the key of the setting."""
+
+    def checked(variable: Variable) -> Any:
+        try:
+            check(value := read(variable))
+        except ValueError as error:
+            raise ImproperlyConfigured(f"{variable.flag}: {error}") from None
+        return value
+
+    return checked
 
 
 def _switch(variable: Variable) -> bool:

@@ -32,6 +32,6 @@ def allows_all(modes: Sequence[str]) -> bool:
     """Whether every caller who has signed in may do anything, as is kube-apiserver's default. Raises Refused."""
     if not modes or "AlwaysAllow" in modes:
         return True
-    if list(modes) != ["RBAC"]:
-        raise Refused("authorization-mode", f"it has RBAC and AlwaysAllow, not {','.join(modes)}")
+    if other := next((mode for mode in modes if mode != "RBAC"), ""):
+        raise Refused("authorization-mode", f"it has RBAC and AlwaysAllow, but not {other}", other)
     return False

@@ -49,7 +49,7 @@ def settings(flags: Namespace) -> dict[str, Any]:
     asked, disabled = flags.enable_admission_plugins, flags.disable_admission_plugins
     for name in asked:
         if name in _MISSING_PLUGINS:
-            raise Refused("enable-admission-plugins", f"it has no plugin {name}")
+            raise Refused("enable-admission-plugins", f"it has no plugin {name}", name)
     usual = (*KUBERNETES_DEFAULT_PLUGINS, *([_TOPOLOGY_PLUGIN] if has_topology else ()))
     return {
         "FEATURE_GATES": ",".join(f"{name}={value}" for name, value in own_gates.items()),
@@ -73,9 +73,9 @@ def _check_gates(gates: dict[str, bool]) -> None:
     defaults = facts.table("feature-gates") | {"AllAlpha": False} if gates else {}
     for name, value in gates.items():
         if name not in defaults:
-            raise Refused("feature-gates", f"Kubernetes 1.34 has no gate {name}")
+            raise Refused("feature-gates", f"Kubernetes 1.34 has no gate {name}", name)
         if value != defaults[name] and not name.startswith(_HARMLESS_GATES):
-            raise Refused("feature-gates", f"it always behaves as with {name}={str(defaults[name]).lower()}")
+            raise Refused("feature-gates", f"it always behaves as with {name}={str(defaults[name]).lower()}", name)
 
 
 def _check_versions(items: Iterable[str]) -> None:
@@ -84,4 +84,6 @@ def _check_versions(items: Iterable[str]) -> None:
         is_stable = name in ("api/ga", "v1", "api/v1") or "/".join(name.split("/")[:2]) in facts.table("resources")
         if name == "api/all" or value != is_stable:
             choice = f"{name}={str(value).lower()}"
-            raise Refused("runtime-config", f"it serves every stable version and no other, which {choice} would change")
+            raise Refused(
+                "runtime-config", f"it serves every stable version and no other, which {choice} would change", name
+            )

@@ -62,9 +62,9 @@ _IGNORED = """
 class Refused(Exception):
     """A flag that would change the answers in a way that this server cannot."""
 
-    def __init__(self, flag: str, reason: str) -> None:
+    def __init__(self, flag: str, reason: str, item: str = "") -> None:
         super().__init__(
-            f"controlplane cannot honour --{flag}: {reason}. To run without it, set {IGNORE_VARIABLE}={flag}"
+            f"controlplane cannot honour --{flag}: {reason}. To run without it, set {IGNORE_VARIABLE}={item or flag}"
         )
 
 
@@ -82,7 +82,10 @@ def parse(arguments: Sequence[str]) -> Namespace:
         if keeps:
             kept.append(argument)
     flags = _parser().parse_args(kept)
-    if "authorization-mode" in waived:  # Without the flag, everyone could do anything.
+    has_mode = bool(flags.authorization_mode) or "authorization-mode" in waived
+    for items in (getattr(flags, name.replace("-", "_")) for name in _LISTS):
+        items[:] = [item for item in items if item.partition("=")[0] not in waived]
+    if has_mode and not flags.authorization_mode:  # With none, everyone could do anything.
         flags.authorization_mode = ["RBAC"]
     for name, value in _FIXED.items():
         if vars(flags)[name].lower().removeprefix("kube=") != value:

@@ -1,6 +1,7 @@
 """Uvicorn's HTTP/1.1 server, on a socket that it is given. It tells the application of a client's certificate."""
 
 import asyncio
+import logging
 import os
 import socket
 import ssl
@@ -23,12 +24,31 @@ _IDLE_SECONDS = 600  # Clients give a connection up sooner (Go's after 90 s), so
 _HEAD_BYTES, _HEAD_SECONDS = 1 << 20, 30  # for a request's line and headers, which uvicorn does not limit
 
 
+logger = logging.getLogger(__name__)
+
+
+class _Session(ssl.SSLObject):
+    def do_handshake(self) -> None:
+        """The client sees only a closed connection, so the log must give the cause."""
+        try:
+            super().do_handshake()
+        except ssl.SSLCertVerificationError as error:
+            _note_refusal(error.verify_message, int(time.monotonic() // 60))
+            raise
+
+
+@lru_cache(32)  # Clients retry, so each cause is logged once a minute.
+def _note_refusal(cause: str, minute: int) -> None:
+    logger.warning("A client's certificate was refused: %s", cause)
+
+
 def context_for(pair: KeyPair) -> ssl.SSLContext:
     """Raises ssl.SSLError for a pair that cannot be used."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     with nameless_file(pair.certificate) as certificate, nameless_file(pair.key) as key:
         context.load_cert_chain(f"/dev/fd/{certificate.fileno()}", f"/dev/fd/{key.fileno()}", password=b"")
     if pair.client_authority:
+        context.sslobject_class = _Session
         context.load_verify_locations(cadata=pair.client_authority.decode())
         context.verify_mode = ssl.CERT_OPTIONAL  # A caller may have a token, or be a probe.
         context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN  # As in Kubernetes, an intermediate can be the anchor.

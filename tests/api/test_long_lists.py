@@ -111,3 +111,26 @@ def test_yaml_is_written_as_libyaml_writes_it():
 
     for document in ({"a": value(4), "b": [value(3)]} for _ in range(3000)):
         assert yaml_writer.write(document).decode() == yaml_events.emit(document)
+
+
+def test_a_tables_rows_show_what_each_object_alone_shows(api, namespace):
+    """A list parses only the fields that the columns declare, and a get parses all."""
+    pods, table = f"/api/v1/namespaces/{namespace}/pods", AS.format("json", "Table")
+    containers = [{"name": name, "image": "app:1"} for name in ("a", "b")]
+    spec = {"containers": containers, "nodeName": "n", "readinessGates": [{"conditionType": "example.com/open"}]}
+    spec["initContainers"] = [{"name": "side", "image": "app:1", "restartPolicy": "Always"}]
+    up = {"ready": True, "started": True, "restartCount": 2, "state": {"running": {}}}
+    status = {"podIP": "10.0.0.1", "containerStatuses": [up | {"name": "a"}]}
+    status |= {"initContainerStatuses": [up | {"name": "side"}], "phase": "Running"}
+    for name in ("leaving", "running"):
+        api.must("POST", pods, {"metadata": {"name": name}, "spec": spec})
+        api.must("PATCH", f"{pods}/{name}/status", {"status": status})
+    api.must("DELETE", f"{pods}/leaving")
+
+    def without_age(rows):
+        return [(row["cells"][:4], row["cells"][5:], row["object"]) for row in rows]
+
+    listed = without_age(read(api, pods, table)["rows"])
+
+    assert listed == without_age(read(api, f"{pods}/{name}", table)["rows"][0] for name in ("leaving", "running"))
+    assert listed[0][:2] == (["leaving", "2/3", "Terminating", "4"], ["10.0.0.1", "n", "<none>", "0/1"])

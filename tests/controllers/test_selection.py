@@ -2,7 +2,7 @@
 
 import pytest
 
-from controlplane.config.controllers import switched_off
+from controlplane.config.controllers import doubts, switched_off
 from tests.support.waiting import eventually
 
 
@@ -21,6 +21,13 @@ def test_the_syntax_is_kubernetes(choices, namespace_runs, disruption_runs):
     off = switched_off(choices)
 
     assert ("namespace" not in off, "disruption" not in off) == (namespace_runs, disruption_runs)
+
+
+@pytest.mark.parametrize(
+    ("choices", "count"), [(["-namespace"], 1), (["deployment"], 1), (["*", "-namespace"], 0), (["-*"], 0)]
+)
+def test_a_list_that_probably_does_not_do_what_was_meant_is_warned_of(choices, count):
+    assert len(list(doubts(choices, simulates_workloads=False))) == count
 
 
 @pytest.mark.slow
