@@ -39,6 +39,7 @@ _SUPERSEDED = (
     "FROM controlplane_log n CROSS JOIN controlplane_log l ON l.revision = n.previous"
     " WHERE n.resource = ? AND n.revision > ? AND n.previous <= ? AND n.path BETWEEN ? AND ?"
 )
+_MOST_SUPERSEDED = 4096  # in memory at once. The reply to a collection delete is made of nothing else.
 _CHANGES = (
     f"SELECT l.type, l.uid, l.cause, {ROW_COLUMNS.removesuffix(', l.body')}, {{body}},"
     " p.revision, p.time, p.deletion, p.encoding, {previous_body}, {size}"
@@ -218,7 +219,10 @@ class Snapshot:
         sql = f"{statement.select_rows(_SHORT_ROW)} ORDER BY {statement.driver}.path"
         rows = _all_opened(self._store, _limited(self._store, sql, statement, size))
         last = rows[-1].path if len(rows) == size else self._last
-        past = self._store.fetch(f"SELECT {_BARE_ROW} {_SUPERSEDED}", self._window(first, last))
+        sql = f"SELECT {_BARE_ROW} {_SUPERSEDED} ORDER BY n.path LIMIT {_MOST_SUPERSEDED}"
+        if len(past := self._store.fetch(sql, self._window(first, last))) == _MOST_SUPERSEDED:
+            last = past[-1][1]
+            rows = [row for row in rows if row.path <= last]
         require_retained(self._store, self.at)
         return rows, _all_opened(self._store, past), last
 

@@ -1,4 +1,4 @@
-"""An extension that notes, in files in the data folder, how much the controllers hold at once.
+"""An extension that notes, in files in the data folder, how much the server holds at once.
 
 Its controller notes each ConfigMap that reaches its watch function, which waits at the one named `gate`.
 """
@@ -25,8 +25,9 @@ def note(name, value):
 
 def counting_fetch(sql, parameters=()):
     rows = fetch(sql, parameters)
-    if len(rows) > 1 and threading.current_thread().name.startswith(("controller", "dispatcher")):
-        note("rows", len(rows))
+    if len(rows) > 1:
+        for_controllers = threading.current_thread().name.startswith(("controller", "dispatcher"))
+        note("rows" if for_controllers else "other_rows", len(rows))
     return rows
 
 

@@ -110,6 +110,21 @@ def test_a_collection_is_refused_for_what_its_first_and_last_items_own_together(
     assert len(names(server.api, MAPS)) == MANY + 3
 
 
+def test_a_list_of_many_objects_that_have_since_been_deleted_reads_them_in_chunks(server, database_env):
+    for name, labels in (("a", {}), ("d", {"doomed": ""}), ("z", {})):
+        server.api.must("POST", MAPS, named(name, labels=labels))
+    add_copies(server, database_env, "configmaps", "n/d", 4 * MANY)
+    before = server.api.must("GET", MAPS)
+
+    with Api(server.kubeconfig, timeout=300) as api:
+        assert api.must("DELETE", f"{MAPS}?labelSelector=doomed")["items"] == before["items"][1:-1]
+
+    past = f"{MAPS}?resourceVersionMatch=Exact&resourceVersion={before['metadata']['resourceVersion']}"
+    assert server.api.must("GET", past) == before
+    assert names(server.api, MAPS) == ["a", "z"]
+    assert max(map(int, noted(server, "other_rows"))) <= 4 * MOST_ROWS
+
+
 def test_a_dispatcher_that_falls_behind_holds_few_changes_and_misses_none(server):
     written = ["gate", *(f"m{number}" for number in range(200))]
     settle(server)  # The dispatcher has started.
