@@ -50,8 +50,7 @@ class ApiHandler:
     def __init__(self, plane: ControlPlane) -> None:
         self._plane = plane
         self._respond = DjangoHandler(standalone=plane.config.standalone).respond
-        # Only our own SQLite file never keeps a statement waiting, and a project's code expects the ORM to work.
-        self._reads_on_loop = plane.config.standalone and plane.store.backend.is_local
+        self._reads_on_loop = plane.config.standalone  # A project's code expects the ORM to work.
         self._pool = Pool(THREADS, "request", close_old_connections)
         self._probe_pool = Pool(_PROBE_THREADS, "probe", close_old_connections)
         self._hub = Hub(plane.store, self._pool, on_loop if self._reads_on_loop else _on_thread)

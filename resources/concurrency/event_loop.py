@@ -2,7 +2,7 @@
 
 Most requests are a few hundred microseconds of Python and an indexed read. On threads they cost far more, because
 SQLite hands the interpreter's lock over at every statement. So they run on the loop, each in a greenlet, and only what
-really waits goes to a thread. On an ordinary thread, `off_loop` and `wait` simply block.
+really waits goes to a thread. A socket is waited for on the loop. On an ordinary thread, every wait simply blocks.
 
 Only work that is known to be cheap runs on the loop. Cheap means that it handles at most `CHEAP_BYTES` of objects, and
 compiles nothing and writes no YAML. A verb begins inside `try_on_loop`, and whatever parses or grows an object reports
@@ -11,10 +11,11 @@ the size to `spend`, as CEL does its cost. Past the limit, the verb starts again
 Cancelling a request never interrupts a wait for a thread or for a commit, which other requests may share. It takes
 effect at the request's next `wait` or commit, or at its end.
 
-Code on the loop must not hold a thread's lock across any wait in this module.
+Code on the loop must not hold a thread's lock across any wait in this module, and so across no read of the store.
 """
 
 import asyncio
+import select
 import threading
 import time
 from collections.abc import Awaitable, Callable
@@ -31,6 +32,7 @@ CHEAP_BYTES = 32 * 1024
 
 _MOST_IDLE_FIBERS = 64
 _CROWD_SECONDS = 0.25
+_TIMER_SLACK_SECONDS = 0.01  # A loop's timer may fire a little early.
 
 
 class _NotCheap(BaseException):
@@ -170,6 +172,30 @@ def wait(future: Future[T], seconds: float | None = None) -> T:
     if fiber.cancellation:
         raise fiber.cancellation
     return _suspend(fiber, asyncio.wait_for(asyncio.wrap_future(future), seconds))
+
+
+def wait_for_socket(descriptor: int, seconds: float, *, to_write: bool = False) -> bool:
+    """Whether it became readable in time, or writable if that is asked too. A cancellation does not end the wait."""
+    if is_on_loop():
+        loop, ready = asyncio.get_running_loop(), Signal()
+        deadline = loop.time() + seconds
+        timer = loop.call_later(seconds + _TIMER_SLACK_SECONDS, ready.set)
+        loop.add_reader(descriptor, ready.set)
+        if to_write:
+            loop.add_writer(descriptor, ready.set)
+        try:
+            ready.wait()
+        finally:
+            timer.cancel()
+            loop.remove_reader(descriptor)
+            if to_write:
+                loop.remove_writer(descriptor)
+        if loop.time() < deadline:
+            return True
+        seconds = 0  # It may be this process that was held up, so look once more.
+    poller = select.poll()
+    poller.register(descriptor, select.POLLIN | (select.POLLOUT if to_write else 0))
+    return bool(poller.poll(seconds * 1000))
 
 
 def _outcome(future: Future[T], seconds: float | None = None) -> T:

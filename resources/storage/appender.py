@@ -32,10 +32,10 @@ _DELETE_TERMS = "DELETE FROM controlplane_terms WHERE resource || ' ' || path IN
 
 
 class Appender:
-    def __init__(self, store: "Store", connection: Writer, batches: Sequence[Batch]) -> None:
+    def __init__(self, store: "Store", connection: Writer, revision: int, batches: Sequence[Batch]) -> None:
         self._store = store
         self._connection = connection
-        self._first = self._revision = reads.revision(connection)
+        self._first = self._revision = revision
         self._time = time.time()
         self._changes_cached = False
         self._pending: dict[Identity, Write] = {}

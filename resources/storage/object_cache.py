@@ -61,24 +61,25 @@ class ObjectCache(Generic[T]):
         return ordered
 
     def _be_current(self) -> None:
-        if self._seen < self._store.generation:
-            with self._lock:
-                if self._seen < (latest := self._store.generation):
-                    self._catch_up()
-                    self._seen = latest
+        wanted = self._store.generation
+        while self._seen < wanted:
+            self._catch_up()
 
     def _catch_up(self) -> None:
+        """It reads with no lock held, as a read may wait. Of those who read at once, the first to finish counts."""
+        seen, generation = self._seen, self._store.generation
         through = reads.revision(self._store)
         paths = reads.paths_written(self._store, self._resource, self._read_through)
         if paths is None:
             stored = reads.revisions(self._store, self._resource)
-            paths = {path for path, _ in stored.items() ^ self._revisions.items()}
-        if paths:
-            rows = reads.get_many(self._store, [(self._resource, path) for path in paths]).values()
-            fresh = {row.path: self._build(row) for row in rows if row.revision != self._revisions.get(row.path)}
-            self._revisions |= {row.path: row.revision for row in rows}
-            self._replace(fresh, (paths & self._values.keys()).difference(row.path for row in rows))
-        self._read_through = through
+            paths = {path for path, _ in stored.items() ^ self._revisions.copy().items()}
+        rows = reads.get_many(self._store, [(self._resource, path) for path in paths]).values()
+        with self._lock:
+            if self._seen == seen < generation:
+                fresh = {row.path: self._build(row) for row in rows if row.revision != self._revisions.get(row.path)}
+                self._revisions |= {row.path: row.revision for row in rows}
+                self._replace(fresh, (paths & self._values.keys()).difference(row.path for row in rows))
+                self._read_through, self._seen = through, generation
 
     def _replace(self, fresh: dict[str, T], removed: set[str]) -> None:
         touched: dict[Hashable, dict[str, T]] = {}

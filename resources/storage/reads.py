@@ -11,7 +11,7 @@ from resources.concurrency.event_loop import off_loop
 from resources.machinery.errors import Expired
 from resources.machinery.names import ObjectKey
 from resources.storage import encryption
-from resources.storage.backends import Reader
+from resources.storage.backends import LATEST_REVISION, Reader
 from resources.storage.query import Identity, Query, Term
 from resources.storage.rows import Change, ChangeType, Row
 from resources.storage.statements import NAMED_OBJECTS, ROW_COLUMNS, Statement, in_bulk, indexable, path_range
@@ -56,7 +56,7 @@ _new_row: Callable[[Sequence[Any]], Row] = partial(tuple.__new__, Row)
 
 
 def revision(connection: Reader) -> int:
-    latest: int = connection.fetch("SELECT revision FROM controlplane_counter")[0][0]
+    latest: int = connection.fetch(LATEST_REVISION)[0][0]
     return latest
 
 

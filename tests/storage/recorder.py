@@ -22,10 +22,16 @@ def recording(original, many=False):
     return call
 
 
+def recording_command(original):
+    def call(sql, parameters):
+        record(sql, parameters)
+        return original(sql, parameters)
+
+    return call
+
+
 sqlite._Connection.fetch = recording(sqlite._Connection.fetch)
-postgresql._fetch = recording(postgresql._fetch)
-postgresql._Writer.execute = recording(postgresql._Writer.execute)
+postgresql._command = recording_command(postgresql._command)
 if (store := project.plane().store).backend.is_local:
     store.fetch = store.backend._reader.fetch
-for writer in (sqlite._Writer, postgresql._Writer):
-    writer.execute_many = recording(writer.execute_many, many=True)
+sqlite._Writer.execute_many = recording(sqlite._Writer.execute_many, many=True)

@@ -6,6 +6,7 @@ from typing import Any, Protocol
 
 from resources.machinery.errors import ServiceUnavailable
 
+LATEST_REVISION = "SELECT revision FROM controlplane_counter"
 LOCK_PATIENCE_SECONDS = 20
 LARGEST_IDLE_WAL_BYTES = 8 << 20
 SQLITE_PRAGMAS = (
@@ -49,8 +50,8 @@ class Reader(Protocol):
 class Writer(Reader, Protocol):
     """A connection of its own, opened on first use. One thread at a time may use it."""
 
-    def begin(self) -> None:
-        """Wait for the write lock, and start a transaction. Raises LockTimeout."""
+    def begin(self) -> int:
+        """Wait for the write lock, start a transaction, and return the latest revision. Raises LockTimeout."""
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None: ...
 
@@ -71,10 +72,10 @@ class Listener(Protocol):
 
 
 class Backend(Reader, Protocol):
-    """Any thread may `fetch`. Every failure is an Unavailable."""
+    """Any thread may `fetch`, and so may the event loop. Every failure is an Unavailable."""
 
     alias: str  # in the setting DATABASES
-    is_local: bool  # a read never waits for another process, so it may run on the event loop
+    is_local: bool  # only the processes of this machine share it
 
     def run_on(self, connection: Any, sql: str, parameters: Sequence[Any]) -> list[Any]:
         """Any statement, on a connection of the driver that belongs to someone else."""

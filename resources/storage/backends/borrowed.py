@@ -6,7 +6,7 @@ from typing import Any
 
 from django.db import connections, transaction
 
-from resources.storage.backends import Backend
+from resources.storage.backends import LATEST_REVISION, Backend
 
 
 class Borrowed:
@@ -40,8 +40,9 @@ class Borrowed:
     def writer(self) -> "Borrowed":
         return self
 
-    def begin(self) -> None:
+    def begin(self) -> int:
         self._commit.enter_context(self.write_lock())
+        return int(self.fetch(LATEST_REVISION)[0][0])
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None:
         self.fetch(sql, parameters)

@@ -2,21 +2,36 @@
 
 Every lock belongs to one schema, so that installations can share a database, and is taken from a holder that has been
 silent for `SILENCE_SECONDS`, so that a frozen replica cannot stop the others.
+
+The reads of requests on the event loop share one connection, and those that come together share a round trip. Any
+other thread takes a connection from a pool, since its statement may be slow.
 """
 
 import threading
 import time
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 from django.db import connections, transaction
 from psycopg_pool import ConnectionPool
 
-from resources.storage.backends import CONNECTION_PATIENCE, LOCK_PATIENCE_SECONDS, LockTimeout, Unavailable
+from resources.concurrency.event_loop import is_on_loop, off_loop
+from resources.concurrency.groups import Groups
+from resources.storage.backends import (
+    CONNECTION_PATIENCE,
+    LATEST_REVISION,
+    LOCK_PATIENCE_SECONDS,
+    LockTimeout,
+    Unavailable,
+)
+from resources.storage.backends.pipeline import Command, Pipeline
+
+T = TypeVar("T")
 
 POOL_SIZE = 8  # for each process. A read holds one for a single statement.
 PATIENCE_SECONDS = 2  # for a connection
@@ -44,33 +59,58 @@ _SESSION = (
 )
 
 
+# Threads of their own, because those of the request pool may all be waiting for the commit that needs one.
+_opener = ThreadPoolExecutor(2, thread_name_prefix="connect")
+
+
+def _script(statements: str) -> list[Command]:
+    return [Command(each.encode()) for each in statements.split("; ")]
+
+
+_BEGIN = _script(f"BEGIN; {_TAKE_WRITE_LOCK}; {LATEST_REVISION} FOR UPDATE")
+_COMMIT = _script(f"NOTIFY {_CHANNEL}; COMMIT")
+
+
 @lru_cache(1024)
-def _translated(sql: str) -> Any:
+def _translated(sql: str) -> str:
     first, *rest = sql.replace("CROSS JOIN", "JOIN").split("?")
     return first + "".join(f"${number}{part}" for number, part in enumerate(rest, 1))
 
 
-def _run(connection: psycopg.Connection[Any], sql: str, parameters: Sequence[Any]) -> psycopg.RawCursor[Any]:
-    """An ordinary cursor would parse a long statement anew each time."""
-    return psycopg.RawCursor(connection).execute(_translated(sql), parameters, binary=True)
+def _command(sql: str, parameters: Sequence[Any]) -> Command:
+    if sql.startswith("SELECT"):
+        # Text cannot hold a NUL here. No path or term holds one, nor what stands in for it, so nothing matches.
+        parameters = [each.replace("\0", "//") if isinstance(each, str) else each for each in parameters]
+    return Command(_translated(sql).encode(), tuple(parameters))
 
 
 def _options(alias: str) -> dict[str, Any]:
     given: dict[str, Any] = connections.create_connection(alias).get_connection_params()
-    return CONNECTION_PATIENCE | given | {"autocommit": True, "cursor_factory": psycopg.Cursor, "prepare_threshold": 2}
+    own = {"autocommit": True, "cursor_factory": psycopg.Cursor, "prepare_threshold": None}
+    return CONNECTION_PATIENCE | given | own
 
 
-def _configure(alias: str, connection: psycopg.Connection[Any]) -> None:
-    connection.execute(_SESSION, prepare=False)
+def _configure(alias: str, connection: Pipeline) -> None:
+    commands = _script(_SESSION)
     if role := connections.settings[alias]["OPTIONS"].get("assume_role"):  # Django's option, which libpq does not get
-        connection.execute("SELECT set_config('role', %s, false)", [role])
+        commands.append(Command(b"SELECT set_config('role', $1, false)", (role,)))
+    connection.run(commands)
 
 
-def connect(alias: str) -> psycopg.Connection[Any]:
-    """A connection outside the pool, for a session's locks or notifications. Raises psycopg's errors."""
-    connection = psycopg.connect(**_options(alias))
+def connect(alias: str) -> Pipeline:
+    """A connection outside the pool. Raises psycopg's errors, or Unavailable."""
+    connection = Pipeline.connect(**_options(alias))
     _configure(alias, connection)
     return connection
+
+
+def _is_alive(alias: str) -> bool:
+    """Tells a slow statement from a frozen server, which does not even refuse a new connection."""
+    try:
+        off_loop(lambda: psycopg.connect(**_options(alias)).close(), pool=_opener)
+    except psycopg.Error as error:
+        return not isinstance(error, psycopg.errors.ConnectionTimeout)
+    return True
 
 
 def _unavailable(error: psycopg.Error) -> Unavailable:
@@ -78,25 +118,20 @@ def _unavailable(error: psycopg.Error) -> Unavailable:
     return Unavailable(error.diag.message_primary or "there is no connection to it")
 
 
-def _fetch(connection: psycopg.Connection[Any], sql: str, parameters: Sequence[Any]) -> list[Any]:
+@contextmanager
+def _as_unavailable() -> Iterator[None]:
     try:
-        cursor = _run(connection, sql, parameters)
-        return cursor.fetchall() if cursor.rownumber is not None else []
-    except psycopg.DataError as error:
-        if error.sqlstate:
-            raise
-    # Text cannot hold a NUL here. No path or term holds one either, nor what stands in for it, so nothing matches.
-    harmless = [each.replace("\0", "//") if isinstance(each, str) else each for each in parameters]
-    return _run(connection, sql, harmless).fetchall()
+        yield
+    except psycopg.Error as error:
+        raise _unavailable(error) from error
 
 
-def _take_write_lock(attempt: Callable[[], object], fetch: Callable[[str], object]) -> None:
+def _take_write_lock(attempt: Callable[[], T], fetch: Callable[[str], object]) -> T:
     """`attempt` runs `_TAKE_WRITE_LOCK`, and can be called again after that has timed out."""
     deadline = time.monotonic() + LOCK_PATIENCE_SECONDS
     while True:
         with suppress(psycopg.errors.LockNotAvailable):
-            attempt()
-            return
+            return attempt()
         if time.monotonic() > deadline:
             raise LockTimeout
         fetch(_END_SILENT_WRITER)
@@ -157,78 +192,98 @@ class SessionLock:
         return held
 
 
-class _Writer:
-    """Statements that give no rows wait, and go out together, since every other writer waits for each round trip."""
+class _Connected:
+    """Has a connection of its own, which is opened on first use."""
 
     def __init__(self, alias: str) -> None:
         self._alias = alias
-        self._raw: psycopg.Connection[Any] | None = None
-        self._unsent: list[tuple[str, Sequence[Any]]] = []
-
-    def begin(self) -> None:
-        if self._raw:
-            with suppress(psycopg.OperationalError):  # it may have been lost while it was idle
-                self._begin(self._raw)
-                return
-            self.close()
-        with self._connection() as connection:
-            self._begin(connection)
-
-    def fetch(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
-        self._send()
-        with self._connection() as connection:
-            return _fetch(connection, sql, parameters)
-
-    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None:
-        self._unsent.append((sql, parameters))
-
-    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        self._unsent += ((sql, row) for row in rows)
-
-    def commit(self) -> None:
-        self._unsent += [(f"NOTIFY {_CHANNEL}", ()), ("COMMIT", ())]
-        self._send()
+        self._raw: Pipeline | None = None
 
     def close(self) -> None:
-        self._unsent = []
         raw, self._raw = self._raw, None
         if raw:
             raw.close()
 
-    @staticmethod
-    def _begin(connection: psycopg.Connection[Any]) -> None:
-        def attempt() -> None:
+    def _afresh(self, work: Callable[[Pipeline], T]) -> T:
+        """For work that is safe to repeat, on a connection that may have been lost while it was idle."""
+        if self._raw and not self._raw.closed:
             try:
-                connection.execute(
-                    f"BEGIN; {_TAKE_WRITE_LOCK}; SELECT FROM controlplane_counter FOR UPDATE", prepare=False
-                )
-            except psycopg.errors.LockNotAvailable:
-                connection.rollback()
-                raise
-
-        _take_write_lock(attempt, connection.execute)
-
-    def _send(self) -> None:
-        unsent, self._unsent = self._unsent, []
-        if unsent:
-            with self._connection() as connection, connection.pipeline():
-                for statement in unsent:
-                    _run(connection, *statement)
-
-    @contextmanager
-    def _connection(self) -> Iterator[psycopg.Connection[Any]]:
-        try:
-            self._raw = self._raw or connect(self._alias)
-            yield self._raw
-        except psycopg.Error as error:
-            raise _unavailable(error) from error
+                return work(self._raw)
+            except psycopg.Error:
+                if not self._raw.closed:
+                    raise
+        self._raw = off_loop(connect, self._alias, pool=_opener)
+        return work(self._raw)
 
 
-class _Listener:
+class _SharedReader(_Connected):
+    """A read joins only a group that has yet to be sent, so it sees all that was committed before it was asked for."""
+
     def __init__(self, alias: str) -> None:
-        self._alias = alias
-        self._raw: psycopg.Connection[Any] | None = None
+        super().__init__(alias)
+        self.fetch = Groups(self._read).join
 
+    def _read(self, close_group: Callable[[], list[Command]]) -> list[list[Any] | Exception]:
+        commands = close_group()
+        distinct = list(dict.fromkeys(commands))  # Every request begins with the same one.
+        found = dict(zip(distinct, self._outcomes(distinct), strict=True))
+        return [each.copy() if isinstance(each, list) else each for each in map(found.__getitem__, commands)]
+
+    def _outcomes(self, commands: list[Command]) -> Sequence[list[Any] | Exception]:
+        try:
+            with _as_unavailable():
+                return self._afresh(lambda connection: connection.run(commands))
+        except Exception as error:
+            if self._raw is None or self._raw.closed:
+                raise
+            if len(commands) == 1:
+                return [error]
+        return [self._outcomes([each])[0] for each in commands]  # so that only the one at fault fails
+
+
+class _Writer(_Connected):
+    """Statements that give no rows go out with the next that does, since every other writer waits for each trip."""
+
+    def __init__(self, alias: str) -> None:
+        super().__init__(alias)
+        self._is_alive = partial(_is_alive, alias)
+        self._unsent: list[Command] = []
+
+    def begin(self) -> int:
+        with _as_unavailable():
+            return _take_write_lock(partial(self._afresh, self._begin), self.fetch)
+
+    def fetch(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        return self._send(_command(sql, parameters))
+
+    def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None:
+        self._unsent.append(_command(sql, parameters))
+
+    def execute_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
+        self._unsent += (_command(sql, row) for row in rows)
+
+    def commit(self) -> None:
+        self._send(*_COMMIT)
+
+    def close(self) -> None:
+        self._unsent = []
+        super().close()
+
+    def _begin(self, connection: Pipeline) -> int:
+        try:
+            return int(connection.run(_BEGIN, self._is_alive)[-1][0][0])
+        except psycopg.errors.LockNotAvailable:
+            connection.run(_script("ROLLBACK"))
+            raise
+
+    def _send(self, *last: Command) -> list[Any]:
+        assert self._raw, "no transaction has begun"
+        commands, self._unsent = [*self._unsent, *last], []
+        with _as_unavailable():
+            return self._raw.run(commands, self._is_alive)[-1]
+
+
+class _Listener(_Connected):
     def wait(self, seconds: float) -> None:
         try:
             if self._raw is None:  # and return at once, since a commit may have gone unannounced meanwhile
@@ -236,14 +291,9 @@ class _Listener:
                 self._raw.execute(f"LISTEN {_CHANNEL}")
             else:
                 list(self._raw.notifies(timeout=seconds, stop_after=1))
-        except psycopg.Error:
+        except (psycopg.Error, Unavailable):
             self.close()
             time.sleep(min(seconds, 0.25))
-
-    def close(self) -> None:
-        raw, self._raw = self._raw, None
-        if raw:
-            raw.close()
 
 
 class PostgreSql:
@@ -251,30 +301,31 @@ class PostgreSql:
 
     def __init__(self, alias: str) -> None:
         self.alias = alias
-        self._opened: ConnectionPool[psycopg.Connection[Any]] | None = None
+        self._shared, self._is_alive = _SharedReader(alias), partial(_is_alive, alias)
+        self._opened: ConnectionPool[Pipeline] | None = None
         self._opening = threading.Lock()
 
     def fetch(self, sql: str, parameters: Sequence[Any] = ()) -> list[Any]:
+        command = _command(sql, parameters)
+        if is_on_loop():
+            return self._shared.fetch(command)
         pool = self._opened or self._open()
-        try:
+        with _as_unavailable():
             for _ in range(POOL_SIZE + 1):  # after a restart, every idle connection is dead
                 connection = pool.getconn()
                 try:
-                    return _fetch(connection, sql, parameters)
-                except psycopg.OperationalError:
-                    if not connection.broken:
+                    return connection.run([command], self._is_alive)[0]
+                except psycopg.Error:
+                    if not connection.closed:
                         raise
                 finally:
                     pool.putconn(connection)
-        except psycopg.Error as error:
-            raise _unavailable(error) from error
         raise Unavailable("its connections keep breaking")
 
     def run_on(self, connection: Any, sql: str, parameters: Sequence[Any]) -> list[Any]:
-        try:
-            return _fetch(connection, sql, parameters)
-        except psycopg.Error as error:
-            raise _unavailable(error) from error
+        with _as_unavailable():  # An ordinary cursor would parse a long statement anew each time.
+            cursor = psycopg.RawCursor(connection).execute(*_command(sql, parameters), binary=True)
+            return cursor.fetchall() if cursor.rownumber is not None else []
 
     def writer(self) -> _Writer:
         return _Writer(self.alias)
@@ -307,14 +358,16 @@ class PostgreSql:
         return _Listener(self.alias)
 
     def close(self) -> None:
+        self._shared.close()
         pool, self._opened = self._opened, None
         if pool:
             pool.close()
         connections[self.alias].close_pool()  # type: ignore[attr-defined]
 
-    def _open(self) -> ConnectionPool[psycopg.Connection[Any]]:
+    def _open(self) -> ConnectionPool[Pipeline]:
         with self._opening:
             self._opened = self._opened or ConnectionPool(
+                connection_class=Pipeline,
                 kwargs=_options(self.alias),
                 configure=partial(_configure, self.alias),
                 min_size=1,

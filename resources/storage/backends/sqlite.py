@@ -16,6 +16,7 @@ from resources.concurrency.event_loop import Lane, is_alone_on_loop, off_loop
 from resources.concurrency.file_lock import FileLock
 from resources.storage.backends import (
     LARGEST_IDLE_WAL_BYTES,
+    LATEST_REVISION,
     LOCK_PATIENCE_SECONDS,
     SQLITE_PRAGMAS,
     DiskFull,
@@ -101,9 +102,10 @@ class _Writer(_Connection):
         self._disk = Lane("commit")
         self._disk_is_quick = False
 
-    def begin(self) -> None:
+    def begin(self) -> int:
         _acquire(self._lock)
         self.fetch("BEGIN IMMEDIATE")
+        return int(self.fetch(LATEST_REVISION)[0][0])
 
     def execute(self, sql: str, parameters: Sequence[Any] = ()) -> None:
         self.fetch(sql, parameters)
