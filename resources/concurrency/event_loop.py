@@ -79,6 +79,14 @@ def is_alone_on_loop() -> bool:
     return is_on_loop() and time.monotonic() > _loop.crowded_until
 
 
+def give_way() -> None:
+    """On a crowded loop, let the other requests that are ready run first."""
+    if is_on_loop() and not is_alone_on_loop():
+        turn = Signal()
+        asyncio.get_running_loop().call_soon(turn.set)
+        turn.wait()
+
+
 async def on_loop(
     pool: Executor, work: Callable[..., T], *arguments: Any, charge: Callable[[float], None] = lambda _: None
 ) -> T:

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
 Callback = Callable[[list[Change]], None]
 
 POLL_SECONDS = 1.0
+# A round of the follower and its readers costs as much as a write, so it gathers changes while many clients write.
+_GATHER_SECONDS = 0.01
 
 logger = logging.getLogger(__name__)
 
@@ -70,6 +73,8 @@ class Follower:
                     self._announce_generation()
                     if changes:
                         revision = self._deliver(changes, changes[-1].revision)
+                        if not more and changes[0].cause != changes[-1].cause:
+                            time.sleep(_GATHER_SECONDS)
                 except Expired:
                     revision = self._deliver([], self._store.revision())
             except Unavailable as error:

@@ -2,7 +2,10 @@
 
 import http.client
 import itertools
+import os
+import signal
 import subprocess
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, suppress
 
@@ -11,7 +14,7 @@ import pytest
 
 from tests.auth.callers import account_token, bearer, let_watch
 from tests.support.api import Api
-from tests.support.server import MANAGE, Server, environment
+from tests.support.server import MANAGE, Server, environment, live_processes
 from tests.support.services import Postgres, free_port
 from tests.support.waiting import eventually
 from tests.ui.visitor import Visitor, send
@@ -212,6 +215,38 @@ def test_a_restart_of_postgresql_is_a_pause_in_which_no_event_is_lost(replicas, 
         eventually(lambda: first.get(path).code == second.get(path).code == 200)
         written += [api.must("POST", path, named(f"after-{n}")) for n, api in enumerate([first, second, first])]
         assert [event["object"] for event in itertools.islice(events, len(written))] == written
+
+
+@pytest.mark.slow
+def test_a_frozen_postgresql_gives_503_in_seconds_and_leaves_the_server_alive(replicas, database):
+    replica = replicas[0]
+    path = f"/api/v1/namespaces/{replica.api.create_namespace()}/configmaps"
+
+    def code_of(method, *arguments):
+        with Api(replica.kubeconfig) as api:
+            return getattr(api, method)(*arguments).code
+
+    postmaster = database.process.pid
+    frozen = [postmaster, *(pid for pid, parent in live_processes().items() if parent == postmaster)]
+
+    def signal_all(number):
+        for pid in frozen:
+            with suppress(ProcessLookupError):
+                os.kill(pid, number)
+
+    with ThreadPoolExecutor(50) as threads:
+        try:
+            signal_all(signal.SIGSTOP)
+            began = time.monotonic()
+            requests = [("get", path), ("post", path, named("meanwhile"))] * 20 + [("get", "/api")]
+            replies = [threads.submit(code_of, *request) for request in requests]
+            assert code_of("get", "/livez") == 200
+            assert not any(reply.done() for reply in replies[:2])
+            assert {reply.result() for reply in replies} == {503}
+            assert time.monotonic() - began < 20
+        finally:
+            signal_all(signal.SIGCONT)
+    eventually(lambda: code_of("post", path, named("after")) == 201)
 
 
 def test_a_killed_server_loses_no_acknowledged_write(start_server, database_env):

@@ -20,7 +20,7 @@ import psycopg
 from django.db import connections, transaction
 from psycopg_pool import ConnectionPool
 
-from resources.concurrency.event_loop import is_on_loop, off_loop
+from resources.concurrency.event_loop import give_way, is_on_loop, off_loop
 from resources.concurrency.groups import Groups
 from resources.storage.backends import (
     CONNECTION_PATIENCE,
@@ -224,6 +224,7 @@ class _SharedReader(_Connected):
         self.fetch = Groups(self._read).join
 
     def _read(self, close_group: Callable[[], list[Command]]) -> list[list[Any] | Exception]:
+        give_way()
         commands = close_group()
         distinct = list(dict.fromkeys(commands))  # Every request begins with the same one.
         found = dict(zip(distinct, self._outcomes(distinct), strict=True))
