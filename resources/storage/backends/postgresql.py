@@ -78,7 +78,7 @@ def _translated(sql: str) -> str:
 
 
 def _command(sql: str, parameters: Sequence[Any]) -> Command:
-    if sql.startswith("SELECT"):
+    if sql.startswith(("SELECT", "WITH")):
         # Text cannot hold a NUL here. No path or term holds one, nor what stands in for it, so nothing matches.
         parameters = [each.replace("\0", "//") if isinstance(each, str) else each for each in parameters]
     return Command(_translated(sql).encode(), tuple(parameters))
