@@ -10,7 +10,7 @@ from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.models import F
 
 from resources.concurrency.slots import RetryLocks
-from resources.machinery.names import ObjectKey
+from resources.machinery.names import CUSTOM_RESOURCE_DEFINITIONS, NAMESPACES, ObjectKey
 from resources.models import Counter, LogEntry
 from resources.storage import reads, retention
 from resources.storage.backends import Backend, DiskFull, Unavailable
@@ -23,6 +23,9 @@ from resources.storage.rows import ChangeType
 
 Model = TypeVar("Model", bound=models.Model)
 
+# Every create needs these of its own to be there. A write to one raises the cache generation.
+_CONTAINERS = (NAMESPACES.group_resource, CUSTOM_RESOURCE_DEFINITIONS.group_resource)
+
 
 class Store:
     def __init__(self, backend: Backend, keyring: Keyring) -> None:
@@ -30,6 +33,7 @@ class Store:
         self.follower, self.retry_locks = Follower(self), RetryLocks()
         self.generation = 0  # of the object caches, as of the last `refresh`
         self.known_totals: dict[tuple[str, str | None], tuple[int, int]] = {}  # a revision, and the total at it
+        self._containers: set[Guard] = set()  # guards on them that have held in this generation
         self._committer = Committer(self)
         self._refreshing = threading.Lock()
         self._failing = False  # whether the latest commit failed
@@ -51,8 +55,19 @@ class Store:
         """From now on, every object cache shows at least what has been committed by now. Returns their generation."""
         if (latest := self.fetch("SELECT cache_generation FROM controlplane_counter")[0][0]) > self.generation:
             with self._refreshing:
+                self._containers = set()
                 self.generation = max(self.generation, latest)
         return self.generation
+
+    def holds(self, guard: Guard) -> bool:
+        """Whether it holds now. That a namespace or a definition is there is known as of the last `refresh`."""
+        query, known = guard.query, self._containers
+        if guard in known:
+            return True
+        holds = reads.exists(self, query) == guard.exists
+        if holds and guard.exists and query.resource in _CONTAINERS and query.identity and self.generation:
+            known.add(guard)
+        return holds
 
     def commit(self, batches: Sequence[Batch]) -> list[Guard | None]:
         if not self.backend.has_room(look=False) and not all(map(_helps_to_delete, batches)):
@@ -71,6 +86,8 @@ class Store:
             self._failing = True
             raise
         self._failing = False
+        if any(outcomes):  # The verb runs again with no `refresh`, and must see why it failed.
+            self._containers = set()
         return outcomes
 
     def has_room(self) -> bool:

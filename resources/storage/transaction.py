@@ -110,7 +110,10 @@ class Transaction:
     def holds(self, guard: Guard) -> bool:
         """Whether the guard holds now. If so, it must still hold at commit."""
         seen = self._seen.held if self._seen and not self._latest else None
-        if not (seen and guard in seen) and self.exists(guard.query) != guard.exists:
+        if self._latest:
+            if self.exists(guard.query) != guard.exists:
+                return False
+        elif not (seen and guard in seen) and not self.store.holds(guard):
             return False
         if seen is not None:
             seen.add(guard)

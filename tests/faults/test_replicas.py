@@ -91,6 +91,17 @@ def test_a_write_is_announced_and_reaches_a_watcher_on_another_replica(replicas,
 
 
 @pytest.mark.slow
+def test_a_namespace_deleted_on_one_replica_refuses_even_a_dry_run_on_the_other(replicas):
+    one, other = (replica.api for replica in replicas)
+    namespace = f"/api/v1/namespaces/{one.create_namespace()}"
+    other.must("POST", f"{namespace}/configmaps", {"metadata": {"name": "holds", "finalizers": ["example.com/a"]}})
+
+    one.must("DELETE", namespace)
+
+    assert other.post(f"{namespace}/configmaps?dryRun=All", named("late")).code == 403
+
+
+@pytest.mark.slow
 def test_what_was_reviewed_on_one_replica_is_confirmed_once_on_either(replicas):
     first, second = administrator(replicas[0]), Visitor(replicas[1])
     second.cookies, api = first.cookies, replicas[0].api

@@ -86,14 +86,13 @@ class Pipeline(psycopg.Connection[Any]):
         while True:
             while libpq.is_busy():
                 self._wait(is_alive, to_write=False)
-            if (result := libpq.get_result()) is None:  # which follows the result of each statement
-                if self.closed:
-                    raise psycopg.OperationalError("the connection was lost")
-            elif result.status == ExecStatus.PIPELINE_SYNC:
+            if (result := libpq.get_result()) is None:
+                raise psycopg.OperationalError("the connection was lost")
+            if result.status == ExecStatus.PIPELINE_SYNC:
                 libpq.exit_pipeline_mode()
                 return results
-            else:
-                results.append(result)
+            results.append(result)
+            libpq.get_result()  # the None that ends each statement's results, which never waits
 
     def _wait(self, is_alive: Callable[[], bool], *, to_write: bool) -> None:
         while not wait_for_socket(self.pgconn.socket, ANSWER_SECONDS, to_write=to_write):
