@@ -5,13 +5,13 @@ import json
 import sqlite3
 import subprocess
 import tempfile
-import tomllib
 from contextlib import closing
 from pathlib import Path
 
+from controlplane.version import __version__
 from tests.formats import sample
 from tests.support.programs import require
-from tests.support.server import ROOT, Server
+from tests.support.server import Server
 from tests.support.services import Postgres
 
 
@@ -42,8 +42,7 @@ def _plain_sql(url):
 
 
 def main():
-    release = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
-    target = Path(__file__).parent / release
+    target = Path(__file__).parent / __version__
     target.mkdir(exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch, Postgres() as postgres:
         local, url = Path(scratch, "sqlite"), postgres.new_database()
