@@ -40,7 +40,8 @@ def add_family(server: Server, env: dict[str, str], dependents: int) -> None:
 
 def delete(server: Server, name: str) -> None:
     with Api(server.kubeconfig, timeout=600) as api:
-        assert api.delete(DELETES[name]).code == 200
+        reply = api.delete(DELETES[name])
+        assert reply.code == 200, reply.body
         settle(api)
         left = api.must("GET", f"{MAPS}?labelSelector=dependent&limit=1")["items"]
         assert ["ownerReferences" in each["metadata"] for each in left] == [False] * (name == "orphan")
