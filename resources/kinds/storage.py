@@ -257,7 +257,11 @@ def _audiences(driver: Object) -> str:
 
 
 _CLASS_COLUMNS = (
-    replace(NAME, cell=lambda obj: NAME.cell(obj) + (" (default)" if is_default_class(obj) else "")),
+    replace(
+        NAME,
+        cell=lambda obj: NAME.cell(obj) + (" (default)" if is_default_class(obj) else ""),
+        reads=("metadata.name", "metadata.annotations"),
+    ),
     Column("Provisioner", reads("provisioner"), "What makes its volumes."),
     Column("ReclaimPolicy", reads("reclaimPolicy"), "What happens to a volume once it is released."),
     Column("VolumeBindingMode", reads("volumeBindingMode"), "When a claim gets its volume."),
