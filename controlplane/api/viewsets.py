@@ -77,7 +77,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
     key: ObjectKey
 
     def dispatch(self, request: HttpRequest, *args: Any, **kwargs: Any) -> HttpResponseBase:
-        """A request leaves the event loop at once if it can be seen not to be cheap, as `blocking` defines that."""
+        """A request leaves the event loop at once if it can be seen not to be cheap, as `event_loop` defines that."""
         deletes_many = request.method == "DELETE" and "name" not in kwargs
         if deletes_many or not _has_cheap_body(request):
             response = off_loop(partial(super().dispatch, request, *args, **kwargs))

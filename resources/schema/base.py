@@ -26,4 +26,7 @@ class Schema(Protocol):
         """Bring an object that server code has changed back to normal form. It may return `obj` itself."""
 
     def normalizer(self, normal: Object) -> Callable[[Object], Object]:
-        """As `normalize`, for an object that is about to be changed. It walks only the top-level fields that were."""
+        """Returns a `normalize` that skips the top-level fields which are still as they now are in `normal`.
+
+        Call it before changing the object, which must be in normal form. The skipped fields are not copied.
+        """

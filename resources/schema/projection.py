@@ -11,7 +11,10 @@ from resources.machinery.meta import Object
 
 @lru_cache(256)
 def parser_of(paths: frozenset[str]) -> Callable[[bytes], Object]:
-    """In `spec.containers[].name`, `spec` must be an object or null, and `containers` a list of objects."""
+    """A parser that keeps only these paths, such as `spec.containers[].name`.
+
+    It raises unless each step before a path's last is null or an object, or with `[]` a list of objects.
+    """
     return msgspec.json.Decoder(_type_holding(paths)).decode
 
 

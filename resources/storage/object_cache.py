@@ -66,7 +66,7 @@ class ObjectCache(Generic[T]):
             self._catch_up()
 
     def _catch_up(self) -> None:
-        """It reads with no lock held, as a read may wait. Of those who read at once, the first to finish counts."""
+        """Reads without the lock, since a read may yield the event loop. If callers race, only the first is kept."""
         seen, generation = self._seen, self._store.generation
         through = reads.revision(self._store)
         paths = reads.paths_written(self._store, self._resource, self._read_through)

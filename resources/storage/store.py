@@ -23,7 +23,7 @@ from resources.storage.rows import ChangeType
 
 Model = TypeVar("Model", bound=models.Model)
 
-# Every create needs these of its own to be there. A write to one raises the cache generation.
+# Every create checks that its namespace and its definition exist. A write to either raises the cache generation.
 _CONTAINERS = (NAMESPACES.group_resource, CUSTOM_RESOURCE_DEFINITIONS.group_resource)
 
 
@@ -33,7 +33,7 @@ class Store:
         self.follower, self.retry_locks = Follower(self), RetryLocks()
         self.generation = 0  # of the object caches, as of the last `refresh`
         self.known_totals: dict[tuple[str, str | None], tuple[int, int]] = {}  # a revision, and the total at it
-        self._containers: set[Guard] = set()  # guards on them that have held in this generation
+        self._containers: set[Guard] = set()  # guards on `_CONTAINERS` that have held in this generation
         self._committer = Committer(self)
         self._refreshing = threading.Lock()
         self._failing = False  # whether the latest commit failed
@@ -60,7 +60,7 @@ class Store:
         return self.generation
 
     def holds(self, guard: Guard) -> bool:
-        """Whether it holds now. That a namespace or a definition is there is known as of the last `refresh`."""
+        """Whether it holds now. For a namespace or a definition that exists, as of the last `refresh`."""
         query, known = guard.query, self._containers
         if guard in known:
             return True

@@ -79,7 +79,7 @@ def _translated(sql: str) -> str:
 
 def _command(sql: str, parameters: Sequence[Any]) -> Command:
     if sql.startswith(("SELECT", "WITH")):
-        # Text cannot hold a NUL here. No path or term holds one, nor what stands in for it, so nothing matches.
+        # PostgreSQL refuses a NUL in text. A search for one must find nothing, and no path holds its stand-in, `//`.
         parameters = [each.replace("\0", "//") if isinstance(each, str) else each for each in parameters]
     return Command(_translated(sql).encode(), tuple(parameters))
 
@@ -226,7 +226,7 @@ class _SharedReader(_Connected):
     def _read(self, close_group: Callable[[], list[Command]]) -> list[list[Any] | Exception]:
         give_way()
         commands = close_group()
-        distinct = list(dict.fromkeys(commands))  # Every request begins with the same one.
+        distinct = list(dict.fromkeys(commands))  # Every request begins by reading the cache generation.
         found = dict(zip(distinct, self._outcomes(distinct), strict=True))
         return [each.copy() if isinstance(each, list) else each for each in map(found.__getitem__, commands)]
 
