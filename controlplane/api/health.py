@@ -1,5 +1,6 @@
 """Version and health, which need no token."""
 
+import logging
 import platform
 import sys
 from contextlib import suppress
@@ -17,6 +18,8 @@ from resources.machinery.errors import NotFound, ServiceUnavailable
 
 # Tools ask for these checks of kube-apiserver by name. Our caches are brought up to date from the database.
 _KUBERNETES_NAMES = dict.fromkeys(("etcd", "etcd-readiness", "informer-sync"), "database")
+
+logger = logging.getLogger(__name__)
 
 
 class VersionView(KubernetesView):
@@ -40,13 +43,19 @@ class VersionView(KubernetesView):
 
 class HealthView(PlainTextView):
     public = True
+    _is_database_away = False
 
     def perform_authentication(self, request: Request) -> None:
         """A token is looked up in the database, which liveness must not wait for and readiness must report on."""
         if self.kwargs["probe"] != "livez":
-            with suppress(ServiceUnavailable):
+            try:
                 self.context.catalog = plane_of(request).catalog()
-                super().perform_authentication(request)
+            except ServiceUnavailable as error:
+                logger.warning("The health check database failed: %s", error)
+                self._is_database_away = True
+            else:
+                with suppress(ServiceUnavailable):
+                    super().perform_authentication(request)
 
     def get(self, request: Request, probe: str, check: str = "") -> HttpResponse:
         # Restarting the process would not mend what it depends on, so liveness asks only whether it answers.
@@ -57,6 +66,8 @@ class HealthView(PlainTextView):
                 **plane_of(request).readiness_checks(),
                 "controllers": lambda: not plane_of(request).manager.monitor.fault(),
             }
+        if self._is_database_away:  # Each of these would wait for it again, for longer than a load balancer does.
+            checks = {**checks, **dict.fromkeys(("database", "writes", "controllers"), lambda: False)}
         if probe == "healthz":
             checks = {name: passes for name, passes in checks.items() if name != "shutdown"}
         # The API serves without its controllers, so a load balancer must not drop it for their sake.

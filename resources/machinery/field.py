@@ -9,20 +9,26 @@ import orjson
 SHOWN_LENGTH = 256
 TOLERATED = "Tolerated"
 OMITTED: Any = object()  # in place of a value that must not be shown
+_new = object.__new__
 
 
-@dataclass(slots=True, unsafe_hash=True)  # Validation makes one for every field, and `frozen` would double that cost.
+@dataclass(slots=True, unsafe_hash=True)
 class Path:
+    """Validation makes one for every field. So it is not frozen, and its methods skip the cost of `__init__`."""
+
     text: str = ""
 
-    def child(self, *names: str) -> "Path":
-        return Path(f"{self.text}.{'.'.join(names)}" if self.text and names else self.text or ".".join(names))
+    def child(self, name: str, *more: str) -> "Path":
+        path = _new(Path)
+        path.text = f"{self.text}.{name}" if self.text else name
+        return path.child(*more) if more else path
 
-    def index(self, position: int) -> "Path":
-        return Path(f"{self.text}[{position}]")
+    def key(self, key: str | int) -> "Path":
+        path = _new(Path)
+        path.text = f"{self.text}[{key}]"
+        return path
 
-    def key(self, key: str) -> "Path":
-        return Path(f"{self.text}[{key}]")
+    index = key
 
     def __str__(self) -> str:
         return self.text or "<nil>"

@@ -255,6 +255,7 @@ def test_a_frozen_postgresql_gives_503_in_seconds_and_leaves_the_server_alive(re
             assert not any(reply.done() for reply in replies[:2])
             assert {reply.result() for reply in replies} == {503}
             assert time.monotonic() - began < 20
+            assert "[-]writes failed" in replica.api.get("/readyz").body  # with no wait of its own
         finally:
             signal_all(signal.SIGCONT)
     eventually(lambda: code_of("post", path, named("after")) == 201)
