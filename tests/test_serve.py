@@ -9,6 +9,7 @@ import socket
 import ssl
 import stat
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -16,7 +17,7 @@ import pytest
 import yaml
 
 from tests.support.api import Api
-from tests.support.server import MANAGE, environment, live_processes
+from tests.support.server import MANAGE, ROOT, environment, live_processes
 from tests.support.waiting import PATIENCE_SECONDS, eventually
 
 CONFIG_MAPS = "/api/v1/namespaces/default/configmaps"
@@ -292,3 +293,16 @@ def test_migrate_takes_a_data_folder_but_not_one_that_is_served(server, tmp_path
         in migrate("--data-dir", tmp_path, "resources").stdout
     )
     assert (tmp_path / "db.sqlite3").exists()
+
+
+@pytest.mark.slow
+def test_a_start_imports_no_library_that_only_some_servers_need(tmp_path):
+    script = (
+        "from controlplane.server import launch; launch.set_up_django(); launch.load(); import sys; print(*sys.modules)"
+    )
+    env = environment({"DJANGO_SETTINGS_MODULE": "controlplane.settings", "CONTROLPLANE_DATA_DIR": str(tmp_path)})
+
+    loaded = set(subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, env=env, text=True).split())
+
+    assert "controlplane.app" in loaded
+    assert loaded & {"cel_expr_python", "cryptography", "httpx", "jwt", "psycopg", "pydantic", "redis", "yaml"} == set()

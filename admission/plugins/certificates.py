@@ -2,8 +2,6 @@
 
 import base64
 
-from cryptography import x509
-
 from admission.plugin import ValidatingPlugin
 from resources.machinery import meta
 from resources.machinery.errors import Forbidden
@@ -44,6 +42,8 @@ class CertificateSubjectRestriction(ValidatingPlugin):
         spec = attributes.object["spec"]
         if spec.get("signerName") != CLIENT_SIGNER:
             return
+        from cryptography import x509  # It is slow to import, and few servers see a signing request.
+
         try:
             subject = x509.load_pem_x509_csr(base64.b64decode(spec.get("request") or "")).subject
         except (ValueError, TypeError, x509.InvalidVersion):

@@ -79,6 +79,12 @@ class KubernetesView(APIView):
     def default_response_headers(self) -> dict[str, str]:
         return {}
 
+    def initialize_request(self, request: HttpRequest, *args: Any, **kwargs: Any) -> Request:
+        wrapped = super().initialize_request(request, *args, **kwargs)
+        # DRF passes these on only after a failed look-up, which a dozen times over is a twentieth of a get.
+        vars(wrapped).update(method=request.method, META=request.META)
+        return wrapped
+
     def access(self) -> Access:
         """What the request asks to do."""
         return Access((self.request.method or "").lower(), path=self.scope["path"])

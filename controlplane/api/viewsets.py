@@ -122,10 +122,15 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         if options.watch or "watch" in path:
             return self._watch(options)
         options.validate()
-        return off_loop(self._list, options)  # The size of its objects is unknown until they have been read.
+        selection = self._selection(options)
+        # Such a list is one indexed read of a bounded chunk, which is spliced. Any further chunk is read on a thread.
+        is_current = not options.continue_token and options.resource_version in ("", "0")
+        is_spliced = self.form is None and self._layout is lists.COMPACT
+        run = try_on_loop if (selection.terms or selection.key) and is_current and is_spliced else off_loop
+        return run(partial(self._list, selection, options))
 
-    def _list(self, options: ListOptions) -> HttpResponseBase:
-        page = list_page(self.plane.store, self._selection(options), options, self.context.check_deadline)
+    def _list(self, selection: Selection, options: ListOptions) -> HttpResponseBase:
+        page = list_page(self.plane.store, selection, options, self.context.check_deadline)
         self.context.finished("storage")
         self.context.check_deadline()
         return self._list_reply(page)
@@ -297,6 +302,12 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
             columns = SCALE_COLUMNS if self.body_kind == SCALE else (NAME, CREATED_AT)
         return Form(self.form, columns, self.parameters.text("includeObject"))
 
+    @property
+    def _layout(self) -> lists.Layout:
+        if self.request.accepted_renderer is renderers.YAML:
+            return lists.YAML
+        return lists.PRETTY if self.pretty else lists.COMPACT
+
     def _updated(self, outcome: Updated) -> HttpResponse:
         return self._reply(outcome.object, 201 if outcome.created else 200)
 
@@ -317,8 +328,7 @@ class ResourceViewSet(ViewSetMixin, KubernetesView):
         if self._form:
             self._form.require(forms.METADATA_LIST)
         renderer = self.request.accepted_renderer
-        layout = lists.YAML if renderer is renderers.YAML else lists.PRETTY if self.pretty else lists.COMPACT
-        pieces = lists.pieces(self.resource, page, self._form, layout)
+        pieces = lists.pieces(self.resource, page, self._form, self._layout)
         if len(page.held) <= 1 and page.rest is None:
             return HttpResponse(b"".join(pieces), renderer.media_type, charset="utf-8")
         first = iter([next(pieces)])

@@ -1,5 +1,6 @@
 """Who is calling: by a proxy's headers, a client certificate, a token or an authenticator class, in that order."""
 
+import base64
 import hmac
 import logging
 import math
@@ -10,7 +11,6 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import orjson
 from django.core.exceptions import ImproperlyConfigured
-from jwt.utils import base64url_decode
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 
@@ -91,7 +91,7 @@ class Authenticator:
         if not self.issuers or len(token) > _LONGEST_ISSUED_TOKEN or not token.isascii() or token.count(".") != 2:
             return None
         try:
-            return self.issuers.get(orjson.loads(base64url_decode(token.split(".")[1]))["iss"])
+            return self.issuers.get(orjson.loads(base64.urlsafe_b64decode(token.split(".")[1] + "=="))["iss"])
         except (ValueError, TypeError, KeyError):
             return None
 

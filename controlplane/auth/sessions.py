@@ -11,7 +11,6 @@ from dataclasses import asdict, replace
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
-from cryptography.fernet import Fernet
 from django.db.models import QuerySet
 
 from controlplane import audit
@@ -23,13 +22,17 @@ from resources.machinery.errors import NotFound
 from resources.registry.access import User
 
 if TYPE_CHECKING:
+    from cryptography.fernet import Fernet
+
     from controlplane.app import ControlPlane
 
 Way = Session.Way
 MOST_PER_NAME = 100  # A further one ends the oldest, so that nobody can fill the table.
 
 
-def seal(plane: "ControlPlane", purpose: str) -> Fernet:
+def seal(plane: "ControlPlane", purpose: str) -> "Fernet":
+    from cryptography.fernet import Fernet  # It is slow to import, and many servers never need it.
+
     return Fernet(base64.urlsafe_b64encode(hashlib.sha256(f"{purpose}:{plane.keys.secret_key}".encode()).digest()))
 
 
