@@ -8,6 +8,7 @@ import asyncio
 import os
 import socket
 import sys
+import threading
 from typing import Any
 
 from granian._futures import _future_watcher_wrapper, _new_cbscheduler
@@ -38,7 +39,7 @@ class GranianServer:
         self.closed = asyncio.Event()  # Set once `close` has been called and no connection is left.
         self._descriptor = listener.detach()
         self._closing: Any = WorkerSignal()
-        self._closing.add_cb(lambda: loop.call_soon_threadsafe(self.closed.set))
+        self._closing.add_cb(lambda: self._on_closed(loop))
         backlog = (BACKLOG,) if sys.platform.startswith(("linux", "freebsd")) else ()
         certificate, key = nameless_file(pair.certificate), nameless_file(pair.key)
         self._granian: Any = ASGIWorker(  # type: ignore[call-arg]
@@ -84,3 +85,12 @@ class GranianServer:
     def close(self) -> None:
         """Close the listener and the idle connections, and every other one after its replies."""
         self._closing.set()
+
+    def _on_closed(self, loop: asyncio.AbstractEventLoop) -> None:
+        """It runs on a thread of granian's, and never returns.
+
+        That thread would go on to join granian's others while it holds the interpreter's lock. If one of them is
+        waiting for that lock, as it may be after a connection was reset, the whole process freezes.
+        """
+        loop.call_soon_threadsafe(self.closed.set)
+        threading.Event().wait()
