@@ -57,7 +57,7 @@ class Form:
 
     def items(self, resource: Resource, rows: list[Row]) -> list[bytes]:
         """What a list in this form holds for each object, as JSON."""
-        if not {row.encoding for row in rows} <= {resource.encoding}:  # A conversion may be a call, so make only one.
+        if not codec.are_as_served(resource, rows):  # A conversion may be a call, so make only one.
             shown = self._row if self.is_table else self._metadata_of
             return [orjson.dumps(shown(obj)) for obj in codec.decode_all(resource, rows)]
         held = self._held_json(resource, rows)

@@ -114,7 +114,7 @@ def settings() -> dict[str, Any]:
         "SERVICE_NODE_PORT_RANGE": (Variable.SERVICE_NODE_PORT_RANGE, _checked(_text, service_ranges.node_ports)),
         "SHUTDOWN_GRACE_SECONDS": (Variable.SHUTDOWN_GRACE_SECONDS, seconds),
         "SIMULATED_NODES": (Variable.SIMULATE_NODES, _simulated_nodes),
-        "SIMULATE_WORKLOADS": (Variable.SIMULATE_WORKLOADS, _switch),
+        "SIMULATE_WORKLOADS": (Variable.SIMULATE_WORKLOADS, switch),
         "TRUSTED_PROXIES": (Variable.TRUSTED_PROXIES, names),
         "SSO_SESSION_SECONDS": (Variable.SSO_SESSION_SECONDS, seconds),
         "WATCH_RETENTION_SECONDS": (Variable.WATCH_RETENTION_SECONDS, seconds),
@@ -156,7 +156,7 @@ def _checked(read: Callable[[Variable], Any], check: Callable[[Any], object]) ->
     return checked
 
 
-def _switch(variable: Variable) -> bool:
+def switch(variable: Variable) -> bool:
     if (text := variable.text.lower()) not in ("true", "false", "1", "0"):
         raise ImproperlyConfigured(f"{variable} must be true or false, not {variable.text!r}")
     return text in ("true", "1")

@@ -16,7 +16,7 @@ from urllib.parse import quote, urlsplit
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 
-from controlplane.config import folder
+from controlplane.config import folder, variables
 from controlplane.config.options import Config
 from controlplane.config.variables import Variable
 from controlplane.envtest import callers, etcd, features
@@ -114,7 +114,7 @@ def _set_environment(flags: Namespace, data_dir: Path) -> None:
     for name in [each for each in os.environ if each.startswith(_CLEARED) and each not in _KEPT]:
         del os.environ[name]
     # Workloads rely on the garbage collector to take their pods with them.
-    usual = "*" if Variable.SIMULATE_WORKLOADS.text.lower() in ("true", "1") else "-*"
+    usual = "*" if Variable.SIMULATE_WORKLOADS.text and variables.switch(Variable.SIMULATE_WORKLOADS) else "-*"
     os.environ.update(
         {
             "DJANGO_SETTINGS_MODULE": "controlplane.settings",

@@ -70,7 +70,7 @@ def _choices(flag: str, items: Iterable[str]) -> Iterator[tuple[str, bool]]:
 
 
 def _check_gates(gates: dict[str, bool]) -> None:
-    defaults = facts.table("feature-gates") | {"AllAlpha": False} if gates else {}
+    defaults = facts.table("feature-gates")
     for name, value in gates.items():
         if name not in defaults:
             raise Refused("feature-gates", f"Kubernetes 1.34 has no gate {name}", name)

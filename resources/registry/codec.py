@@ -38,9 +38,14 @@ def decode_all(resource: Resource, rows: Sequence[Row]) -> list[Object]:
     return objects
 
 
+def are_as_served(resource: Resource, rows: Sequence[Row]) -> bool:
+    """Whether their bodies can be spliced into a reply, with no conversion."""
+    return {row.encoding for row in rows} <= {resource.encoding}
+
+
 def to_json(resource: Resource, rows: Sequence[Row], *, typed: bool = True) -> list[bytes]:
     """Each object's JSON, with no parsing where the row is already in the resource's form."""
-    if {row.encoding for row in rows} <= {resource.encoding}:
+    if are_as_served(resource, rows):
         return spliced(rows, resource.type_fields if typed else b"")
     return [orjson.dumps(obj if typed else untyped(obj)) for obj in decode_all(resource, rows)]
 

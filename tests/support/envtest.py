@@ -2,9 +2,6 @@
 
 import http.client
 import json
-import os
-import signal
-import socket
 import ssl
 import subprocess
 from contextlib import ExitStack, closing, suppress
@@ -12,12 +9,9 @@ from contextlib import ExitStack, closing, suppress
 from tests.support.api import Api
 from tests.support.authority import Authority, present
 from tests.support.server import environment
+from tests.support.services import free_port
 from tests.support.waiting import PATIENCE_SECONDS, eventually
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+from tests.support.workers import kill
 
 
 class Envtest:
@@ -110,7 +104,7 @@ class Envtest:
                 stderr=log,
                 process_group=0,
             )
-        self._stack.callback(_kill, process)
+        self._stack.callback(kill, process)
         return process
 
 
@@ -119,9 +113,3 @@ def _answers(connection, path):
         connection.request("GET", path)
         return connection.getresponse().status == 200
     return False
-
-
-def _kill(process):
-    if process.poll() is None:
-        os.killpg(process.pid, signal.SIGKILL)
-        process.wait()

@@ -9,15 +9,15 @@ from controlplane.simulation.nodes import is_finished
 from controlplane.simulation.pods import is_ready
 from controlplane.simulation.workloads import templates
 from controlplane.simulation.workloads.owner import Owner, adopters, reconciler
-from controlplane.simulation.workloads.templates import CONTROLLER_REVISIONS, REVISION_LABEL, is_available
+from controlplane.simulation.workloads.templates import CONTROLLER_REVISIONS, REVISION_LABEL, is_available, revision_of
 from resources.kinds.apps.daemon_sets import TEMPLATE_GENERATION
+from resources.kinds.core.pods.spec import REQUIRED_TERMS
 from resources.machinery import meta
 from resources.machinery.names import NODES, PODS
 from resources.machinery.percent import scaled_value
 
 DAEMON_SETS = GroupVersionResource("apps", "v1", "daemonsets")
 
-_REQUIRED = "requiredDuringSchedulingIgnoredDuringExecution"
 _TOLERATED = dict.fromkeys(("not-ready", "unreachable"), "NoExecute") | dict.fromkeys(
     ("disk-pressure", "memory-pressure", "pid-pressure", "unschedulable"), "NoSchedule"
 )
@@ -27,7 +27,7 @@ def sync(daemon_set: Owner) -> None:
     if daemon_set.is_terminating:
         return
     *earlier, revision = templates.revisions(daemon_set, REVISION_LABEL)
-    model = _model_pod(daemon_set, meta.labels(revision).get(REVISION_LABEL, ""))
+    model = _model_pod(daemon_set, revision_of(revision))
     nodes = {node["metadata"]["name"]: node for node in daemon_set.client.list(NODES)}
     claimed, placed = daemon_set.claim(PODS), defaultdict[str, list[Object]](list)
     for pod in claimed:
@@ -39,12 +39,8 @@ def sync(daemon_set: Owner) -> None:
     wanted = {name: placed[name] for name, node in nodes.items() if _suits(model, node, "NoExecute", "NoSchedule")}
     _report(daemon_set, model, wanted, misplaced=len(placed) - len(wanted))
     _advance(daemon_set, model, wanted)
-    in_use = set(map(_hash, claimed))
-    templates.forget(daemon_set, CONTROLLER_REVISIONS, [each for each in earlier if _hash(each) not in in_use])
-
-
-def _hash(obj: Object) -> str:
-    return meta.labels(obj).get(REVISION_LABEL, "")
+    in_use = set(map(revision_of, claimed))
+    templates.forget(daemon_set, CONTROLLER_REVISIONS, [each for each in earlier if revision_of(each) not in in_use])
 
 
 def _model_pod(daemon_set: Owner, digest: str) -> Object:
@@ -70,12 +66,14 @@ def _pinned(model: Object, node: str) -> Object:
     """The scheduler still binds it, and so checks that there is room."""
     pod: Object = meta.clone(model)
     term = {"matchFields": [{"key": "metadata.name", "operator": "In", "values": [node]}]}
-    pod["spec"].setdefault("affinity", {}).setdefault("nodeAffinity", {})[_REQUIRED] = {"nodeSelectorTerms": [term]}
+    pod["spec"].setdefault("affinity", {}).setdefault("nodeAffinity", {})[REQUIRED_TERMS] = {
+        "nodeSelectorTerms": [term]
+    }
     return pod
 
 
 def _node_of(pod: Object) -> str:
-    terms = meta.dig(pod, "spec", "affinity", "nodeAffinity", _REQUIRED, "nodeSelectorTerms") or ()
+    terms = meta.dig(pod, "spec", "affinity", "nodeAffinity", REQUIRED_TERMS, "nodeSelectorTerms") or ()
     pins = (each["values"][0] for term in terms for each in term.get("matchFields", ()) if each["operator"] == "In")
     return str(pod["spec"].get("nodeName") or next(pins, ""))
 
@@ -87,7 +85,7 @@ def _report(daemon_set: Owner, model: Object, wanted: dict[str, list[Object]], m
         observedGeneration=daemon_set.object["metadata"]["generation"],
         desiredNumberScheduled=len(wanted),
         currentNumberScheduled=len(oldest),
-        updatedNumberScheduled=sum(_hash(pod) == _hash(model) for pod in oldest),
+        updatedNumberScheduled=sum(revision_of(pod) == revision_of(model) for pod in oldest),
         numberMisscheduled=misplaced,
         numberReady=sum(map(is_ready, oldest)),
         numberAvailable=available,
@@ -111,8 +109,8 @@ def _advance(daemon_set: Owner, model: Object, wanted: dict[str, list[Object]]) 
     allowance, outdated = surge or unavailable, []
     for node, pods in wanted.items():
         live = [pod for pod in pods if not meta.is_terminating(pod)]
-        new = next((pod for pod in live if _hash(pod) == _hash(model)), None)
-        old = next((pod for pod in live if _hash(pod) != _hash(model)), None)
+        new = next((pod for pod in live if revision_of(pod) == revision_of(model)), None)
+        old = next((pod for pod in live if revision_of(pod) != revision_of(model)), None)
         for pod in live:
             if pod is not new and pod is not old:
                 daemon_set.delete(PODS, pod)

@@ -9,7 +9,7 @@ from controlplane.simulation.nodes import is_finished
 from controlplane.simulation.pods import is_ready
 from controlplane.simulation.workloads import templates
 from controlplane.simulation.workloads.owner import BURST, Owner, adopters, blocking_reference, reconciler
-from controlplane.simulation.workloads.templates import CONTROLLER_REVISIONS, REVISION_LABEL, is_available
+from controlplane.simulation.workloads.templates import CONTROLLER_REVISIONS, REVISION_LABEL, is_available, revision_of
 from resources.machinery import meta
 from resources.machinery.names import PERSISTENT_VOLUME_CLAIMS, PODS, STATEFUL_SETS
 
@@ -25,7 +25,7 @@ def sync(stateful_set: Owner) -> None:
     }
     _report(stateful_set, claimed, list(history))
     current, update = stateful_set.status["currentRevision"], stateful_set.status["updateRevision"]
-    in_use = {current, update, *map(_revision, claimed)}
+    in_use = {current, update, *map(revision_of, claimed)}
     templates.forget(stateful_set, CONTROLLER_REVISIONS, [each for name, each in history.items() if name not in in_use])
 
     first = meta.dig(spec, "ordinals", "start") or 0
@@ -49,20 +49,16 @@ def sync(stateful_set: Owner) -> None:
             return
     if spec["updateStrategy"]["type"] == "RollingUpdate":
         for ordinal in reversed(range(partition, wanted.stop)):
-            if ordinal in pods and _revision(pods[ordinal]) != update:
+            if ordinal in pods and revision_of(pods[ordinal]) != update:
                 stateful_set.delete(PODS, pods[ordinal])
                 return
             if not (ordinal in pods and is_available(stateful_set, pods[ordinal])):
                 return
 
 
-def _revision(pod: Object) -> str:
-    return meta.labels(pod).get(REVISION_LABEL, "")
-
-
 def _report(stateful_set: Owner, pods: list[Object], history: list[str]) -> None:
     status, update = stateful_set.status, history[-1]
-    revisions = [_revision(pod) for pod in pods if not meta.is_terminating(pod)]
+    revisions = [revision_of(pod) for pod in pods if not meta.is_terminating(pod)]
     ready = sum(is_ready(pod) and not meta.is_terminating(pod) for pod in pods)
     is_rolled_out = revisions.count(update) == ready == len(pods) == stateful_set.spec["replicas"]
     if is_rolled_out or status.get("currentRevision") not in history:

@@ -60,6 +60,10 @@ def expendable_first(pods: list[Object]) -> list[Object]:
     return sorted(sorted(pods, key=ready_since, reverse=True), key=worth)
 
 
+def revision_of(obj: Object) -> str:
+    return meta.labels(obj).get(REVISION_LABEL, "")
+
+
 def template_in(revision: Object) -> Object:
     template = meta.dig(revision, "data", "spec", "template") or {}
     return {name: value for name, value in template.items() if name != "$patch"}
