@@ -192,7 +192,7 @@ class ControlPlane:
 
     def readiness_checks(self) -> Mapping[str, Callable[[], bool]]:
         return {
-            "database": lambda: self.store.revision() > 0,
+            "database": self.store.serves_reads,
             "disk": self.store.has_room,
             "writes": self.store.takes_writes,
             "shutdown": lambda: not self.shutting_down.is_set(),

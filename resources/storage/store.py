@@ -93,6 +93,11 @@ class Store:
     def has_room(self) -> bool:
         return self.backend.has_room(look=True)
 
+    def serves_reads(self) -> bool:
+        """To this thread and to the event loop, which may lose its connection alone. Raises Unavailable."""
+        self.backend.retry_reads()
+        return self.revision() > 0
+
     def takes_writes(self) -> bool:
         """After a commit has failed, each call tries an empty one until that succeeds. Raises Unavailable."""
         if self._failing:

@@ -2,8 +2,6 @@
 
 import http.client
 import itertools
-import os
-import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -14,7 +12,7 @@ import pytest
 
 from tests.auth.callers import account_token, bearer, let_watch
 from tests.support.api import Api
-from tests.support.server import MANAGE, Server, environment, live_processes
+from tests.support.server import MANAGE, Server, environment
 from tests.support.services import Postgres, free_port
 from tests.support.waiting import eventually
 from tests.ui.visitor import Visitor, send
@@ -237,28 +235,37 @@ def test_a_frozen_postgresql_gives_503_in_seconds_and_leaves_the_server_alive(re
         with Api(replica.kubeconfig) as api:
             return getattr(api, method)(*arguments).code
 
-    postmaster = database.process.pid
-    frozen = [postmaster, *(pid for pid, parent in live_processes().items() if parent == postmaster)]
-
-    def signal_all(number):
-        for pid in frozen:
-            with suppress(ProcessLookupError):
-                os.kill(pid, number)
-
-    with ThreadPoolExecutor(50) as threads:
-        try:
-            signal_all(signal.SIGSTOP)
-            began = time.monotonic()
-            requests = [("get", path), ("post", path, named("meanwhile"))] * 20 + [("get", "/api")]
-            replies = [threads.submit(code_of, *request) for request in requests]
-            assert code_of("get", "/livez") == 200
-            assert not any(reply.done() for reply in replies[:2])
-            assert {reply.result() for reply in replies} == {503}
-            assert time.monotonic() - began < 20
-            assert "[-]writes failed" in replica.api.get("/readyz").body  # with no wait of its own
-        finally:
-            signal_all(signal.SIGCONT)
+    with ThreadPoolExecutor(50) as threads, database.frozen():
+        began = time.monotonic()
+        requests = [("get", path), ("post", path, named("meanwhile"))] * 20 + [("get", "/api")]
+        replies = [threads.submit(code_of, *request) for request in requests]
+        assert code_of("get", "/livez") == 200
+        assert not any(reply.done() for reply in replies[:2])
+        assert {reply.result() for reply in replies} == {503}
+        assert time.monotonic() - began < 20
+        assert "[-]writes failed" in replica.api.get("/readyz").body  # with no wait of its own
     eventually(lambda: code_of("post", path, named("after")) == 201)
+
+
+@pytest.mark.slow
+def test_a_replica_whose_requests_lost_their_connection_is_not_ready_though_others_are_open(start_server, database):
+    url = database.new_database()
+    api = start_server(env={"DATABASE_URL": url}).api
+    end_those_used_since = (
+        "SELECT pg_terminate_backend(pid, 30000) FROM pg_stat_activity"
+        " WHERE datname = current_database() AND pid <> pg_backend_pid() AND query_start > %s"
+    )
+    assert (api.get("/readyz").code, api.get(f"{CONFIG_MAPS}/any").code) == (200, 404)
+
+    with psycopg.connect(url, autocommit=True) as observer, database.refusing_connections(url):
+        [before] = observer.execute("SELECT now()")
+        api.get(f"{CONFIG_MAPS}/any")
+        observer.execute(end_those_used_since, before)
+        assert api.get(f"{CONFIG_MAPS}/any").code == 503
+        assert "[-]database failed" in api.get("/readyz").body
+
+    eventually(lambda: api.get("/readyz").code == 200)  # A load balancer sends it nothing else meanwhile.
+    assert api.get(f"{CONFIG_MAPS}/any").code == 404
 
 
 def test_a_killed_server_loses_no_acknowledged_write(start_server, database_env):

@@ -7,13 +7,15 @@ import socket
 import subprocess
 import tempfile
 import uuid
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import psycopg
 import redis
 
 from tests.support.programs import require
+from tests.support.server import live_processes
 from tests.support.waiting import PATIENCE_SECONDS, eventually
 
 
@@ -79,6 +81,32 @@ class Postgres(Service):
         with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return self._url(name)
+
+    @contextmanager
+    def frozen(self) -> Iterator[None]:
+        """The postmaster stops before its children are listed, or one that it forked in between would run on."""
+        postmaster, children = self.process.pid, list[int]()
+        os.kill(postmaster, signal.SIGSTOP)
+        try:
+            os.waitid(os.P_PID, postmaster, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+            children += (pid for pid, parent in live_processes().items() if parent == postmaster)
+            for pid in children:  # One that has just exited still takes a signal, since nobody reaps it.
+                os.kill(pid, signal.SIGSTOP)
+            yield
+        finally:
+            for pid in (*children, postmaster):
+                os.kill(pid, signal.SIGCONT)
+
+    @contextmanager
+    def refusing_connections(self, url: str) -> Iterator[None]:
+        """To one database, as when PostgreSQL is at its limit or a password has changed. Open ones go on."""
+        allow = f"ALTER DATABASE {url.rpartition('/')[2]} ALLOW_CONNECTIONS"
+        with psycopg.connect(self._url("postgres"), autocommit=True) as connection:
+            connection.execute(f"{allow} false")
+            try:
+                yield
+            finally:
+                connection.execute(f"{allow} true")
 
     def command(self) -> list[str]:
         settings = ("listen_addresses=127.0.0.1", "unix_socket_directories=", "max_connections=300")

@@ -85,6 +85,9 @@ class Backend(Reader, Protocol):
     def write_lock(self) -> AbstractContextManager[None]:
         """A transaction of the ORM that keeps every commit out. Raises LockTimeout."""
 
+    def retry_reads(self) -> None:
+        """If the event loop's latest read lost its connection, read on a new one. Any thread may call it."""
+
     def has_room(self, look: bool) -> bool:
         """False once the disk has been found full, until it has room again. With `look`, it asks the disk."""
 

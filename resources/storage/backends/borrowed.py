@@ -18,6 +18,7 @@ class Borrowed:
         """A database that is not shared with any other process, such as that of a test, needs no lock or wake-up."""
         self.alias, self._backend, self._is_shared = backend.alias, backend, is_shared
         self.run_on, self.listen, self.has_room = backend.run_on, backend.listen, backend.has_room
+        self.retry_reads = backend.retry_reads
         # SQLite has one writer in any case. Its file lock may be held by a process that waits for this transaction.
         self._locks = is_shared and not backend.is_local
         self._commit = ExitStack()

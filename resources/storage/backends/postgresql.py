@@ -222,12 +222,14 @@ class _SharedReader(_Connected):
     def __init__(self, alias: str) -> None:
         super().__init__(alias)
         self.fetch = Groups(self._read).join
+        self.is_cut_off = False  # whether the latest group failed for want of a connection
 
     def _read(self, close_group: Callable[[], list[Command]]) -> list[list[Any] | Exception]:
         give_way()
         commands = close_group()
         distinct = list(dict.fromkeys(commands))  # Every request begins by reading the cache generation.
         found = dict(zip(distinct, self._outcomes(distinct), strict=True))
+        self.is_cut_off = False
         return [each.copy() if isinstance(each, list) else each for each in map(found.__getitem__, commands)]
 
     def _outcomes(self, commands: list[Command]) -> Sequence[list[Any] | Exception]:
@@ -236,6 +238,7 @@ class _SharedReader(_Connected):
                 return self._afresh(lambda connection: connection.run(commands))
         except Exception as error:
             if self._raw is None or self._raw.closed:
+                self.is_cut_off = True
                 raise
             if len(commands) == 1:
                 return [error]
@@ -343,6 +346,10 @@ class PostgreSql:
             with orm.wrap_database_errors:
                 _take_write_lock(attempt, self.fetch)
             yield
+
+    def retry_reads(self) -> None:
+        if self._shared.is_cut_off:
+            self._shared.fetch(_command(LATEST_REVISION, ()))
 
     def has_room(self, look: bool) -> bool:
         """PostgreSQL looks after its own disk."""

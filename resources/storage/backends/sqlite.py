@@ -181,6 +181,9 @@ class Sqlite:
                     raise failure from error
                 raise
 
+    def retry_reads(self) -> None:
+        """A connection to a file cannot be lost."""
+
     def has_room(self, look: bool) -> bool:
         if look:
             self._reserve.release_if_full()
