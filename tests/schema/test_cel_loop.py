@@ -50,6 +50,22 @@ def test_an_expression_that_leaves_the_loop_keeps_its_whole_limit():
     assert before - budget.left == CALL_COST
 
 
+@pytest.mark.parametrize(
+    "chain",
+    [
+        pytest.param(" && ".join(["true"] * 200), id="and"),
+        pytest.param("false || " * 200 + "true", id="or"),
+        pytest.param("false ? false : " * 200 + "true", id="conditional"),
+    ],
+)
+def test_a_chain_of_literals_in_a_loop_is_paid_for(chain):
+    budget = Budget()
+    before = budget.left
+
+    assert compile_expression(f"x.all(a, {chain})", ("x",), bool).evaluate({"x": [0] * 10}, budget)
+    assert before - budget.left > 10 * 100
+
+
 def test_a_rule_is_compiled_on_a_thread_and_converts_much_only_there():
     items = {"type": "object", "properties": {"n": {"type": "integer"}}}
     listed = {"type": "array", "items": items, "x-kubernetes-validations": [{"rule": "size(self) > 0"}]}

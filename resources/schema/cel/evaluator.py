@@ -8,7 +8,6 @@ from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from typing import Any
 
-from resources.concurrency.event_loop import spend
 from resources.schema.cel.libraries.dispatch import Dispatcher, dispatcher
 from resources.schema.cel.libraries.regex import SEARCHES, charge_compiling
 from resources.schema.cel.runtime import (
@@ -66,12 +65,7 @@ class _Planner:
 
     def _constant(self, node: Node, _: Scope) -> Step:
         value = _literal(node)
-
-        def boolean(_: Frame) -> Any:
-            spend(1)  # Literals and logical operators are free, so a long chain of them could hold the event loop.
-            return value
-
-        return boolean if type(value) is bool else lambda _: value
+        return lambda _: value
 
     def _ident(self, node: Node, scope: Scope) -> Step:
         self._cost += 1
@@ -127,9 +121,12 @@ class _Planner:
 
     def _call(self, node: Node, scope: Scope) -> Step:
         function, operands = node.call.function, children(node)
+        # Kubernetes charges for neither literals nor these operators, so a loop over a long chain of them has no bound.
         if function in ("_&&_", "_||_"):
+            self._cost += sum(kind_of(each) == "constant" for each in operands)
             return _logical(function == "_||_", self._plan(operands[0], scope), *self._branch(operands[1], scope))
         if function == "_?_:_":
+            self._cost += kind_of(operands[0]) == "constant"
             test, one, other = self._plan(operands[0], scope), *(self.metered(each, scope) for each in operands[1:])
             return lambda frame: one(frame) if _boolean(test(frame)) else other(frame)
         if function in ("or", "orValue"):
