@@ -22,7 +22,7 @@ from resources.schema.ownership import fields, managers
 from resources.schema.ownership.compare import compare, stated
 from resources.schema.ownership.fields import Fields
 from resources.schema.ownership.managers import APPLY, UPDATE, Claim, Claims, Manager
-from resources.schema.ownership.merge import merge
+from resources.schema.ownership.merge import merge, with_stated_nulls
 from resources.schema.ownership.shapes import Shape, shape_of
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -83,7 +83,8 @@ def _apply(call: Call, live: Object, config: Object) -> tuple[Object, Claims]:
     claim = Claim(claimed, call.resource.api_version, None)
     remaining = [claim, *claims.values()]
     if previous:
-        merged = without_dropped(call, merged, previous, remaining)
+        if (pruned := without_dropped(call, merged, previous, remaining)) is not merged:
+            merged = with_stated_nulls(shape, pruned, config)
         if previous.api_version != claim.api_version:  # a conversion drops unknown fields, which must still be refused
             merged = merge(shape, merged, config)
     differences = ownership.Differences(call, live, merged)

@@ -112,3 +112,27 @@ a list that an update gave repeated keys can still be applied to:
     body: *deployment
     set: {spec.template.spec.containers.0.env: [{name: B, value: "3"}]}
     only: [spec.template.spec.containers.0.env]
+
+a null removes a struct whose fields only its manager stated:
+  - &probed
+    <<: *apply
+    patch: /apis/apps/v1/namespaces/$ns/deployments/d?fieldManager=alice
+    body: *deployment
+    set:
+      spec.template.spec.affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1}]}}
+      spec.template.spec.containers.0.readinessProbe: {tcpSocket: {port: 80}}
+      spec.template.spec.containers.0.securityContext: {runAsUser: 1}
+      spec.template.spec.volumes: [{name: v, hostPath: {path: /a}}]
+    only: [spec.template.spec, metadata.generation]
+  - <<: *probed
+    patch: /apis/apps/v1/namespaces/$ns/deployments/d?fieldManager=bob
+    body: {apiVersion: apps/v1, kind: Deployment, metadata: {name: d}}
+    set: {spec.template.spec.containers: [{name: c, securityContext: {runAsGroup: 2}}]}
+  - &nulled
+    <<: *probed
+    set:
+      spec.template.spec.affinity: null
+      spec.template.spec.containers.0.readinessProbe: {tcpSocket: null, exec: {command: [ready]}}
+      spec.template.spec.containers.0.securityContext: null
+      spec.template.spec.volumes: [{name: v, emptyDir: {}}]
+  - *nulled

@@ -1,6 +1,6 @@
 """Lays an applied configuration over an object, and takes out what its manager no longer states.
 
-Neither function changes its arguments, and results may share parts with them.
+No function changes its arguments, and results may share parts with them.
 """
 
 from typing import Any
@@ -77,3 +77,20 @@ def _is_abandoned(step: str, dropped: Fields, kept: Fields, declared: bool) -> b
     if declared:
         return step not in kept
     return is_member(dropped[step]) and not (step in kept and is_member(kept[step]))
+
+
+def with_stated_nulls(shape: Shape, value: Any, config: Any) -> Any:
+    """`merge` keeps a container that the configuration gives as null. Once it is pruned empty, the null holds."""
+    if config is None:
+        return None if value in ({}, []) else value
+    if type(value) is dict and type(config) is dict and shape.splits_maps:
+        return value | {
+            name: with_stated_nulls(shape.member(name), value[name], config[name]) for name in config.keys() & value
+        }
+    if type(value) is list and type(config) is list and shape.splits_lists:
+        wanted = shape.items(config)
+        return [
+            with_stated_nulls(shape.rest, item, wanted[step]) if step in wanted else item
+            for step, item in zip(map(shape.step, value), value, strict=True)
+        ]
+    return value
