@@ -351,3 +351,14 @@ a pod template has a generation and columns:
   - {get: *t, headers: *table, only: [columnDefinitions.*.name, rows.*.cells]}
   - {patch: *t, body: {template: {spec: {containers: [{name: c}], ephemeralContainers: [{name: e, image: i}]}}}}
   - {delete: *t}
+
+an image that is named by its id is not pulled again:
+  - <<: *try
+    set: {spec.containers.0.image: 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef}
+    only: [spec.containers.0.imagePullPolicy]
+
+a preference for a value that no label can have draws a warning:
+  - <<: *try
+    set:
+      spec.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution:
+        - {weight: 1, preference: {matchExpressions: [{key: zone, operator: In, values: [a, "b,c"]}]}}

@@ -25,6 +25,7 @@ _IMAGE = re.compile(
     r"(?::(?P<tag>\w[\w.-]{0,127}))?(?P<digest>@sha(?:256:[0-9a-f]{64}|384:[0-9a-f]{96}|512:[0-9a-f]{128}))?",
     re.ASCII,
 )
+_IMAGE_ID = re.compile(r"[0-9a-f]{64}")  # names an image that the node already has, not a repository
 _LONGEST_IMAGE = 1024
 
 
@@ -100,7 +101,7 @@ def _set_missing(target: Object, defaults: Object) -> None:
 
 @lru_cache(maxsize=256)
 def _follows_latest(image: str) -> bool:
-    parts = _IMAGE.fullmatch(image)
+    parts = None if _IMAGE_ID.fullmatch(image) else _IMAGE.fullmatch(image)
     return parts is not None and (parts["tag"] == "latest" or not (parts["tag"] or parts["digest"]))
 
 

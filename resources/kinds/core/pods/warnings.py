@@ -89,19 +89,27 @@ def _node_label_uses(spec: Object, path: Path) -> Iterator[tuple[str, Path]]:
         yield key, path.child("nodeSelector").key(key)
     for constraint, here in entries(spec, "topologySpreadConstraints", path):
         yield constraint["topologyKey"], here.child("topologyKey")
+    for expression, here in _node_expressions(spec, path):
+        yield expression["key"], here.child("key")
+
+
+def _node_expressions(spec: Object, path: Path) -> Iterator[tuple[Object, Path]]:
     if affinity := dig(spec, "affinity", "nodeAffinity"):
         base = path.child("affinity", "nodeAffinity")
         terms = list(entries(affinity.get(REQUIRED_TERMS, {}), "nodeSelectorTerms", base.child(REQUIRED_TERMS)))
         terms += ((item["preference"], at.child("preference")) for item, at in entries(affinity, PREFERRED_TERMS, base))
         for term, place in terms:
-            for expression, here in entries(term, "matchExpressions", place):
-                yield expression["key"], here.child("key")
+            yield from entries(term, "matchExpressions", place)
 
 
 def _placement_warnings(spec: Object, path: Path) -> Warnings:
     for key, here in _node_label_uses(spec, path):
         if key in SUCCESSOR_LABELS:
             yield f"{here}: the node label {key} is deprecated; use {SUCCESSOR_LABELS[key]}"
+    for expression, here in _node_expressions(spec, path):
+        for position, value in enumerate(expression.get("values", ())):
+            if fault := syntax.label_value(value):
+                yield f"{here.child('values').index(position)}: no label can have the value {show(value)}: {fault}"
     for term, here in (*entries(spec, "topologySpreadConstraints", path), *pod_affinity_terms(spec, path)):
         if "labelSelector" not in term:
             yield f"{here.child('labelSelector')}: with no selector, no pod matches"
