@@ -12,6 +12,7 @@ from controlplane.ui import labelled
 from resources.kinds.protection import ANNOTATION
 from tests.support.waiting import PATIENCE_SECONDS, eventually
 from tests.support.webhook_server import WebhookServer
+from tests.ui.browsing import press
 from tests.ui.visitor import Visitor, send, signed_in, visit
 
 MAP = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {}\ndata:\n  colour: {}\n"
@@ -202,8 +203,11 @@ def test_going_back_sees_a_secret_rotated_since_and_any_two_revisions_compare(ad
 
 
 @pytest.fixture(params=["one server", "two replicas"])
-def site(request, open_page, start_server, tmp_path):
-    """A page and an API client. With replicas on PostgreSQL, the browser reads from one and posts to the other."""
+def site(request, start_server, open_page, tmp_path):
+    """A page and an API client. With replicas on PostgreSQL, the browser reads from one and posts to the other.
+
+    `open_page` comes after `start_server` so that it ends first: a live page that outlasts its server logs an error.
+    """
     if request.param == "one server":
         server = request.getfixturevalue("server")
         return open_page(server.api.token), server.api
@@ -249,12 +253,13 @@ def test_double_clicks_reloads_and_back_neither_fail_nor_act_twice(site):
     expect(page.get_by_text("Applied: 1 created")).to_be_visible()
 
     page.goto(f"/ui/objects/configmaps/{namespace}/settings/history")
-    page.get_by_role("button", name="Compare").click()
+    press(page, "Compare")
     expect(page.locator(".diff .added")).to_have_text(["+  colour: blue"])
     page.go_back()
     page.get_by_role("button", name="Go back to this").click()
     click_twice("Go back to revision")
     expect(page.get_by_text("Went back to revision")).to_be_visible()
+    page.wait_for_load_state()
     page.go_back()
     expect(page.get_by_text("already as it was then")).to_be_visible()
 

@@ -138,11 +138,12 @@ def test_a_draft_survives_a_webhook_that_refuses_or_hangs(server, api, namespace
             "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": namespace}},
             "admissionReviewVersions": ["v1"],
             "sideEffects": "None",
-            "timeoutSeconds": 1,
+            "timeoutSeconds": 30,
         }
         api.must("POST", HOOKS, {"metadata": {"name": namespace}, "webhooks": [hook]})
         try:
             refused = send(visitor, address, review, "save")
+            api.must("PATCH", f"{HOOKS}/{namespace}", {"webhooks": [hook | {"timeoutSeconds": 1}]})
             webhook.answer = lambda _: webhook.closed.wait()
             hung = send(visitor, address, review, "save")
         finally:

@@ -135,7 +135,8 @@ def test_switching_keeps_the_search_and_back_restores_the_namespace(page, api, n
     page.goto(f"/ui/namespaces/{namespace}/{MAPS}?q=map-&descending=1")
     switcher = page.get_by_label("Namespace", exact=True)
 
-    switcher.select_option(other)
+    with page.expect_navigation():
+        switcher.select_option(other)
     expect(names(page)).to_have_text(["map-c", "map-b"])
     page.go_back()
     expect(names(page)).to_have_text(["map-a"])

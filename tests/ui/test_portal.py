@@ -5,6 +5,7 @@ from base64 import b64encode
 from html import unescape
 
 import pytest
+from playwright.sync_api import expect
 
 from tests.support.waiting import eventually
 from tests.ui.visitor import Visitor
@@ -189,5 +190,5 @@ def test_api_docs_open_the_definition_and_their_delete_example_works(page, api, 
     page.get_by_placeholder("namespace", exact=True).fill(namespace)
     page.get_by_role("button", name="Execute").click()
 
-    assert "Success" in page.locator(".live-responses-table").inner_text()
+    expect(page.locator(".live-responses-table")).to_contain_text("Success")
     assert api.get(f"{gates(namespace)}/front").code == 404

@@ -18,6 +18,7 @@ from tests.support.programs import require
 from tests.support.project import Project
 from tests.support.server import MANAGE, Server, environment
 from tests.support.services import free_port
+from tests.ui.browsing import press
 from tests.ui.visitor import Visitor
 
 pytestmark = pytest.mark.slow  # It starts a provider and several servers.
@@ -87,7 +88,7 @@ def test_a_person_signs_in_goes_back_and_uses_their_kubeconfig(server, open_page
     page.get_by_role("link", name="Sign in with single sign-on").click()
     for _ in range(2):  # The second time, the provider answers an attempt that is over.
         page.get_by_placeholder("sub").fill("ann")
-        page.get_by_role("button", name="Authorize").click()
+        press(page, "Authorize")
         expect(page.get_by_role("link", name="ann", exact=True)).to_be_visible()
         page.reload()
         assert "code=" not in page.url
