@@ -21,8 +21,8 @@ from resources.schema.base import WrongShape
 from resources.schema.ownership import fields, managers
 from resources.schema.ownership.compare import compare, stated
 from resources.schema.ownership.fields import Fields
-from resources.schema.ownership.managers import APPLY, UPDATE, Claim, Claims, Manager
-from resources.schema.ownership.merge import merge, with_stated_nulls
+from resources.schema.ownership.managers import APPLY, Claim, Claims, Manager
+from resources.schema.ownership.merge import merge
 from resources.schema.ownership.shapes import Shape, shape_of
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
@@ -71,9 +71,8 @@ def _apply(call: Call, live: Object, config: Object) -> tuple[Object, Claims]:
         del claimed["f:metadata"]
     claimed = ownership.writable(call, claimed)
     claims = ownership.fitted(call, ownership.stored_claims(live))
-    if claimed and not claims and "uid" in live["metadata"]:
-        earlier = ownership.manager_of(call, UPDATE, "before-first-apply")
-        claims = ownership.claim_changes(call, claims, earlier, ownership.blank(call.resource), live)
+    if claimed and "uid" in live["metadata"]:
+        claims = ownership.with_earlier_owner(call, claims, live)
     previous = claims.pop(manager, None)
     if call.options.predecessor and (inherited := claims.pop(manager._replace(name=call.options.predecessor), None)):
         previous = inherited._replace(fields=fields.union(inherited.fields, previous.fields if previous else {}))
@@ -83,9 +82,10 @@ def _apply(call: Call, live: Object, config: Object) -> tuple[Object, Claims]:
     claim = Claim(claimed, call.resource.api_version, None)
     remaining = [claim, *claims.values()]
     if previous:
-        if (pruned := without_dropped(call, merged, previous, remaining)) is not merged:
-            merged = with_stated_nulls(shape, pruned, config)
-        if previous.api_version != claim.api_version:  # a conversion drops unknown fields, which must still be refused
+        whole, merged = merged, without_dropped(call, merged, previous, remaining)
+        # Merging again restores the unknown fields that a conversion drops, which must still be refused, and lets a
+        # stated null replace a custom object's map that is now empty.
+        if merged is not whole and (call.resource.definition or previous.api_version != claim.api_version):
             merged = merge(shape, merged, config)
     differences = ownership.Differences(call, live, merged)
     # An empty list claims nothing, so the apply that empties one also removes it. A repeat must not bring it back.

@@ -13,7 +13,7 @@ from resources.registry.resource import Resource
 from resources.schema.base import WrongShape
 from resources.schema.builtin import for_kind
 from resources.schema.ownership import fields, managers
-from resources.schema.ownership.compare import Difference, compare
+from resources.schema.ownership.compare import Difference, compare, stated
 from resources.schema.ownership.fields import Fields
 from resources.schema.ownership.managers import UPDATE, Claim, Claims, Manager
 from resources.schema.ownership.shapes import shape_of
@@ -149,9 +149,36 @@ def record_update(call: Call, obj: Object, old: Object | None) -> None:
         obj["metadata"].pop(ENTRIES, None)
         return
     claims = _starting_claims(call, obj["metadata"].get(ENTRIES), old)
-    if claims or old is None:
+    if old and call.projection:
+        claims = _pass_on(call, claims, old, obj)
+    elif claims or old is None:
         claims = claim_changes(call, claims, manager_of(call, UPDATE), old or blank(call.resource), obj)
     set_claims(call, obj, claims)
+
+
+def _pass_on(call: Call, claims: Claims, old: Object, new: Object) -> Claims:
+    """A write through a view takes over only a field that had an owner, and only if the view still shows it."""
+    rest = managers.give_up(claims, Differences(call, old, new))
+    if rest == claims or not _shown(call, new):
+        return rest
+    return claim_changes(call, claims, manager_of(call, UPDATE), old, new)
+
+
+def _shown(call: Call, obj: Object) -> Fields:
+    """The fields of the object that the call's view of it states. A Scale leaves out replicas that are 0."""
+    assert call.projection
+    return stated(shape_of(call.resource.schema), call.projection.stands_for(call.view(obj)))
+
+
+def with_earlier_owner(call: Call, claims: Claims, live: Object) -> Claims:
+    """If nobody owns any of what an apply can see, a stand-in gets it all, so that it is not overwritten unnoticed."""
+    earlier = manager_of(call, UPDATE, "before-first-apply")
+    if not call.projection:
+        return claims or claim_changes(call, claims, earlier, blank(call.resource), live)
+    shown = _shown(call, live)
+    if not shown or any(fields.intersection(claim.fields, shown) for claim in claims.values()):
+        return claims
+    return claims | {earlier: Claim(shown, call.resource.api_version, None)}
 
 
 def _starting_claims(call: Call, sent: list[Object] | None, old: Object | None) -> Claims:

@@ -84,7 +84,8 @@ def _differing(version: Resource, old: Object, new: Object) -> Fields:
 
 
 def _pruned(version: Resource, obj: Object, dropped: Fields, kept: Fields) -> Object:
-    pruned: Object = prune(shape_of(version.schema), obj, dropped, _ALWAYS_KEPT | kept)
+    """A custom object's emptied map stays. Kubernetes makes it null there too, which most schemas then refuse."""
+    pruned: Object = prune(shape_of(version.schema), obj, dropped, _ALWAYS_KEPT | kept, nulls=not version.definition)
     return pruned
 
 

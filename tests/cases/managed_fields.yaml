@@ -136,3 +136,32 @@ a null removes a struct whose fields only its manager stated:
       spec.template.spec.containers.0.securityContext: null
       spec.template.spec.volumes: [{name: v, emptyDir: {}}]
   - *nulled
+
+a struct that an apply empties is removed, and a repeat brings it back:
+  - <<: *probed
+    set:
+      spec.strategy: {rollingUpdate: {maxSurge: 2}}
+      spec.template.spec.affinity: {nodeAffinity: {preferredDuringSchedulingIgnoredDuringExecution: [{weight: 1}]}}
+      spec.template.spec.containers.0.readinessProbe: {tcpSocket: {port: 80}}
+      spec.template.spec.containers.0.resources: {limits: {cpu: 1}}
+      spec.template.spec.containers.0.securityContext: {runAsUser: 1}
+  - &emptied
+    <<: *probed
+    set:
+      spec.strategy: {rollingUpdate: {}}
+      spec.template.spec.affinity: {nodeAffinity: {}}
+      spec.template.spec.containers.0.readinessProbe: {tcpSocket: {}, exec: {command: [ready]}}
+      spec.template.spec.containers.0.resources: {}
+      spec.template.spec.containers.0.securityContext: {}
+    only: [spec, details, metadata.managedFields]
+  - *emptied
+
+a write to the scale owns only replicas that had an owner and are not 0:
+  - {<<: *probed, set: {}, body: {apiVersion: apps/v1, kind: Deployment, metadata: {name: d}, spec: {selector: {matchLabels: {app: web}}, template: *template}}, only: []}
+  - &scale {patch: "/apis/apps/v1/namespaces/$ns/deployments/d/scale?fieldManager=bob", body: {spec: {replicas: 3}}, only: []}
+  - {<<: *scale, type: application/apply-patch+yaml, body: {apiVersion: autoscaling/v1, kind: Scale, metadata: {name: d}, spec: {replicas: 4}}, only: [reason], says: before-first-apply}
+  - &two {<<: *probed, set: {}, only: [reason, spec.replicas]}
+  - {<<: *scale, body: {spec: {replicas: 0}}}
+  - *two
+  - *scale
+  - *two

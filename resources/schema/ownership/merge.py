@@ -52,8 +52,11 @@ def _merge_lists(shape: Shape, live: list[Any], config: list[Any], path: str) ->
     return merged + [item for step, item in zip(steps[position:], live[position:], strict=True) if step not in wanted]
 
 
-def prune(shape: Shape, value: Any, dropped: Fields, kept: Fields) -> Any:
-    """Remove what `dropped` has and `kept` lacks. A declared field counts as being in any set that reaches into it."""
+def prune(shape: Shape, value: Any, dropped: Fields, kept: Fields, *, nulls: bool) -> Any:
+    """Remove what `dropped` has and `kept` lacks. A declared field counts as being in any set that reaches into it.
+
+    With `nulls`, a map that loses its last member becomes null, even if `kept` has the map itself.
+    """
     if type(value) is dict and shape.splits_maps:
         rest = dict(value)
         for step in dropped.keys() - {SELF}:
@@ -62,11 +65,11 @@ def prune(shape: Shape, value: Any, dropped: Fields, kept: Fields) -> Any:
             if _is_abandoned(step, dropped, kept, name in shape.declared):
                 del rest[name]
             elif dropped[step]:
-                rest[name] = prune(shape.member(name), value[name], dropped[step], kept.get(step, {}))
-        return rest
+                rest[name] = prune(shape.member(name), value[name], dropped[step], kept.get(step, {}), nulls=nulls)
+        return None if nulls and value and not rest else rest
     if type(value) is list and shape.splits_lists:
         return [
-            prune(shape.rest, item, dropped[step], kept.get(step, {})) if dropped.get(step) else item
+            prune(shape.rest, item, dropped[step], kept.get(step, {}), nulls=nulls) if dropped.get(step) else item
             for step, item in zip(map(shape.step, value), value, strict=True)
             if not (step in dropped and _is_abandoned(step, dropped, kept, False))
         ]
@@ -77,20 +80,3 @@ def _is_abandoned(step: str, dropped: Fields, kept: Fields, declared: bool) -> b
     if declared:
         return step not in kept
     return is_member(dropped[step]) and not (step in kept and is_member(kept[step]))
-
-
-def with_stated_nulls(shape: Shape, value: Any, config: Any) -> Any:
-    """`merge` keeps a container that the configuration gives as null. Once it is pruned empty, the null holds."""
-    if config is None:
-        return None if value in ({}, []) else value
-    if type(value) is dict and type(config) is dict and shape.splits_maps:
-        return value | {
-            name: with_stated_nulls(shape.member(name), value[name], config[name]) for name in config.keys() & value
-        }
-    if type(value) is list and type(config) is list and shape.splits_lists:
-        wanted = shape.items(config)
-        return [
-            with_stated_nulls(shape.rest, item, wanted[step]) if step in wanted else item
-            for step, item in zip(map(shape.step, value), value, strict=True)
-        ]
-    return value
