@@ -81,6 +81,7 @@ def with_defaults(call: Call, body: Object) -> tuple[Object, list[str]]:
         call.strategy.default(obj)
         spend(len(orjson.dumps(obj)))
         obj = normalize(obj)
+        call.strategy.share_defaults(obj)
     return obj, unknown
 
 

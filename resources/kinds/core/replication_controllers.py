@@ -23,7 +23,8 @@ class ReplicationControllerStrategy(WorkloadStrategy):
 
     def default(self, obj: Object) -> None:
         super().default(obj)
-        workloads.inherit_template_labels(obj)
+        if not obj["metadata"].get("labels") and (labels := workloads.template_labels(obj["spec"])):
+            obj["metadata"]["labels"] = dict(labels)
         if labels := workloads.template_labels(obj["spec"]):
             obj["spec"].setdefault("selector", dict(labels))
 
