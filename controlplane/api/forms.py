@@ -1,7 +1,8 @@
 """The forms in which objects can be asked for: as they are, as a Table, or as their metadata alone."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import orjson
 
@@ -39,6 +40,10 @@ class Form:
     def is_table(self) -> bool:
         return self.kind.kind == TABLE
 
+    @cached_property
+    def _conditions(self) -> Callable[[Object], list[Object] | None] | None:
+        return next((column.conditions for column in self.columns if column.conditions), None)
+
     def require(self, wanted: str) -> None:
         """Refuse the metadata of one object where there is a list, and the reverse."""
         if self.kind.kind not in (TABLE, wanted):
@@ -63,9 +68,14 @@ class Form:
         held = self._held_json(resource, rows)
         if not self.is_table:
             return held
-        cells = [column.cell for column in self.columns]
+        cells, conditions = [column.cell for column in self.columns], self._conditions
         return [
-            b'{"cells":%b,"object":%b}' % (orjson.dumps([cell(obj) for cell in cells]), text)
+            b'{"cells":%b,%b"object":%b}'
+            % (
+                orjson.dumps([cell(obj) for cell in cells]),
+                b'"conditions":%b,' % orjson.dumps(found) if conditions and (found := conditions(obj)) else b"",
+                text,
+            )
             for obj, text in zip(self._read(resource, rows), held, strict=True)
         ]
 
@@ -100,7 +110,10 @@ class Form:
         return {**self._type(TABLE), "metadata": metadata, "columnDefinitions": definitions, "rows": rows}
 
     def _row(self, obj: Object) -> Object:
-        return {"cells": [column.cell(obj) for column in self.columns], "object": self._held(obj)}
+        row: Object = {"cells": [column.cell(obj) for column in self.columns]}
+        if self._conditions and (found := self._conditions(obj)):
+            row["conditions"] = found
+        return row | {"object": self._held(obj)}
 
     def _held(self, obj: Object) -> Object | None:
         if self.include_object == "None":

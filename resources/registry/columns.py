@@ -35,6 +35,7 @@ class Column:
     format: str = ""
     # The fields that `cell` reads, such as `spec.containers[].name`, or None for any. A list parses no others.
     reads: tuple[str, ...] | None = None
+    conditions: Callable[[Object], list[Object] | None] | None = None  # of the row; one column at most gives them
 
 
 @lru_cache(1024)  # The objects of a long list are mostly of a few ages.

@@ -96,3 +96,6 @@ a claim's request must keep within the bounds:
   - {patch: /api/v1/namespaces/$ns/persistentvolumeclaims/old, body: {metadata: {labels: {a: b}}}, only: [reason]}
   - {delete: /api/v1/namespaces/$ns/persistentvolumeclaims/old, only: []}
   - {get: /api/v1/namespaces/$ns/persistentvolumeclaims/old, until: {code: 404}, only: []}
+
+a limit range with no name is given one:
+  - {<<: *check, set: {metadata: {}}, only: [kind]}

@@ -362,3 +362,24 @@ a preference for a value that no label can have draws a warning:
     set:
       spec.affinity.nodeAffinity.preferredDuringSchedulingIgnoredDuringExecution:
         - {weight: 1, preference: {matchExpressions: [{key: zone, operator: In, values: [a, "b,c"]}]}}
+
+an image whose repository has more than 255 characters is not always pulled:
+  - <<: *try
+    set:
+      spec.containers:
+        - {name: c0, image: aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa}
+        - {name: c1, image: aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa}
+        - {name: c2, image: r.io/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa}
+        - {name: c3, image: x/aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa}
+    only: [spec.containers.*.imagePullPolicy]
+
+empty pod-level resources make a pod BestEffort, through a resize too:
+  - {<<: *create, set: {spec.resources: {}, spec.containers.0.resources: {requests: {cpu: 1}}}, only: [status.qosClass]}
+  - {patch: /api/v1/namespaces/$ns/pods/p/resize, type: *strategic, body: {spec: {containers: [{name: c, resources: {requests: {cpu: 2}}}]}}, only: [status.qosClass]}
+
+the row of a finished pod has a condition:
+  - *create
+  - &rows {get: *pods, headers: {Accept: "application/json;as=Table;v=v1;g=meta.k8s.io"}, only: [rows.*.conditions]}
+  - {<<: *report, body: {status: {phase: Failed}}, only: []}
+  - *rows
+  - {<<: *rows, get: *p}

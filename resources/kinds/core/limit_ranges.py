@@ -1,5 +1,6 @@
 """LimitRange: defaults and bounds for what the pods and claims of a namespace ask for. LimitRanger enforces it."""
 
+import uuid
 from collections.abc import Iterator
 
 from resources.kinds.core import rules
@@ -40,6 +41,9 @@ class LimitRangeStrategy(Strategy):
                 item["defaultRequest"] = item.get("min", {}) | item["default"] | item.get("defaultRequest", {})
             for name in _LISTS:
                 round_up(item.get(name))
+
+    def prepare_for_create(self, obj: Object) -> None:
+        obj["metadata"].setdefault("name", str(uuid.uuid4()))
 
     def validate(self, obj: Object) -> Errors:
         seen = set()

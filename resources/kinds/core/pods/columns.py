@@ -10,6 +10,10 @@ from resources.machinery.meta import Object, dig
 from resources.registry.columns import AGE, NAME, Column, since
 
 NONE = "<none>"
+_COMPLETED = {
+    phase: [{"type": "Completed", "status": "True", "reason": phase, "message": f"The pod has {phase.lower()}."}]
+    for phase in FINISHED_PHASES
+}
 _RESTARTS = itemgetter("restartCount")
 
 
@@ -105,6 +109,10 @@ def _containers_state(pod: Object, otherwise: str) -> str:
     return state
 
 
+def _completed(pod: Object) -> list[Object] | None:
+    return _COMPLETED.get(pod["status"].get("phase"))
+
+
 def _readiness_gates(pod: Object) -> str:
     if not (gates := pod["spec"].get("readinessGates")):
         return NONE
@@ -136,7 +144,7 @@ _PROGRESS = (
 POD_COLUMNS = (
     NAME,
     Column("Ready", _ready, "How many of its containers are ready.", reads=_PROGRESS),
-    Column("Status", _state, "The state of its containers, in a word.", reads=_PROGRESS),
+    Column("Status", _state, "The state of its containers, in a word.", reads=_PROGRESS, conditions=_completed),
     Column("Restarts", _restarts, "How often its containers restarted, and when last.", reads=_PROGRESS),
     AGE,
     _optional("IP", "The pod's address.", "status", "podIP"),

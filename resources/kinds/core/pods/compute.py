@@ -34,7 +34,8 @@ def by_value(spec: Object) -> Object:
 
 
 def qos_class(spec: Object) -> str:
-    holders = [spec] if has_pod_level_resources(spec) else containers(spec, LASTING_GROUPS)
+    """A pod's own `resources` decide it even if they are empty."""
+    holders = [spec] if "resources" in spec else containers(spec, LASTING_GROUPS)
     limits: Amounts = {}
     requests: Amounts = {}
     fully_limited = True

@@ -21,12 +21,15 @@ _PROBE_DEFAULTS = {"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold":
 _HOST_PART = r"[A-Za-z0-9]+(?:-+[A-Za-z0-9]+)*"
 _PATH_PART = r"[a-z0-9]++(?:(?:[._]|__|-++)[a-z0-9]++)*+"
 _IMAGE = re.compile(
-    rf"(?:(?:{_HOST_PART}(?:\.{_HOST_PART})*|\[[a-fA-F0-9:]+\])(?::[0-9]+)?/)?{_PATH_PART}(?:/{_PATH_PART})*+"
+    rf"(?:(?P<host>(?:{_HOST_PART}(?:\.{_HOST_PART})*|\[[a-fA-F0-9:]+\])(?::[0-9]+)?)/)?"
+    rf"(?P<path>{_PATH_PART}(?:/{_PATH_PART})*+)"
     r"(?::(?P<tag>\w[\w.-]{0,127}))?(?P<digest>@sha(?:256:[0-9a-f]{64}|384:[0-9a-f]{96}|512:[0-9a-f]{128}))?",
     re.ASCII,
 )
 _IMAGE_ID = re.compile(r"[0-9a-f]{64}")  # names an image that the node already has, not a repository
-_LONGEST_IMAGE = 1024
+_REGISTRY = re.compile(r"[.:A-Z]|^localhost$")  # what sets a host apart from the first part of a path
+_DEFAULT_REGISTRY = (None, "docker.io", "index.docker.io")
+_LONGEST_IMAGE, _LONGEST_REPOSITORY = 1024, 255
 
 
 def default_pod_spec(spec: Object) -> None:
@@ -102,7 +105,16 @@ def _set_missing(target: Object, defaults: Object) -> None:
 @lru_cache(maxsize=256)
 def _follows_latest(image: str) -> bool:
     parts = None if _IMAGE_ID.fullmatch(image) else _IMAGE.fullmatch(image)
-    return parts is not None and (parts["tag"] == "latest" or not (parts["tag"] or parts["digest"]))
+    if parts is None or len(_repository(parts["host"], parts["path"])) > _LONGEST_REPOSITORY:
+        return False
+    return parts["tag"] == "latest" or not (parts["tag"] or parts["digest"])
+
+
+def _repository(host: str | None, path: str) -> str:
+    """The name that the registry knows an image by."""
+    if host and not _REGISTRY.search(host):
+        return f"{host}/{path}"
+    return f"library/{path}" if host in _DEFAULT_REGISTRY and "/" not in path else path
 
 
 def _default_container(container: Object) -> None:

@@ -97,7 +97,7 @@ def validate_resize(pod: Object, old: Object) -> Errors:
     if compute.has_pod_level_resources(old_spec):
         yield field.forbidden(SPEC, "a pod with resources of its own cannot be resized")
         return
-    if (qos := compute.qos_class(spec)) != dig(old, "status", "qosClass"):
+    if (qos := compute.qos_class(spec)) != compute.qos_class(old_spec):
         yield field.invalid(SPEC, qos, "a resize cannot change the pod's quality of service class")
     running = (status for status in dig(old, "status", "containerStatuses") or () if "running" in status["state"])
     if (first := next(running, None)) and "resources" not in first:
