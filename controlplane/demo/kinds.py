@@ -20,7 +20,7 @@ class Backup(Model):
 
 class DatabaseSpec(Model):
     engine: Annotated[Literal["postgres", "mysql", "redis"], Immutable, Column("Engine")] = Field(title="Engine")
-    """It cannot be changed later."""
+    """The database server to run."""
     replicas: Annotated[int, Column("Replicas")] = Field(1, ge=1, le=7, title="Replicas")
     """Three or more survive the loss of a node."""
     storage_gb: Annotated[int, Column("Storage")] = Field(10, gt=0, le=500, title="Storage (GB)")

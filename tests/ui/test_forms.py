@@ -1,6 +1,7 @@
 """Forms, as somebody who knows no YAML uses them."""
 
 import base64
+import json
 from typing import Annotated, Literal
 
 import pytest
@@ -12,7 +13,7 @@ from controlplane.extensions.typed.kind import TypedKind
 from tests.support.waiting import eventually
 from tests.ui.browsing import press
 from tests.ui.test_edit import DEFINITIONS, control
-from tests.ui.visitor import Visitor
+from tests.ui.visitor import Visitor, send
 
 pytestmark = pytest.mark.slow
 RBAC = "/apis/rbac.authorization.k8s.io/v1"
@@ -37,6 +38,11 @@ class Member(Model):
     groups: list[str] = []
 
 
+class Hours(Model):
+    opens_at: int = 9
+    closes_at: int = 17
+
+
 class ShopSpec(Model):
     """What to order."""
 
@@ -49,6 +55,7 @@ class ShopSpec(Model):
     members: list[Member] = []
     source: Source | None = None
     self_signed: Signing | None = None
+    hours: Hours = Hours(closes_at=20)
 
 
 class Shop(Resource, group="forms.example.com", version="v1"):
@@ -81,6 +88,7 @@ def test_an_object_and_a_secret_are_made_and_changed_with_no_yaml(page, api, nam
     page.goto(f"/ui/kinds/shops.forms.example.com/new?namespace={namespace}")
     expect(page.locator(".label label")).to_contain_text(["Name", "Namespace", "Storage (GB)", "Tier", "Banner"])
     expect(page.get_by_text("More than 0 · At most 500")).to_be_visible()
+    expect(page.get_by_text("Default: Closes at = 20", exact=True)).to_be_visible()
     expect(control(page, "Add to Labels")).to_be_hidden()
     control(page, "Name").first.fill("corner")
     control(page, "Storage (GB)").fill("010")
@@ -109,6 +117,7 @@ def test_an_object_and_a_secret_are_made_and_changed_with_no_yaml(page, api, nam
     press(page, "Confirm")
     spec = {"storageGb": 10, "tier": "dev", "extensions": ["citext"], "banner": "\none\ntwo", "theme": "not-made-yet"}
     spec |= {"colors": {"color": "#ff0000"}, "source": {"kind": "Secret", "name": "login"}, "selfSigned": {}}
+    spec["hours"] = {"opensAt": 9, "closesAt": 20}
     spec["members"] = [{"login": "ann", "groups": []}, {"login": "bob", "groups": ["007"]}]
     assert api.must("GET", f"{shops}/corner")["spec"] == spec
 
@@ -131,6 +140,20 @@ def test_an_object_and_a_secret_are_made_and_changed_with_no_yaml(page, api, nam
     press(page, "Confirm")
     stored = api.must("GET", f"{core}/secrets/login")["data"]
     assert stored == {"password": base64.b64encode(b"changeme").decode(), "binary": "AP8="}
+
+
+def test_a_missing_field_is_one_fault_though_it_keeps_the_rules_from_running(server, api, namespace, shops):
+    visitor = Visitor(server)
+    visitor.post("/ui/sign-in", token=api.token)
+    shop = {"apiVersion": "forms.example.com/v1", "kind": "Shop", "metadata": {"name": "a"}, "spec": {"members": [{}]}}
+    assert "rules were not checked" in api.post(shops, shop).body["message"]
+
+    shown = send(
+        visitor, f"/ui/kinds/shops.forms.example.com/new?namespace={namespace}", action="review", text=json.dumps(shop)
+    )
+
+    assert "Required value" in shown.text
+    assert "rules were not checked" not in shown.text
 
 
 def test_a_picker_offers_only_what_the_person_may_list(server, api, namespace):

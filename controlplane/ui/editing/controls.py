@@ -387,6 +387,18 @@ class Group(Control):
             yield from member.walk()
 
     @property
+    def default(self) -> str:
+        """Only what the members do not say for themselves, under their labels."""
+        if not isinstance(given := self.schema.get("default"), dict):
+            return super().default
+        unsaid = ((self.members.get(name), name, _label(value)) for name, value in given.items())
+        return "; ".join(
+            f"{member.label if member else name} = {text}"
+            for member, name, text in unsaid
+            if not (member and member.default == text)
+        )
+
+    @property
     def controls(self) -> list[Control]:
         return [*self.members.values(), *([self.others] if self.others else [])]
 

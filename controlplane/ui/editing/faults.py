@@ -11,6 +11,7 @@ from resources.machinery.errors import AlreadyExists, BadRequest, Invalid, Statu
 from resources.machinery.meta import Object
 from resources.registry.resource import Resource
 from resources.schema.base import WrongShape
+from resources.schema.custom.schema import RULES_NOT_CHECKED
 
 _MOST_LOCATED = 100
 _PLACE = re.compile(r"invalid YAML at line (\d+)")
@@ -33,8 +34,10 @@ class Faulty(Exception):
 
 
 def of_causes(error: StatusError) -> list[Fault]:
+    """Without the cause that only refers to the others, which a person would take for one more fault."""
     causes = (error.details or {}).get("causes") or () if isinstance(error, Invalid) else ()
-    return [Fault(cause.get("message", error.message), cause.get("field", "").replace("<nil>", "")) for cause in causes]
+    found = [Fault(each.get("message", error.message), each.get("field", "").replace("<nil>", "")) for each in causes]
+    return [fault for fault in found if not fault.message.endswith(RULES_NOT_CHECKED)]
 
 
 def of_refusal(error: StatusError, resource: Resource, obj: Object) -> list[Fault]:

@@ -18,6 +18,10 @@ from resources.schema.structural import EMBEDDED
 
 T = TypeVar("T")
 
+RULES_NOT_CHECKED = (
+    "some validation rules were not checked because the object was invalid;"
+    " correct the existing errors to complete validation"
+)
 _ROOT, _STATUS = Path(), Path("status")
 # Rules rely on the types, sizes and required fields that the schema promises.
 _BLOCKS_RULES = frozenset(
@@ -90,11 +94,7 @@ class CustomSchema:
         if self._rules is None:
             return errors
         if any(error.reason in _BLOCKS_RULES for error in errors):
-            detail = (
-                "some validation rules were not checked because the object was invalid;"
-                " correct the existing errors to complete validation"
-            )
-            return [*errors, field.invalid(_ROOT, None, detail)]
+            return [*errors, field.invalid(_ROOT, None, RULES_NOT_CHECKED)]
         tolerated: list[str] = []
         return [*errors, *self._rules(obj, old, tolerated), *map(field.tolerated, tolerated)]
 
