@@ -15,6 +15,8 @@ from tests.support.workers import WORKER, worker
 
 DOWN, UP = "The controllers are not running: ", "The controllers are running again"
 QUICK = {"CONTROLPLANE_EXTENSIONS": "tests.faults.quick_probes,tests.controllers.scripted"}
+# Only the first of consecutive faults is logged, so a dispatcher that is slow to start must not count as silent.
+SLOW_START = {"SILENT_PERIODS": "30"}
 
 
 def text(server, path):
@@ -49,7 +51,7 @@ def test_every_replica_shows_a_missing_worker_broker_or_dispatcher(start_server,
     with Redis() as broker:
         keys = {"CONTROLPLANE_KEYS_DIR": str(tmp_path)}
         env = QUICK | keys | {"REDIS_URL": broker.url, "DATABASE_URL": postgres.new_database()}
-        first = start_server(env=env)
+        first = start_server(env=env | SLOW_START)
         eventually(lambda: DOWN + "no worker answers" in first.output)
         second = start_server(env=env)
         eventually(lambda: DOWN + "no worker answers" in second.output)
@@ -133,7 +135,7 @@ def test_an_embedded_worker_whose_threads_do_nothing_shows(start_server, tmp_pat
         "from controlplane.workqueue.pool import DaemonPool\nDaemonPool._serve = lambda *_: None\nCONTROLLERS = []\n"
     )
     extensions = "tests.faults.quick_probes,dead_pool"
-    server = start_server(env={"CONTROLPLANE_EXTENSIONS": extensions, "PYTHONPATH": str(tmp_path)})
+    server = start_server(env=SLOW_START | {"CONTROLPLANE_EXTENSIONS": extensions, "PYTHONPATH": str(tmp_path)})
 
     eventually(lambda: DOWN + "the worker inside the server does not answer" in server.output)
     assert server.api.get("/healthz").code == 500
