@@ -10,6 +10,7 @@ from itertools import islice
 import pytest
 
 from tests.admission.extra import WITH_BLUNT
+from tests.lifecycle.graphs import settle
 from tests.support.api import Api
 from tests.support.programs import Kubectl, require
 from tests.support.server import MANAGE, Server, environment
@@ -25,6 +26,7 @@ def vault(tmp_path_factory):
     folder = tmp_path_factory.mktemp("vault")
     with Server(folder, "--workers", "2", "--audit-log", str(folder / "audit.log"), env=WITH_BLUNT) as server:
         server.api.must("POST", SECRETS, secret("kept"))
+        settle(server.api)  # The first compaction rebuilds a new file, and empties its WAL.
         yield server
 
 

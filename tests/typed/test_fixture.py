@@ -148,6 +148,7 @@ def test_a_breakpoint_in_a_reconciler_stops_there_and_settle_waits(tmp_path):
 
         @pytest.mark.controlplane(in_process=True, extensions=["kinds"])
         def test_it(controlplane):
+            controlplane.settle()  # The worker's start must not count against the short timeout.
             controlplane.client.create(Disk(name="seen-in-pdb"))
             controlplane.settle(timeout=2)
     """
