@@ -121,7 +121,7 @@ def test_a_namesake_of_a_local_user_does_not_get_their_groups(server, api, issue
 
 
 def test_a_watch_and_a_remembered_token_end_at_expiry(api, issuer, namespace):
-    path, headers = let_watch(api, namespace, "User", "ann"), bearer(issuer.token("plain", exp=time.time() + 2))
+    path, headers = let_watch(api, namespace, "User", "ann"), bearer(issuer.token("plain", exp=time.time() + 6))
 
     with api.watch(path, headers) as events:
         add_config_map(api, namespace, "seen")

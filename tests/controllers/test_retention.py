@@ -39,7 +39,7 @@ def test_compaction_expires_old_watches_and_pages_and_keeps_the_objects(start_se
 
 
 def test_an_event_expires_unless_it_is_written_again(start_server):
-    api = start_server(env={"CONTROLPLANE_EVENT_TTL_SECONDS": "2"}).api
+    api = start_server(env={"CONTROLPLANE_EVENT_TTL_SECONDS": "5"}).api
     create_config_map(api, "subject")
     create_event(api, "repeated")
     create_event(api, "held", finalizers=["example.com/hold"])

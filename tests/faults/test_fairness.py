@@ -82,8 +82,10 @@ def test_a_tenant_whose_writes_all_wait_keeps_nobody_else_from_the_same_resource
         configurations = "/apis/admissionregistration.k8s.io/v1/validatingwebhookconfigurations"
         api.must("POST", configurations, {"metadata": {"name": "slow"}, "webhooks": [webhook]})
         body = {"metadata": {"generateName": "m"}}
-        for _ in range(600):
-            connection = stack.enter_context(closing(api.connect()))
+        connections = [stack.enter_context(closing(api.connect())) for _ in range(600)]
+        for connection in connections:  # The handshakes can take longer than a request may wait in a queue.
+            connection.connect()
+        for connection in connections:
             headers = api.headers(tenant | {"Content-Type": "application/json"})
             connection.request("POST", f"/api/v1/namespaces/{busy}/configmaps", json.dumps(body), headers)
         eventually(lambda: len(hook.received) >= 64 and measured(api, QUEUED, priority_level="objects") >= 500)
