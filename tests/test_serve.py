@@ -11,7 +11,7 @@ import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 import yaml
@@ -58,9 +58,12 @@ def test_kubeconfig_has_one_cluster_and_one_user_and_is_announced(server):
 
 
 def test_data_folder_is_private(server):
-    paths = [server.data_dir, *server.data_dir.rglob("*")]
+    modes = {}
+    for path in (server.data_dir, *server.data_dir.rglob("*")):
+        with suppress(FileNotFoundError):  # A worker renames the draft of its metrics at any moment.
+            modes[path] = path.stat().st_mode
 
-    assert [path.name for path in paths if path.stat().st_mode & 0o077] == []
+    assert [path.name for path, mode in modes.items() if mode & 0o077] == []
     assert stat.S_IMODE(server.kubeconfig.stat().st_mode) == 0o600
 
 
