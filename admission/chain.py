@@ -18,7 +18,7 @@ from resources.registry.options import DeleteOptions
 from resources.registry.resource import Resource
 
 Hook = Callable[[Attributes], Any]
-HookRunner = Callable[[Plugin, Hook, Attributes], None]
+HookRunner = Callable[[Plugin, Hook, Attributes], bool]
 
 REMEMBERED_ROUTES = 4096
 # Extensions' plugins go before this one, so that webhooks, policies and quotas judge what they leave.
