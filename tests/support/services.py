@@ -9,6 +9,7 @@ import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from itertools import cycle, islice
 from pathlib import Path
 
 import psycopg
@@ -18,10 +19,18 @@ from tests.support.programs import require
 from tests.support.server import live_processes
 from tests.support.waiting import PATIENCE_SECONDS, eventually
 
+# Below the range from which the kernel gives ports to connections and to `--port 0`, and apart for each of pytest's
+# workers. Each process begins at another place, for the sake of suites that run side by side.
+_OWN_PORTS = range(16_000 + int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw")) % 16, 32_768, 16)
+_ports = islice(cycle(_OWN_PORTS), os.getpid() % len(_OWN_PORTS), None)
+
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        return probe.getsockname()[1]
+    """One that stays free while its server starts, or is stopped for a while."""
+    for port in islice(_ports, len(_OWN_PORTS)):
+        with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+            return port
+    raise OSError("no port is free on loopback")
 
 
 class Service:
