@@ -40,7 +40,7 @@ Send = Callable[[Message], Awaitable[None]]
 THREADS = 32
 _PROBE_THREADS = 4
 _UPLOAD_PATIENCE_SECONDS = 60
-_BODY_HEADERS = (b"content-length", b"transfer-encoding", b"content-type")
+_BODY_HEADERS = (b"content-length", b"transfer-encoding")
 _QUICK_PATHS = ("/api/", "/apis/")  # their views say themselves when they need a thread
 # A client that is still sending may never see the 413, so this much of a body past the limit is read and dropped.
 _DRAINED_BYTES = 8 * limits.BODY_BYTES
@@ -252,7 +252,9 @@ def _on_thread(pool: Executor, work: Callable[..., Any], *arguments: Any) -> Awa
 
 
 def _may_have_body(scope: Message) -> bool:
-    return scope["method"] != "GET" or any(name in _BODY_HEADERS for name, _ in scope["headers"])
+    """HTTP/1 declares every body. HTTP/2 need not, so there a media type counts as the sign of one."""
+    signs = _BODY_HEADERS if scope["http_version"].startswith("1") else (*_BODY_HEADERS, b"content-type")
+    return scope["method"] != "GET" or any(name in signs for name, _ in scope["headers"])
 
 
 async def _within_timeout(answer: Awaitable[HttpResponseBase], scope: Message) -> HttpResponseBase:
