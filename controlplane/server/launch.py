@@ -18,7 +18,7 @@ from django.utils.module_loading import import_string
 from controlplane.config import folder, kubeconfig, logs
 from controlplane.config.options import Config, asgi_application, is_standalone
 from controlplane.server import address, tls
-from controlplane.server.imports import import_drf_without_extras
+from controlplane.server.imports import import_without_extras
 from resources.storage.backends.reserve import Reserve
 
 if TYPE_CHECKING:
@@ -43,6 +43,8 @@ def serve(
                 kubeconfig.discard_if_stale(kubeconfig_path, listening.url)
             set_up_django()
             application = load()
+            if config.standalone:
+                import_without_extras("granian")
             from controlplane.api import scopes
             from controlplane.server.supervisor import Supervisor
 
@@ -69,7 +71,7 @@ def explaining_os_errors() -> Iterator[None]:
 def set_up_django() -> None:
     django.setup(set_prefix=False)
     if settings.SETTINGS_MODULE == "controlplane.settings":
-        import_drf_without_extras()
+        import_without_extras("rest_framework.compat")
 
 
 def load() -> "Application":

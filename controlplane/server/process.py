@@ -21,8 +21,10 @@ def tune_memory() -> None:
     gc.enable()
     # By default, glibc keeps the memory of large objects that each thread has freed, by the hundred megabytes.
     if platform.libc_ver()[0] == "glibc" and "MALLOC_ARENA_MAX" not in os.environ:
+        libc = ctypes.CDLL(None)
         for option in _MALLOC_OPTIONS.items():
-            ctypes.CDLL(None).mallopt(*option)
+            libc.mallopt(*option)
+        libc.malloc_trim(0)  # what the loading has freed
 
 
 def raise_open_file_limit() -> None:
