@@ -18,7 +18,7 @@ from resources.registry.options import DeleteOptions
 from resources.registry.resource import Resource
 
 Hook = Callable[[Attributes], Any]
-HookRunner = Callable[[Plugin, Hook, Attributes], bool]
+HookRunner = Callable[[Plugin, Hook, Attributes], None]
 
 REMEMBERED_ROUTES = 4096
 # Extensions' plugins go before this one, so that webhooks, policies and quotas judge what they leave.

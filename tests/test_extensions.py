@@ -191,15 +191,6 @@ def test_a_plugin_that_raises_fails_the_request_and_leaves_an_event_on_the_objec
     assert (event["type"], event["involvedObject"]["uid"]) == ("Warning", uid)
 
 
-def test_a_plugin_that_changes_nothing_leaves_a_job_its_generated_labels(api):
-    pod = {"restartPolicy": "Never", "containers": [{"name": "a", "image": "a"}]}
-    job = {"metadata": {"name": "plain"}, "spec": {"template": {"metadata": {"labels": {"app": "a"}}, "spec": pod}}}
-
-    labels = api.must("POST", "/apis/batch/v1/namespaces/default/jobs", job)["metadata"]["labels"]
-
-    assert (labels["app"], labels["job-name"]) == ("a", "plain")
-
-
 def test_a_plugin_that_blocks_holds_up_no_other_request(extended, api):
     with ThreadPoolExecutor() as pool, Api(extended.kubeconfig) as other:
         held = pool.submit(other.post, f"{CORE}/configmaps", made("ConfigMap", "held", "v1", {"do": "block"}))

@@ -41,8 +41,7 @@ class Isolator:
     def run(self, resource: GroupVersionResource, key: ObjectKey, work: Callable[[], T], *secrets: Object) -> T:
         return self._bulkhead.run(lambda: self._contain(resource, key, work, secrets))
 
-    def plugin_hook(self, plugin: Plugin, hook: Callable[[Attributes], object], attributes: Attributes) -> bool:
-        """Returns whether the plugin changed the object."""
+    def plugin_hook(self, plugin: Plugin, hook: Callable[[Attributes], object], attributes: Attributes) -> None:
         mutates = isinstance(plugin, MutatingPlugin) and hook == plugin.admit
         if (plane := attributes.context.plane).store is not plugin.client.store:
             # The write has joined a project's transaction. The plugin's client must too, or it would wait for that.
@@ -60,9 +59,8 @@ class Isolator:
 
         secrets = (shown.object, shown.old_object) if attributes.resource == SECRETS else ()
         result = self.run(attributes.resource, ObjectKey(attributes.namespace, attributes.name), work, *secrets)
-        if changed := not meta.same(result, shown.object):
+        if not meta.same(result, shown.object):
             attributes.object = versions.convert_object(result, shown, attributes.resource)
-        return changed
 
     def _contain(
         self, resource: GroupVersionResource, key: ObjectKey, work: Callable[[], T], secrets: Sequence[Object]

@@ -76,6 +76,12 @@ def template_labels(spec: Object) -> dict[str, str]:
     return dig(spec, "template", "metadata", "labels") or {}
 
 
+def inherit_template_labels(obj: Object) -> None:
+    """An object with no labels of its own takes those of its pods."""
+    if not obj["metadata"].get("labels") and (labels := template_labels(obj["spec"])):
+        obj["metadata"]["labels"] = dict(labels)
+
+
 def validate_counts(holder: Object, names: Iterable[str], path: Path) -> Errors:
     for name in names:
         if name in holder:

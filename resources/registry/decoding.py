@@ -81,7 +81,6 @@ def with_defaults(call: Call, body: Object) -> tuple[Object, list[str]]:
         call.strategy.default(obj)
         spend(len(orjson.dumps(obj)))
         obj = normalize(obj)
-        call.strategy.share_defaults(obj)
     return obj, unknown
 
 

@@ -67,12 +67,6 @@ class Strategy:
     def default(self, obj: Object) -> None:
         """Fill in defaults. It runs after each decoding, so it must be safe to run twice."""
 
-    def share_defaults(self, obj: Object) -> None:
-        """Default a field to another field's very value, so that a change to either is a change to both.
-
-        It runs after `default`, once the object is back in normal form, because normalizing makes copies.
-        """
-
     def check_name(self, name: str) -> str | None:
         """What is wrong with a name, if anything."""
         return syntax.dns_subdomain(name)
@@ -152,9 +146,6 @@ class StatusStrategy(Strategy):
 
     def default(self, obj: Object) -> None:
         self.main.default(obj)
-
-    def share_defaults(self, obj: Object) -> None:
-        self.main.share_defaults(obj)
 
     def prepare_for_update(self, obj: Object, old: Object) -> None:
         self.main.prepare_status(obj, old)

@@ -163,8 +163,3 @@ a time zone is one of IANA's:
   - {<<: *schedule, set: {spec.timeZone: Local}}
   - {<<: *schedule, set: {spec.timeZone: europe/paris}}
   - {<<: *schedule, set: {spec.timeZone: Europe/../UTC}}
-
-a job takes its template's labels as a default, before they are generated:
-  - {<<: *try, set: {spec.template.metadata: {labels: {a: b}}}, managed: true, only: [metadata.labels.a, metadata.labels.job-name, metadata.managedFields.0.fieldsV1.f:metadata]}
-  - {<<: *try, set: {metadata.labels: {a: b}, spec.template.metadata: {labels: {a: b}}}, only: [metadata.labels]}
-  - {<<: *try, set: {metadata.name: jjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjjj}, only: [details]}

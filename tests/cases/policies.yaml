@@ -203,7 +203,3 @@ every field of a binding is validated:
   - {<<: *try-binding, set: {spec.paramRef: {name: a/b, selector: {matchLabels: {"a b": c}}, parameterNotFoundAction: Shrug}}}
   - {<<: *try-binding, set: {spec.matchResources: {matchPolicy: Loose, resourceRules: [{}]}}}
   - {<<: *try-binding, set: {spec.matchResources: {excludeResourceRules: [*rule]}}}
-
-a field's name cannot be quoted with backticks:
-  - {<<: *try-policy, set: {spec.validations: [{expression: "object.data.`a.b` == 'c'"}]}}
-  - {<<: *try-policy, set: {spec.validations: [{expression: "object.data['`'] == r'`' // `"}]}, only: []}

@@ -47,23 +47,19 @@ class JobStrategy(WorkloadStrategy):
         spec.setdefault("podReplacementPolicy", "Failed" if "podFailurePolicy" in spec else "TerminatingOrFailed")
         default_failure_policy(spec)
 
-    def share_defaults(self, obj: Object) -> None:
-        """A job that takes its template's labels gets the generated ones with them, unless admission changes it."""
-        if "labels" not in obj["metadata"] and (labels := workloads.template_labels(obj["spec"])):
-            obj["metadata"]["labels"] = labels
-
     def prepare_for_create(self, obj: Object) -> None:
         spec = obj["spec"]
         if not spec["manualSelector"]:
-            labels = spec["template"]["metadata"].setdefault("labels", {})
-            labels |= _generated_labels(obj) | labels
+            spec["template"]["metadata"]["labels"] = _generated_labels(obj) | workloads.template_labels(spec)
             spec["selector"] = spec.get("selector") or {}
             spec["selector"].setdefault("matchLabels", {}).setdefault(UID_LABEL, obj["metadata"]["uid"])
+        workloads.inherit_template_labels(obj)  # here and not as a default, so as to take the generated ones too
 
-    def canonicalize(self, obj: Object) -> None:
-        """The template may have had no labels until they were generated. The finished job shares nothing."""
-        if labels := obj["metadata"].get("labels") or workloads.template_labels(obj["spec"]):
-            obj["metadata"]["labels"] = dict(labels)
+    def prepare_for_update(self, obj: Object, old: Object) -> None:
+        workloads.inherit_template_labels(obj)
+
+    def prepare_status(self, obj: Object, old: Object) -> None:
+        workloads.inherit_template_labels(obj)
 
     def validate(self, obj: Object) -> Errors:
         spec, name = obj["spec"], obj["metadata"].get("name", "")

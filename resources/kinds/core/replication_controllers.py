@@ -23,8 +23,7 @@ class ReplicationControllerStrategy(WorkloadStrategy):
 
     def default(self, obj: Object) -> None:
         super().default(obj)
-        if not obj["metadata"].get("labels") and (labels := workloads.template_labels(obj["spec"])):
-            obj["metadata"]["labels"] = dict(labels)
+        workloads.inherit_template_labels(obj)
         if labels := workloads.template_labels(obj["spec"]):
             obj["spec"].setdefault("selector", dict(labels))
 

@@ -26,10 +26,6 @@ def names_in(expression: str) -> frozenset[str]:
     return frozenset(_NAMES.findall(_code(expression)))
 
 
-def quotes_a_name(expression: str) -> bool:
-    return "`" in expression and "`" in _code(expression)
-
-
 def reach_of(expression: str, variables: Iterable[str]) -> dict[str, Reach]:
     """How much it reads of each variable that it uses."""
     wanted = set(variables)

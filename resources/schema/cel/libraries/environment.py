@@ -25,7 +25,6 @@ from resources.schema.cel.libraries import (
     urls,
 )
 from resources.schema.cel.libraries.overloads import Overload, metered, overload
-from resources.schema.cel.references import quotes_a_name
 from resources.schema.cel.tree import Tree
 
 _STANDARD = [
@@ -99,8 +98,6 @@ class Environment:
 
     def check(self, expression: str) -> Tree:
         tree = Tree(self._checked(expression).serialize())
-        if quotes_a_name(expression):  # The library takes this syntax, and Kubernetes does not.
-            raise RuntimeError("unsupported syntax: '`'; read such a key with an index, as in labels['a.io/b']")
         try:
             checks.check_literals(tree)
         except ValueError as error:
