@@ -80,6 +80,8 @@ class Client:
 
     def get(self, resource: GroupVersionResource, key: ObjectKey, *, subresource: str = "") -> Object:
         call = self._call(self.new_context(), self._reader(), "get", resource, key, subresource, _WRITE)
+        if self.transaction:
+            self.transaction.pin(call.resource.storage_name, key)
         return call.view(call.load().object)
 
     def get_or_none(self, resource: GroupVersionResource, key: ObjectKey, *, subresource: str = "") -> Object | None:
@@ -206,6 +208,7 @@ class Client:
     def atomically(self, work: Callable[["Client"], T]) -> T:
         """Commit all the writes that `work` makes through the client it is given, or none. It may run again.
 
+        It does so if an object that it got and then wrote has changed in between.
         Inside another `atomically`, the writes commit with those of the outer one.
         """
         if self.transaction:

@@ -50,6 +50,7 @@ class Transaction:
         self._rebases = False  # whether any step may be a Rebase
         self._latest: dict[tuple[str, str], Write] = {}
         self._replies: list[tuple[Write, Object]] = []
+        self._pinned: dict[Identity, Row | None] = {}
 
     def fork(self) -> "Transaction":
         """A transaction that starts from this one's state, and whose further steps do not reach it."""
@@ -78,7 +79,14 @@ class Transaction:
     def get(self, resource: str, key: ObjectKey) -> Row | None:
         if self._latest and (write := self._latest.get((resource, str(key)))):
             return None if write.type is ChangeType.DELETED else write.row
+        if self._pinned and (resource, str(key)) in self._pinned:
+            return self._pinned[resource, str(key)]
         return (self._seen and self._seen.rows.get((resource, str(key)))) or reads.get(self.store, resource, key)
+
+    def pin(self, resource: str, key: ObjectKey) -> None:
+        """From now on `get` shows no change by others to this object, so a write to it would fail its guard."""
+        if (identity := (resource, str(key))) not in self._latest:
+            self._pinned[identity] = self.get(resource, key)
 
     def latest_write(self, resource: str, key: ObjectKey) -> Write | None:
         return self._latest.get((resource, str(key)))

@@ -132,6 +132,21 @@ def items_fail_alone():
     return [client.atomically(work), stored("alone")]
 
 
+def count_beside_another_writer():
+    """The other writer comes between the read and the write: first as the object is made, then as it is changed."""
+    key = ObjectKey(NAMESPACE, "counted")
+
+    def count(client, meanwhile=()):
+        present = client.get_or_none(CONFIG_MAPS, key)
+        for other in meanwhile:
+            count(other)
+        if present:
+            return client.update(CONFIG_MAPS, present | {"data": {"count": present["data"]["count"] + "|"}})
+        return client.create(CONFIG_MAPS, {"metadata": key._asdict(), "data": {"count": "|"}})
+
+    return [client.atomically(partial(count, meanwhile=iter([client])))["data"]["count"] for _ in range(2)]
+
+
 async def cancellations():
     await on_loop(pool, create, client, "connected")
     return {
@@ -144,4 +159,5 @@ async def cancellations():
 
 
 results = {"undone": each_in_a_transaction_that_fails(), "alone": items_fail_alone()}
+results["counted"] = count_beside_another_writer()
 print(json.dumps(results | asyncio.run(cancellations())))

@@ -39,3 +39,7 @@ def test_inside_a_transaction_an_item_sees_earlier_writes_and_fails_alone(result
 
     assert outcomes == ["alone-a", "AlreadyExists", "AlreadyExists", "alone-z"]
     assert stored == ["alone-a", "alone-first", "alone-z"]
+
+
+def test_a_transaction_runs_again_if_another_writer_comes_between_its_read_and_its_write(results):
+    assert results["counted"] == ["||", "||||"]
