@@ -175,7 +175,7 @@ def with_earlier_owner(call: Call, claims: Claims, live: Object) -> Claims:
     earlier = manager_of(call, UPDATE, "before-first-apply")
     if not call.projection:
         return claims or claim_changes(call, claims, earlier, blank(call.resource), live)
-    shown = _shown(call, live)
+    shown = {} if call.resource.definition else _shown(call, live)  # Kubernetes has no stand-in for a custom scale.
     if not shown or any(fields.intersection(claim.fields, shown) for claim in claims.values()):
         return claims
     return claims | {earlier: Claim(shown, call.resource.api_version, None)}

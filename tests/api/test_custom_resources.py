@@ -90,3 +90,19 @@ def test_defaults_cannot_multiply_past_the_size_limit(api, widgets):
 
     assert reply.code == 400
     assert "bytes of defaults" in reply.body["message"]
+
+
+def test_an_apply_to_the_scale_takes_replicas_that_nobody_owns(api, widgets):
+    paths = {"specReplicasPath": ".spec.replicas", "statusReplicasPath": ".status.replicas"}
+    spec = {"type": "object", "properties": {"replicas": {"type": "integer", "default": 1}}}
+    scalable = [
+        {"op": "add", "path": "/spec/versions/0/subresources", "value": {"scale": paths}},
+        {"op": "add", "path": "/spec/versions/0/schema/openAPIV3Schema/properties/spec", "value": spec},
+    ]
+    assert api.patch(widgets.definition, scalable, JSON_PATCH).code == 200
+    apply = {"Content-Type": "application/apply-patch+yaml"}
+    assert api.patch(f"{widgets.path}/w?fieldManager=a", widgets.new("w", spec={}), apply).code == 201
+    scale = {"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": {"name": "w"}, "spec": {"replicas": 3}}
+
+    assert api.patch(f"{widgets.path}/w/scale?fieldManager=b", scale, apply).code == 200
+    assert api.must("GET", f"{widgets.path}/w")["spec"] == {"replicas": 3}
