@@ -188,7 +188,8 @@ class Client:
 
     def action(self, cls: "type[Resource]", key: Key, name: str, arguments: Object | None = None, /) -> Object:
         """Run an action with this JSON body. Returns its result, or a Status if it has none."""
-        return self._request("POST", self._path(*_identity(cls, key, "", None), name), arguments or {})
+        path = self._path(*_identity(cls, key, "", None), name.replace("_", "-"))
+        return self._request("POST", path, arguments or {})
 
     def _path(
         self, api_version: str, kind: str, name: str | None, namespace: str | None, subresource: str | None = None

@@ -2,6 +2,7 @@
 
 import os
 import secrets
+from pathlib import Path
 
 import django
 import pytest
@@ -25,6 +26,13 @@ def set_up() -> None:
         django.setup()
     if not apps.is_installed("controlplane"):
         pytest.fail('in_process needs "resources" and "controlplane" in INSTALLED_APPS', pytrace=False)
+
+
+def keep_sqlite_in_files(folder: Path) -> None:
+    """In Django's in-memory test database, a thread that meets another's write fails at once, and does not wait."""
+    for number, database in enumerate(settings.DATABASES.values() if settings.configured else ()):
+        if database.get("ENGINE", "").endswith("sqlite3") and not database.setdefault("TEST", {}).get("NAME"):
+            database["TEST"]["NAME"] = str(folder / f"{number}.sqlite3")
 
 
 def enter_outer_fixtures(request: pytest.FixtureRequest) -> None:

@@ -1,5 +1,6 @@
 """What pytest loads: the settings, the marker and the fixture. All else is imported when a test needs it."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import ExitStack
 from typing import TYPE_CHECKING
@@ -36,6 +37,22 @@ def pytest_enter_pdb() -> None:
     from controlplane.testing import handle
 
     handle.debugged.set()
+
+
+@pytest.fixture(scope="session", autouse=True)  # so that it comes before the test databases are made
+def _controlplane_test_databases(request: pytest.FixtureRequest) -> None:
+    tests = (each for each in request.session.items if "controlplane" in getattr(each, "fixturenames", ()))
+    if "django.conf" in sys.modules and any(map(_is_in_process, tests)):
+        prepare_imports()
+        from controlplane.testing import django_setup
+
+        django_setup.keep_sqlite_in_files(request.getfixturevalue("tmp_path_factory").mktemp("databases"))
+
+
+def _is_in_process(test: pytest.Item) -> bool:
+    """A marker at fault is left for its own test to report."""
+    markers = (each.kwargs["in_process"] for each in test.iter_markers("controlplane") if "in_process" in each.kwargs)
+    return bool(next(markers, test.config.getini("controlplane_in_process")))
 
 
 @pytest.fixture(scope="session")

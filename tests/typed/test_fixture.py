@@ -46,7 +46,7 @@ def provision(disk: Disk, context: Context) -> None:
 
 
 @Disk.action
-def grow(disk: Disk, context: Context, by_size: int) -> Spec:
+def grow_by(disk: Disk, context: Context, by_size: int) -> Spec:
     return Spec(size=disk.spec.size + by_size)
 
 
@@ -68,7 +68,8 @@ EITHER_WAY = """
         assert client.get(Disk, "a").status.host == client.get(Disk, made.key).status.host == "real"
         assert [each.key for each in client.list(Disk, labels={"rack": "1"})] == [made.key]
         changed = client.patch(Disk, "a", {"spec": {"size": 6}})
-        assert client.action(Disk, "a", "grow", {"bySize": 2}) == {"size": 8}
+        assert client.action(Disk, "a", "grow-by", {"bySize": 2}) == {"size": 8}
+        assert client.action(Disk, "a", "grow_by", {"bySize": 1}) == {"size": 7}
         controlplane.settle()
         (again := client.get(Disk, "a")).spec.size = changed.spec.size + 1
         assert client.update(again).spec.size == 7
@@ -173,6 +174,7 @@ def test_in_a_project_the_server_sees_the_tests_rows(tmp_path):
         "test_it.py",
         """
         import pytest
+        from django.db import transaction
         from controlplane.client import client_for
         from controlplane.testing import ApiError
         from members.kinds import Disk, Member
@@ -188,6 +190,13 @@ def test_in_a_project_the_server_sees_the_tests_rows(tmp_path):
             client.force_login(ann)
             assert client.get(f"/platform/ui/objects/disks.example.com/{controlplane.namespace}/a/").status_code == 200
 
+        def test_a_reconciler_reads_a_table_while_the_test_writes_to_it(controlplane, transactional_db):
+            with transaction.atomic():
+                Member.objects.create(email="bob@example.com")
+                controlplane.client.create(Disk(name="a"))
+                controlplane.settle()
+            assert controlplane.client.get(Disk, "a").status.host == "0"
+
         def test_without_a_database_and_with_the_projects_profile(controlplane):
             with pytest.raises(ApiError, match="no kind"):
                 controlplane.client.list("v1", "Pod")
@@ -201,6 +210,6 @@ def test_in_a_project_the_server_sees_the_tests_rows(tmp_path):
         command, cwd=tmp_path, env=project.env | ISOLATED, capture_output=True, text=True, timeout=120
     )
 
-    assert "3 passed, 1 error" in done.stdout, done.stdout + done.stderr
+    assert "4 passed, 1 error" in done.stdout, done.stdout + done.stderr
     assert "use the fixture transactional_db" in done.stdout
     assert not (tmp_path / ".controlplane").exists()
