@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from resources.machinery.names import ObjectKey
+from resources.machinery.names import RESOURCE_QUOTAS, ObjectKey
 from resources.storage import reads
 from resources.storage.rows import ChangeType, Row
 from resources.storage.statements import indexable
@@ -118,9 +118,12 @@ def entries_caused_by(store: "Store", cause: str, after_revision: int = 0, limit
 
 
 def origin_of(store: "Store", cause: str) -> Entry | None:
-    """The first write that this request itself made, if that is kept."""
-    first = _select(store, "l.cause = ? ORDER BY l.revision LIMIT 1", indexable(cause))
-    return next((entry for entry in first if entry.request_id == cause), None)
+    """The first write that this request itself made, if that is kept. A quota is charged before what it admits."""
+    for condition in (f"l.cause = ? AND l.resource <> '{RESOURCE_QUOTAS.group_resource}'", "l.cause = ?"):
+        for entry in _select(store, f"{condition} ORDER BY l.revision LIMIT 1", indexable(cause)):
+            if entry.request_id == cause:
+                return entry
+    return None
 
 
 def recent_changes(store: "Store", limit: int) -> list[Entry]:

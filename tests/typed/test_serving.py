@@ -49,7 +49,8 @@ def test_versions_are_converted_in_process_with_their_metadata_and_status(api, n
     new, (old,) = api.must("GET", path(namespace, "a")), api.must("GET", path(namespace, version="v1alpha1"))["items"]
     assert (created["spec"], old["spec"], new["spec"]["storageGb"]) == ({"megabytes": 3000}, {"megabytes": 3000}, 3)
     assert (old["metadata"], old["status"]) == (new["metadata"], new["status"])
-    assert api.post(path(namespace, version="v1alpha1"), store("b", "v1alpha1", megabytes=10)).code == 422
+    refused = api.post(path(namespace, version="v1alpha1"), store("b", "v1alpha1", megabytes=10))
+    assert (refused.code, "StoreSpec.storage_gb: Input should be greater" in refused.body["message"]) == (422, True)
 
 
 @pytest.mark.parametrize(
@@ -104,3 +105,16 @@ def test_a_quota_is_exact_under_parallel_creates_in_any_version(server, api, nam
     api.must("DELETE", path(namespace, "first"))
     settle(api)
     assert api.must("GET", f"{quotas}/q")["status"]["used"] == {name: "10"}
+
+
+def test_history_names_the_object_that_set_a_change_off_and_not_its_quota(api, namespace):
+    quota = {"metadata": {"name": "q"}, "spec": {"hard": {"typed.dev/storage-gb": "10"}}}
+    api.must("POST", f"/api/v1/namespaces/{namespace}/resourcequotas", quota)
+    settle(api)
+    api.must("POST", path(namespace), store())
+    settle(api)
+    target = {"apiVersion": "typed.dev/v1", "resource": "stores", "namespace": namespace, "name": "a"}
+
+    latest = api.must("POST", "/apis/controlplane.internal/v1/histories", target)["revisions"][0]
+
+    assert latest["cause"]["object"]["resource"] == "stores"

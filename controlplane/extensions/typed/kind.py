@@ -180,7 +180,9 @@ def _field_errors(error: ValidationError, obj: Object) -> Iterator[FieldError]:
             elif isinstance(value, dict) and isinstance(step, str) and (step in value or fault["type"] == "missing"):
                 path, value = path.child(step), value.get(step)
         message = fault["msg"].removeprefix("Value error, ").removeprefix("Assertion failed, ")
-        if fault["type"] == "missing":
+        if value is obj and fault["loc"]:  # A conversion has made a model whose fields the request does not have.
+            yield field.invalid(path, field.OMITTED, f"{'.'.join(map(str, (error.title, *fault['loc'])))}: {message}")
+        elif fault["type"] == "missing":
             yield field.required(path)
         else:
             yield field.invalid(path, field.OMITTED if isinstance(value, dict) else value, message)
