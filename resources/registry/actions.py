@@ -29,5 +29,11 @@ def perform(
     context: Context, resource: Resource, key: ObjectKey, hook: ActionHook, arguments: Object, dry_run: bool
 ) -> Object:
     """Without a result of its own the reply is a Status, since the caller may have no right to read the object."""
-    result = execute(context, lambda _: hook.perform(context, key, arguments, dry_run), dry_run=dry_run)
+
+    def work(_: object) -> Object | None:
+        result = hook.perform(context, key, arguments, dry_run)
+        context.finished("action")
+        return result
+
+    result = execute(context, work, dry_run=dry_run)
     return success(about(resource.name, key.name), 200) if result is None else result

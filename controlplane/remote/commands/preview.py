@@ -24,9 +24,7 @@ _HEADINGS = {
     "Orphaned": ("Orphaned", "cyan"),
     "Kept": ("Kept", "green"),
 }
-_UNCERTAIN = (
-    "Several owners of one object are deleted, so timing decides which are held meanwhile. The end is the same."
-)
+_UNCERTAIN = "This is not certain: an extension's clean-up, or the order of the deletes, decides part of it."
 
 
 def add_arguments(parser: ArgumentParser) -> None:
