@@ -1,6 +1,7 @@
 """The setting CONTROLPLANE: each wrong key or value is one line that names it."""
 
 import math
+import subprocess
 from dataclasses import fields
 from pathlib import Path
 
@@ -9,6 +10,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from controlplane.config import validation
 from controlplane.config.options import Config
+from tests.support.server import MANAGE, environment
 
 WRONG = {
     "TITLE": ["", 1],
@@ -88,3 +90,18 @@ def test_a_list_of_plugins_made_from_the_default_one_suits_the_minimal_profile()
 
     assert chosen == [*Config.of({"PROFILE": "minimal"}).admission_plugins, "shop.Plugin"]
     assert not any("LimitRanger" in each for each in chosen)
+
+
+def test_the_log_has_each_warning_of_the_connection_pool_once(tmp_path):
+    program = (
+        "import logging; log = logging.getLogger('psycopg.pool')\n"
+        "for number in range(3): log.warning('no connection %d', number); log.warning('discarded')"
+    )
+    env = environment({"CONTROLPLANE_DATA_DIR": str(tmp_path)})
+
+    done = subprocess.run([*MANAGE, "shell", "-c", program], env=env, capture_output=True, text=True, timeout=60)
+
+    assert [line.partition("psycopg.pool: ")[2] for line in done.stderr.splitlines()] == [
+        "no connection 0",
+        "discarded",
+    ]

@@ -14,6 +14,7 @@ from controlplane.config import variables
 _TEXT = "%(asctime)s %(levelname)s %(name)s: %(message)s"
 # Below WARNING, these libraries would write lines for each job or query.
 _LIBRARIES = ("amqp", "asyncio", "celery", "kombu", "psycopg")
+_SELDOM_SECONDS = 30
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
@@ -44,6 +45,19 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(entry)
 
 
+class Seldom(logging.Filter):
+    """Passes each sort of message now and then. While PostgreSQL is away, its pools warn several times a second."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._passed_at: dict[object, float] = {}
+
+    def filter(self, record: logging.LogRecord) -> bool:
+        if is_due := record.created - self._passed_at.get(record.msg, 0) > _SELDOM_SECONDS:
+            self._passed_at[record.msg] = record.created
+        return is_due
+
+
 def configuration(form: str, level: str) -> dict[str, Any]:
     """A value for the setting LOGGING."""
     quiet = "ERROR" if level == "ERROR" else "WARNING"
@@ -54,10 +68,12 @@ def configuration(form: str, level: str) -> dict[str, Any]:
             "json": {"class": f"{__name__}.JsonFormatter"},
             "text": {"class": f"{__name__}.Formatter", "format": _TEXT},
         },
+        "filters": {"seldom": {"()": f"{__name__}.Seldom"}},
         "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": form}},
         "root": {"handlers": ["stderr"], "level": level},
         "loggers": {
             **{name: {"level": quiet} for name in _LIBRARIES},
+            "psycopg.pool": {"filters": ["seldom"]},
             "django": {"handlers": [], "level": quiet},
             "django.request": {"level": "ERROR"},  # A 4xx is an ordinary answer here.
         },
