@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 import pytest
 
+from tests.lifecycle.graphs import settle
 from tests.support.server import MANAGE, Server, environment
 from tests.support.waiting import eventually
 
@@ -51,11 +52,6 @@ def _nothing_is_logged(server):
     yield
     settle(server.api)
     assert not re.search("WARNING|ERROR|Traceback", server.output), server.output
-
-
-def settle(api):
-    report = api.must("POST", "/settle?wait=30s")
-    assert report["state"] == "Settled", report
 
 
 def command(server, *arguments):

@@ -2,8 +2,10 @@
 
 import json
 import logging
+import math
 import re
 import textwrap
+import time
 from datetime import UTC, datetime
 from typing import Any
 
@@ -46,15 +48,16 @@ class JsonFormatter(logging.Formatter):
 
 
 class Seldom(logging.Filter):
-    """Passes each sort of message now and then. While PostgreSQL is away, its pools warn several times a second."""
+    """Passes each format string now and then, for loggers that would warn several times a second in an outage."""
 
     def __init__(self) -> None:
         super().__init__()
         self._passed_at: dict[object, float] = {}
 
     def filter(self, record: logging.LogRecord) -> bool:
-        if is_due := record.created - self._passed_at.get(record.msg, 0) > _SELDOM_SECONDS:
-            self._passed_at[record.msg] = record.created
+        now = time.monotonic()
+        if is_due := now - self._passed_at.get(record.msg, -math.inf) > _SELDOM_SECONDS:
+            self._passed_at[record.msg] = now
         return is_due
 
 

@@ -34,16 +34,22 @@ class Options(NamedTuple):
         return {key: value for key, value in named.items() if value != ""} | {"EXTENSIONS": extensions}
 
 
-def of(test: pytest.Item) -> Options:
+def unchecked(test: pytest.Item) -> dict[str, Any]:
     """Each option comes from the closest marker that gives it, or else from the settings."""
     given = {name: test.config.getini(f"controlplane_{name}") for name in Options._fields}
     given["feature_gates"] = dict(
         each.partition("=")[::2] for each in ",".join(given["feature_gates"]).split(",") if each
     )
     for marker in reversed(list(test.iter_markers("controlplane"))):
-        if marker.args or marker.kwargs.keys() - given.keys():
-            pytest.fail(f"the marker controlplane takes only the keywords {', '.join(given)}", pytrace=False)
         given |= marker.kwargs
+    return given
+
+
+def of(test: pytest.Item) -> Options:
+    """A marker at fault fails the test."""
+    given = unchecked(test)
+    if given.keys() - set(Options._fields) or any(marker.args for marker in test.iter_markers("controlplane")):
+        pytest.fail(f"the marker controlplane takes only the keywords {', '.join(Options._fields)}", pytrace=False)
     if not isinstance(extensions := given["extensions"], list | tuple):
         pytest.fail(f"extensions must be a list of module names, not {extensions!r}", pytrace=False)
     if not isinstance(gates := given["feature_gates"], Mapping):

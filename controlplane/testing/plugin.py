@@ -41,18 +41,12 @@ def pytest_enter_pdb() -> None:
 
 @pytest.fixture(scope="session", autouse=True)  # so that it comes before the test databases are made
 def _controlplane_test_databases(request: pytest.FixtureRequest) -> None:
-    tests = (each for each in request.session.items if "controlplane" in getattr(each, "fixturenames", ()))
-    if "django.conf" in sys.modules and any(map(_is_in_process, tests)):
-        prepare_imports()
-        from controlplane.testing import django_setup
+    tests = [each for each in request.session.items if "controlplane" in getattr(each, "fixturenames", ())]
+    if tests and "django.conf" in sys.modules:
+        from controlplane.testing import django_setup, options
 
-        django_setup.keep_sqlite_in_files(request.getfixturevalue("tmp_path_factory").mktemp("databases"))
-
-
-def _is_in_process(test: pytest.Item) -> bool:
-    """A marker at fault is left for its own test to report."""
-    markers = (each.kwargs["in_process"] for each in test.iter_markers("controlplane") if "in_process" in each.kwargs)
-    return bool(next(markers, test.config.getini("controlplane_in_process")))
+        if any(options.unchecked(each)["in_process"] for each in tests):
+            django_setup.keep_sqlite_in_files(request.getfixturevalue("tmp_path_factory").mktemp("databases"))
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,11 @@
 """An outage of the store or the broker is no fault of any key: work waits for its end, and the log says little."""
 
 import logging
-import math
 import sqlite3
-import time
 
 from django.db import InterfaceError, OperationalError
 
+from controlplane.config.logs import Seldom
 from controlplane.workqueue.queue import Job, Result
 from resources.storage.backends import Unavailable
 from resources.storage.store import Store
@@ -14,12 +13,11 @@ from resources.storage.store import Store
 # Around our own statements, each of these means an outage. Around a controller's code, ask `is_of_store`.
 DATABASE_ERRORS = (Unavailable, OperationalError, InterfaceError)
 RETRY_SECONDS = 1.0
-_SECONDS_BETWEEN_LINES = 30.0
 # PostgreSQL's classes for a failed connection, exhausted resources, a shutdown and a failure of its system.
 _OUTAGE_STATES = ("08", "53", "57P", "58")
 
 logger = logging.getLogger(__name__)
-_noted_at: dict[str, float] = {}
+logger.addFilter(Seldom())
 
 
 def is_of_store(store: Store, error: BaseException) -> bool:
@@ -41,9 +39,8 @@ def is_of_store(store: Store, error: BaseException) -> bool:
 
 
 def note(service: str, error: BaseException) -> None:
-    if (now := time.monotonic()) - _noted_at.get(service, -math.inf) > _SECONDS_BETWEEN_LINES:
-        _noted_at[service] = now
-        logger.warning("The controllers wait for %s: %s", service, error)
+    """The service is part of the format string, so that one's outage does not silence another's."""
+    logger.warning("The controllers wait for " + service + ": %s", error)
 
 
 def postponed(job: Job, error: BaseException) -> Result:

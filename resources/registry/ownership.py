@@ -172,9 +172,11 @@ def _shown(call: Call, obj: Object) -> Fields:
 
 def with_earlier_owner(call: Call, claims: Claims, live: Object) -> Claims:
     """If nobody owns any of what an apply can see, a stand-in gets it all, so that it is not overwritten unnoticed."""
+    if claims and not call.projection:
+        return claims
     earlier = manager_of(call, UPDATE, "before-first-apply")
     if not call.projection:
-        return claims or claim_changes(call, claims, earlier, blank(call.resource), live)
+        return claim_changes(call, claims, earlier, blank(call.resource), live)
     shown = {} if call.resource.definition else _shown(call, live)  # Kubernetes has no stand-in for a custom scale.
     if not shown or any(fields.intersection(claim.fields, shown) for claim in claims.values()):
         return claims
